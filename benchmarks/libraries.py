@@ -1,0 +1,105 @@
+"""How each library does each job. Every function prepares a job and returns the call to time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+ITERATIONS = 20
+Timed = Callable[[], Any]
+
+
+def estimator_class(library: str) -> Any:
+    """The scikit-learn style ``KMeans`` of a library."""
+    if library == "ckmeans":
+        from ckmeans import KMeans
+    elif library == "oneDAL":
+        from sklearnex.cluster import KMeans
+    else:
+        from sklearn.cluster import KMeans
+    return KMeans
+
+
+def float32(X: np.ndarray) -> np.ndarray:
+    """The only form that faiss and SuperKMeans take. The conversion is not timed."""
+    return np.ascontiguousarray(X, dtype=np.float32)
+
+
+def lloyd_estimator(library: str, X: np.ndarray, start: np.ndarray, **params: Any) -> Timed:
+    model = estimator_class(library)(len(start), init=start, n_init=1, max_iter=ITERATIONS, tol=0, **params)
+    return lambda: model.fit(X).cluster_centers_
+
+
+def lloyd_faiss(X: np.ndarray, start: np.ndarray, spherical: bool = False) -> Timed:
+    import faiss
+
+    X, start = float32(X), float32(start)
+
+    def run() -> np.ndarray:
+        model = faiss.Kmeans(
+            X.shape[1],
+            len(start),
+            niter=ITERATIONS,
+            spherical=spherical,
+            min_points_per_centroid=1,
+            max_points_per_centroid=len(X),
+        )
+        model.train(X, init_centroids=start)
+        model.index.search(X, 1)
+        return model.centroids
+
+    return run
+
+
+def lloyd_superkmeans(quantizer: str, X: np.ndarray, start: np.ndarray) -> Timed:
+    from superkmeans import SuperKMeans
+
+    X = float32(X)
+
+    def run() -> np.ndarray:
+        model = SuperKMeans(
+            len(start),
+            X.shape[1],
+            hierarchical=False,
+            quantizer=quantizer,
+            iters=ITERATIONS,
+            sampling_fraction=1.0,
+            max_points_per_cluster=len(X),
+            early_termination=False,
+        )
+        centers = model.train(X)
+        model.assign_training_points(X, centers)
+        return centers
+
+    return run
+
+
+def fitted(library: str, X: np.ndarray, start: np.ndarray) -> Any:
+    """A model whose centers have had two iterations to leave the starting rows."""
+    return estimator_class(library)(len(start), init=start, n_init=1, max_iter=2).fit(X)
+
+
+def predict_estimator(library: str, X: np.ndarray, start: np.ndarray) -> Timed:
+    return partial(fitted(library, X, start).predict, X)
+
+
+def search_faiss(n: int, X: np.ndarray, start: np.ndarray) -> Timed:
+    import faiss
+
+    X = float32(X)
+    model = faiss.Kmeans(X.shape[1], len(start), niter=2, min_points_per_centroid=1, max_points_per_centroid=len(X))
+    model.train(X, init_centroids=float32(start))
+    return partial(model.index.search, X, n)
+
+
+def default_estimator(library: str, X: np.ndarray, start: np.ndarray) -> Timed:
+    model = estimator_class(library)(len(start), random_state=0)
+    return lambda: model.fit(X).cluster_centers_
+
+
+def transform_estimator(library: str, X: np.ndarray, start: np.ndarray) -> Timed:
+    X = X.astype(np.float64)
+    return partial(fitted(library, X, start.astype(np.float64)).transform, X)

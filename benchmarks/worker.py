@@ -1,0 +1,53 @@
+"""Times one library on one job and workload, in a process of its own, and prints the result as JSON."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+import timeit
+
+import numpy as np
+
+from benchmarks.jobs import JOBS
+from benchmarks.libraries import Timed
+from benchmarks.workloads import load, starting_centers
+
+BUDGET = 2.0  # seconds of repeats after the warm-up; a slow call still gets two
+
+
+def best_time(call: Timed) -> float:
+    """Seconds a call, at best. Short calls are timed in runs of about 20 ms."""
+    once = timeit.timeit(call, number=1)
+    number = max(1, int(0.02 / once))
+    times = [once]
+    end = time.perf_counter() + BUDGET
+    while len(times) < 2 or time.perf_counter() < end:
+        times.append(timeit.timeit(call, number=number) / number)
+    return min(times)
+
+
+def inertia(X: np.ndarray, centers: np.ndarray) -> float:
+    """The Euclidean objective in float64, whatever the library itself reports."""
+    centers = centers.astype(np.float64)
+    total = 0.0
+    for start in range(0, len(X), 4096):
+        rows = X[start : start + 4096].astype(np.float64)
+        nearest = ((centers**2).sum(axis=1) - 2 * rows @ centers.T).argmin(axis=1)
+        total += ((rows - centers[nearest]) ** 2).sum()
+    return total
+
+
+def main(job_name: str, library: str, workload: str) -> None:
+    job = JOBS[job_name]
+    X, k = load(workload)
+    call = job.libraries[library](X, starting_centers(X, k))
+    warm_up = call()
+    result = {"seconds": best_time(call)}
+    if job.returns_centers:
+        result["inertia"] = inertia(X, warm_up)
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

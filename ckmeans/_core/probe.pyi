@@ -1,0 +1,3 @@
+from ckmeans._types import Array
+
+def follow(X: Array, path: list[Array], metric: str, divisors: Array | None = None) -> list[dict[str, Array]]: ...

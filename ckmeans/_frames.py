@@ -1,0 +1,155 @@
+"""Reading pandas, Polars and Arrow tables by column name, without importing any of them."""
+
+from __future__ import annotations
+
+import sys
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ckmeans._numbers import as_numbers
+
+if TYPE_CHECKING:
+    from ckmeans._types import Array, Names
+
+
+class Frame(ABC):
+    """One library's table. Missing cells become NaN, which the core reports with their place."""
+
+    def __init__(self, table: Any) -> None:
+        self.table = table
+
+    @abstractmethod
+    def labels(self) -> list[Any]: ...
+
+    @abstractmethod
+    def types(self) -> list[Any]: ...
+
+    @abstractmethod
+    def select(self, positions: list[int]) -> Any: ...
+
+    @abstractmethod
+    def is_numeric(self, dtype: Any) -> bool: ...
+
+    @abstractmethod
+    def column(self, position: int) -> Array: ...
+
+    def whole(self, types: set[Any]) -> Array | None:
+        """All columns at once, where the library can do that faster or without a copy."""
+        return None
+
+    def read(self, wanted: Names, what: str) -> tuple[Array, Names]:
+        labels = self.labels()
+        names = labels if all(isinstance(label, str) for label in labels) else None
+        if wanted is not None and labels != wanted and any(isinstance(label, str) for label in labels):
+            self.table = self.select(_positions(labels, wanted, what))
+            labels = names = wanted
+        types = self.types()
+        if refused := {dtype for dtype in set(types) if not self.is_numeric(dtype)}:
+            label, dtype = next(pair for pair in zip(labels, types, strict=True) if pair[1] in refused)
+            raise ValueError(f'column "{label}" of {what} is not numeric but {dtype}; drop it or convert it to numbers')
+        if not labels:
+            return np.empty((len(self.table), 0)), names
+        if (rows := self.whole(set(types))) is not None:
+            return as_numbers(rows, what), names
+        columns = [as_numbers(self.column(at), f'column "{label}" of {what}') for at, label in enumerate(labels)]
+        return np.stack(columns).T, names
+
+
+def _positions(labels: list[Any], wanted: list[str], what: str) -> list[int]:
+    places: dict[Any, list[int]] = {}
+    for position, label in enumerate(labels):
+        places.setdefault(label, []).append(position)
+    if missing := [name for name in wanted if name not in places]:
+        listed = ", ".join(f'"{name}"' for name in missing[:8]) + (", ..." if len(missing) > 8 else "")
+        raise ValueError(f"{what} is missing columns that the model was fitted on: {listed}")
+    seen = set()
+    for name in wanted:
+        if len(places[name]) > 1 or name in seen:
+            raise ValueError(
+                f'more than one column is called "{name}", so {what} cannot be matched by name; rename them'
+            )
+        seen.add(name)
+    return [places[name][0] for name in wanted]
+
+
+class PandasFrame(Frame):
+    def labels(self) -> list[Any]:
+        return list(self.table.columns.tolist())
+
+    def types(self) -> list[Any]:
+        return list(self.table.dtypes.tolist())
+
+    def select(self, positions: list[int]) -> Any:
+        return self.table.take(positions, axis=1)
+
+    def is_numeric(self, dtype: Any) -> bool:
+        return dtype.kind in "fiub" or dtype.name == "object" or dtype.name.startswith("decimal")
+
+    def column(self, position: int) -> Array:
+        series = self.table.iloc[:, position]
+        if isinstance(series.dtype, np.dtype):
+            return np.asarray(series)
+        narrow = getattr(series.dtype, "numpy_dtype", None) == np.float32
+        return np.asarray(series.to_numpy(np.float32 if narrow else np.float64, na_value=np.nan))
+
+    def whole(self, types: set[Any]) -> Array | None:
+        plain = all(isinstance(dtype, np.dtype) and dtype.kind != "O" for dtype in types)
+        return self.table.to_numpy(np.result_type(*types)) if plain else None
+
+
+class PolarsFrame(Frame):
+    def labels(self) -> list[Any]:
+        return list(self.table.columns)
+
+    def types(self) -> list[Any]:
+        return list(self.table.dtypes)
+
+    def select(self, positions: list[int]) -> Any:
+        return self.table[:, positions]
+
+    def is_numeric(self, dtype: Any) -> bool:
+        return bool(dtype.is_numeric() or dtype == sys.modules["polars"].Boolean)
+
+    def column(self, position: int) -> Array:
+        series = self.table.to_series(position)
+        if not series.dtype.is_float() and series.dtype != sys.modules["polars"].UInt8:
+            series = series.cast(float)
+        return np.asarray(series.to_numpy())
+
+    def whole(self, types: set[Any]) -> Array | None:
+        return self.table.to_numpy() if all(dtype.is_float() for dtype in types) else None
+
+
+class ArrowFrame(Frame):
+    def labels(self) -> list[Any]:
+        return list(self.table.schema.names)
+
+    def types(self) -> list[Any]:
+        return list(self.table.schema.types)
+
+    def select(self, positions: list[int]) -> Any:
+        return self.table.select(positions)
+
+    def is_numeric(self, dtype: Any) -> bool:
+        types = sys.modules["pyarrow"].types
+        return any(test(dtype) for test in (types.is_floating, types.is_integer, types.is_boolean, types.is_decimal))
+
+    def column(self, position: int) -> Array:
+        return np.asarray(self.table.column(position).to_numpy(zero_copy_only=False))
+
+
+_READERS: tuple[tuple[str, str, type[Frame]], ...] = (
+    ("pandas", "DataFrame", PandasFrame),
+    ("polars", "DataFrame", PolarsFrame),
+    ("pyarrow", "Table", ArrowFrame),
+    ("pyarrow", "RecordBatch", ArrowFrame),
+)
+
+
+def frame_reader(X: object) -> Frame | None:
+    for module, name, reader in _READERS:
+        if isinstance(X, getattr(sys.modules.get(module), name, ())):
+            return reader(X)
+    return None

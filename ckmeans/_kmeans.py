@@ -1,0 +1,119 @@
+"""The batch estimator."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from ckmeans import _parameters as check
+from ckmeans._core.fit import Settings
+from ckmeans._model import Model
+
+if TYPE_CHECKING:
+    from ckmeans._types import Init, Metric, Seed, Standardize
+
+# Under tol="auto", the share of the inertia that moving the centers must gain for another iteration to follow.
+_LEAST_GAIN = {"fast": 5e-4, "balanced": 2e-5, "best": 1e-6}
+_EFFORTS = tuple(_LEAST_GAIN)
+
+
+class KMeans(Model):
+    """k-means on all the data at once, by Lloyd's algorithm.
+
+    Parameters
+    ----------
+    n_clusters
+        The number of centers, at most the number of rows.
+    metric
+        ``"euclidean"``, ``"manhattan"`` or ``"cosine"``. Under cosine, rows count as unit vectors.
+    center
+        ``"auto"`` is the point that minimises the metric: the mean, the median of each column, or the mean direction.
+        ``"mean"`` takes the mean under Manhattan too, and stops if the labels start to repeat.
+    standardize
+        ``True`` measures each column in its standard deviations, ``"range"`` in its range. Centers stay in the units
+        of ``X``; distances and inertia are in the scaled ones.
+    init
+        ``"auto"`` is greedy k-means++ with the clusters numbered by sorted center. Also ``"k-means++"``, ``"random"``
+        (k different rows), ``"bounds"`` (uniform in each column's range), an array of centers, or a function
+        ``init(X, n_clusters, random_state)``.
+    effort
+        ``"fast"``, ``"balanced"`` or ``"best"``: how long ``tol="auto"`` goes on.
+    n_init
+        Restarts, of which the lowest inertia is kept. ``"auto"`` is 10 for ``"random"``, ``"bounds"`` and a function,
+        else 1.
+    max_iter
+        The most iterations in a restart.
+    tol
+        ``0`` runs until no label changes. ``"auto"`` does so on small inputs, and otherwise stops when an iteration
+        gains very little. Another number stops when the centers' squared moves add up to no more than that many times
+        the columns' mean variance.
+    algorithm, copy_x
+        Accepted for scikit-learn's sake. Neither changes anything.
+    random_state
+        ``None`` (NumPy's global generator), an int, a ``RandomState`` or a ``Generator``.
+    n_threads
+        The most threads to use; ``None`` is all that the process may.
+    verbose
+        ``1`` shows a progress bar on stderr, ``2`` also the centers after each iteration.
+
+    Examples
+    --------
+    >>> model = KMeans(2, random_state=0).fit([[0, 0], [1, 0], [9, 8], [9, 10]])
+    >>> model.cluster_centers_.tolist(), model.labels_.tolist(), model.inertia_
+    ([[0.5, 0.0], [9.0, 9.0]], [0, 0, 1, 1], 2.5)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: Metric = "euclidean",
+        center: Literal["auto", "mean"] = "auto",
+        standardize: Standardize = False,
+        init: Init = "auto",
+        effort: Literal["fast", "balanced", "best"] = "balanced",
+        n_init: int | Literal["auto"] = "auto",
+        max_iter: int = 300,
+        tol: float | Literal["auto"] = "auto",
+        algorithm: Literal["lloyd", "elkan"] = "lloyd",
+        copy_x: bool = True,
+        random_state: Seed = None,
+        n_threads: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.center = center
+        self.standardize = standardize
+        self.init = init
+        self.effort = effort
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.algorithm = algorithm
+        self.copy_x = copy_x
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.verbose = verbose
+
+    def _settings(self) -> Settings:
+        metric = check.choice("metric", self.metric, check.METRICS)
+        least_gain = _LEAST_GAIN[check.choice("effort", self.effort, _EFFORTS)]
+        check.choice("algorithm", self.algorithm, ("lloyd", "elkan"))
+        check.flag("copy_x", self.copy_x)
+        settings = Settings(
+            check.count("n_clusters", self.n_clusters),
+            metric,
+            check.choice("center", self.center, ("auto", "mean")) == "mean",
+            check.standardizing(self.standardize, metric),
+            check.count("max_iter", self.max_iter),
+            check.threads(self.n_threads),
+        )
+        if isinstance(self.tol, str) and self.tol == "auto":
+            settings.least_gain = least_gain
+        else:
+            settings.tol = check.number("tol", self.tol, "'auto' or ", zero=True)
+        if not (isinstance(self.n_init, str) and self.n_init == "auto"):
+            settings.n_init = check.count("n_init", self.n_init, otherwise="'auto' or ")
+        elif self.init in ("random", "bounds") if isinstance(self.init, str) else callable(self.init):
+            settings.n_init = 10
+        return settings

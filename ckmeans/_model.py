@@ -1,0 +1,159 @@
+"""What all estimators share: the course of a fit, and the questions that a fitted model answers."""
+
+from __future__ import annotations
+
+import warnings
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from ckmeans import _parameters as check
+from ckmeans._core import query
+from ckmeans._core.fit import Fit, Settings
+from ckmeans._input import as_rows, as_weights
+from ckmeans._machine import register_pool
+from ckmeans._progress import Audience
+from ckmeans._protocol import Estimator, sklearn_class
+
+if TYPE_CHECKING:
+    from ckmeans._types import Array, Callback, Data, Init, Labels, Listener, Metric, Names, Seed, Weights
+
+# What a new fit drops if it does not set it again.
+_OPTIONAL_STATE = ("feature_names_in_", "_lengths", "_waiting", "_unfounded")
+
+
+class Model(Estimator, ABC):
+    """A set of centers, and a way to find them."""
+
+    n_clusters: int
+    metric: Metric
+    init: Init
+    random_state: Seed
+    n_threads: int | None
+    verbose: int
+
+    cluster_centers_: Array
+    labels_: Labels
+    inertia_: float
+    cluster_sizes_: Array
+    cluster_weights_: Array
+    scale_: Array | None
+    n_iter_: int
+    converged_: bool
+    n_features_in_: int
+    feature_names_in_: Array
+
+    def fit(self, X: Data, y: Any = None, sample_weight: Weights = None, *, callback: Callback | None = None) -> Self:
+        """Finds the centers of ``X``, rows by columns, and labels its rows. ``y`` is ignored.
+
+        ``callback`` gets a ``Progress`` after each iteration, and ends the fit by returning ``True``.
+        A fit that fails or is interrupted leaves the model as it was.
+        """
+        register_pool()
+        settings = self._settings()
+        if check.verbosity(self.verbose) or callback is not None:
+            audience = Audience(self.verbose, callback, type(self).__name__)
+            try:
+                fit = self._plan(settings, X, sample_weight, audience)
+                fit.execute()
+            finally:
+                audience.close()
+        else:
+            fit = self._plan(settings, X, sample_weight, None)
+            fit.execute()
+        self._adopt(fit)
+        return self
+
+    @abstractmethod
+    def _settings(self) -> Settings:
+        """The checked parameters."""
+
+    def _plan(self, settings: Settings, X: Data, weights: Weights, listener: Listener | None) -> Fit:
+        rows, names = as_rows(X)
+        if len(rows) < settings.k:
+            raise ValueError(f"n_clusters={self.n_clusters} is more than the rows of X (n_samples={len(rows)})")
+        weights = None if weights is None else as_weights(weights, len(rows))
+        seed = check.seed_from(self.random_state)
+        init, n_init = check.starts(self._start(), settings.n_init, rows, names, settings.k, seed)
+        return Fit(settings, rows, names, weights, init, n_init, seed, listener)
+
+    def _start(self) -> Init:
+        return self.init
+
+    def _adopt(self, fit: Fit, context: str = "") -> None:
+        learned = fit.attributes()
+        if fit.empty:
+            k = len(learned["cluster_centers_"])
+            tiny = 0 < np.abs(learned["cluster_centers_"]).max().item() < 1e-150
+            warnings.warn(
+                f"{context}X has fewer distinct rows of positive weight than n_clusters={k}, "
+                f"so only {k - fit.empty} of the clusters have any"
+                + ("; float64 cannot square differences this small, so scale X up" if tiny else ""),
+                sklearn_class("ConvergenceWarning", UserWarning),
+                stacklevel=3,
+            )
+        self._replace_state(learned)
+
+    def _replace_state(self, learned: dict[str, Any]) -> None:
+        """One assignment, so that another thread sees the old model or the new one and never a mix."""
+        state = self.__dict__.copy()
+        if "cluster_centers_" in state:
+            for name in _OPTIONAL_STATE:
+                state.pop(name, None)
+        state.update(learned)
+        self.__dict__ = state
+
+    def _question(self, X: Data) -> tuple[Array, Names, Array, Array | None, str, int | None]:
+        """The arguments that every query takes."""
+        state = self._fitted_state()
+        centers = as_rows(state["cluster_centers_"], None, "cluster_centers_")[0]
+        rows, names = as_rows(X, state.get("feature_names_in_"))
+        if rows.shape[1] != centers.shape[1]:
+            raise self._wrong_columns(rows.shape[1], centers.shape[1])
+        metric = state.get("_metric") or check.choice("metric", self.metric, check.METRICS)
+        return rows, names, centers, state.get("scale_"), metric, check.threads(self.n_threads)
+
+    def _wrong_columns(self, given: int, fitted: int) -> ValueError:
+        return ValueError(f"X has {given} features, but {type(self).__name__} is expecting {fitted} features as input")
+
+    def predict(self, X: Data) -> Labels:
+        """Each row's nearest center; at a tie, the lowest index. A data frame's columns are matched by name."""
+        return query.predict(*self._question(X))
+
+    def transform(self, X: Data) -> Any:
+        """The distance, never squared, from each row to each center."""
+        return self._in_container(query.transform(*self._question(X)), X)
+
+    def score(self, X: Data, y: Any = None, sample_weight: Weights = None) -> float:
+        """Minus the inertia of ``X``, so that higher is better."""
+        question = self._question(X)
+        return -query.inertia(*question, as_weights(sample_weight, len(question[0])))
+
+    def nearest(self, X: Data, n: int = 1) -> tuple[Labels, Array]:
+        """The labels and distances of each row's ``n`` nearest centers, nearest first: two arrays, rows by ``n``."""
+        question = self._question(X)
+        if check.count("n", n) > len(question[2]):
+            raise ValueError(f"n={n} is more than the model's {len(question[2])} centers")
+        return query.nearest(*question, n)
+
+    def clusters(self, X: Data = None) -> list[Array]:
+        """For each cluster, the ascending indices of its rows: of ``X``, or of the rows last learned from."""
+        state = self._fitted_state()
+        if X is not None:
+            question = self._question(X)
+            labels, k = query.predict(*question), len(question[2])
+        elif "labels_" in state:
+            labels, k = state["labels_"], len(state["cluster_centers_"])
+        else:
+            raise ValueError("this model has no labels_, because it was loaded or made from centers; pass X")
+        order = np.argsort(labels.astype(np.uint16) if k <= 2**16 else labels, kind="stable")  # 16 bits: a radix sort
+        return np.split(order, np.cumsum(np.bincount(labels, minlength=k))[:-1])
+
+    def fit_predict(self, X: Data, y: Any = None, sample_weight: Weights = None, **options: Any) -> Labels:
+        """``fit``, returning ``labels_``."""
+        return self.fit(X, sample_weight=sample_weight, **options).labels_
+
+    def fit_transform(self, X: Data, y: Any = None, sample_weight: Weights = None, **options: Any) -> Any:
+        """``fit``, then ``transform``."""
+        return self.fit(X, sample_weight=sample_weight, **options).transform(X)

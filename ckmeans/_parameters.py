@@ -1,0 +1,90 @@
+"""Checks of the estimators' parameters. As in scikit-learn they run at ``fit``, not in the constructor."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ckmeans._input import as_rows
+
+if TYPE_CHECKING:
+    from ckmeans._types import Array, Names, Seed
+
+METRICS = ("euclidean", "manhattan", "cosine")
+STARTS = ("auto", "k-means++", "random", "bounds")
+MOST = 2**31 - 1  # labels are int32
+
+
+def choice(name: str, value: Any, options: tuple[str, ...]) -> str:
+    if isinstance(value, str) and value in options:
+        return str(value)
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
+
+
+def count(name: str, value: Any, least: int = 1, otherwise: str = "") -> int:
+    """A whole number. Past ``MOST`` it makes no difference, or is refused where it is used."""
+    if (type(value) is int or isinstance(value, np.integer)) and value >= least:
+        return int(value) if value < MOST else MOST
+    raise ValueError(f"{name} must be {otherwise}a whole number, {least} or more, not {value!r}")
+
+
+def number(name: str, value: Any, otherwise: str, *, zero: bool) -> float:
+    real = isinstance(value, float | int | np.floating | np.integer) and not isinstance(value, bool)
+    if real and (value > 0 or (zero and value == 0)):
+        return float(value)
+    raise ValueError(f"{name} must be {otherwise}a number {'from 0 up' if zero else 'above 0'}, not {value!r}")
+
+
+def flag(name: str, value: Any, otherwise: str = "") -> bool:
+    if value is True or value is False or isinstance(value, np.bool_):
+        return bool(value)
+    raise ValueError(f"{name} must be {otherwise}True or False, not {value!r}")
+
+
+def verbosity(value: Any) -> int:
+    return value if isinstance(value, bool) else count("verbose", value, 0)
+
+
+def threads(value: Any) -> int | None:
+    return None if value is None else count("n_threads", value, otherwise="None or ")
+
+
+def standardizing(value: Any, metric: str) -> bool | str:
+    way = value if isinstance(value, str) and value == "range" else flag("standardize", value, "'range', ")
+    if way and metric == "cosine":
+        raise ValueError('standardize cannot be used with metric="cosine"; scale the columns of X first')
+    return way
+
+
+def seed_from(random_state: Seed) -> int:
+    """The seed of the core's own generator."""
+    if random_state is None:
+        return int(np.random.random() * 2**53)
+    if (type(random_state) is int or isinstance(random_state, np.integer)) and random_state >= 0:
+        return int(random_state) % 2**64
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int(random_state.random() * 2**53)
+    raise ValueError(
+        f"random_state must be None, a whole number from 0 up, a RandomState or a Generator, not {random_state!r}"
+    )
+
+
+def given_centers(centers: Any, k: int, columns: int, names: Names) -> Array:
+    values = as_rows(centers, names, "init")[0]
+    if values.shape != (k, columns):
+        raise ValueError(f"init must have shape {(k, columns)}, n_clusters by the columns of X, not {values.shape}")
+    return values
+
+
+def starts(init: Any, n_init: int, rows: Array, names: Names, k: int, seed: int) -> tuple[str | Array, int]:
+    """What the core starts from, and how many times: a name, or the centers of all restarts one after another."""
+    if isinstance(init, str):
+        return choice("init", init, STARTS), n_init
+    if not callable(init):
+        return given_centers(init, k, rows.shape[1], names), 1
+    random_state = np.random.RandomState(seed % 2**32)
+    view = rows.view()
+    view.flags.writeable = False
+    drawn = (init(view, k, random_state=random_state) for _ in range(n_init))
+    return np.vstack([given_centers(centers, k, rows.shape[1], names).copy() for centers in drawn]), n_init

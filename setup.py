@@ -1,0 +1,78 @@
+"""Compiles each ``src/*.pyx`` into a module of ``ckmeans._core``. Everything else is in pyproject.toml."""
+
+import os
+import shutil
+import sysconfig
+from pathlib import Path
+
+from Cython.Build import cythonize
+from Cython.Compiler import Options
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+SOURCE = Path("src")
+KERNELS = SOURCE / "kernels"
+# Cython finds `cimport`ed modules by their place in a package, so the sources are copied into one.
+STAGE = Path("build", "cython")
+CORE = STAGE / "ckmeans" / "_core"
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
+JOBS = os.cpu_count() or 1
+
+# The referee must round the same way everywhere, so the compiler may not fuse a multiply with an add.
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing", "-fvisibility=hidden"]
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,
+    "auto_pickle": False,
+    "binding": False,
+    "freethreading_compatible": True,
+}
+
+
+def stage() -> list[Path]:
+    CORE.mkdir(parents=True, exist_ok=True)
+    for package in (CORE, CORE.parent):
+        (package / "__init__.py").touch()
+    for source in SOURCE.glob("*.p[xy][dx]"):
+        shutil.copy2(source, CORE)
+    return [CORE / source.name for source in sorted(SOURCE.glob("*.pyx"))]
+
+
+def extension(name: str, sources: list[Path]) -> Extension:
+    headers = [KERNELS / "kernels.h"]
+    if name == "machine":
+        sources, headers = sources + sorted(KERNELS.rglob("*.c")), sorted(KERNELS.glob("*.h"))
+    return Extension(
+        f"ckmeans._core.{name}",
+        [str(source) for source in sources],
+        depends=[str(header) for header in headers],
+        include_dirs=[str(KERNELS)],
+        extra_compile_args=FLAGS + os.environ.get("CKMEANS_CFLAGS", "").split(),
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
+        py_limited_api=STABLE_ABI,
+    )
+
+
+class ParallelBuild(build_ext):
+    def finalize_options(self) -> None:
+        super().finalize_options()
+        self.parallel = self.parallel or JOBS
+
+
+if __name__ == "__main__":
+    Options.warning_errors = True
+    modules = [extension(source.stem, [source]) for source in stage()]
+    setup(
+        ext_modules=cythonize(
+            [extension("shared", [CORE / "shared.c"]), *modules],
+            include_path=[str(STAGE)],
+            compiler_directives=DIRECTIVES,
+            shared_utility_qualified_name="ckmeans._core.shared",
+            nthreads=JOBS,
+        ),
+        cmdclass={"build_ext": ParallelBuild},
+        options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},
+    )

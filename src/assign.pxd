@@ -1,0 +1,45 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+
+from .centers cimport Centers
+from .float32_screen cimport Float32Screen
+from .frame cimport Frame
+from .int8_screen cimport Int8Screen
+from .rows cimport Rows
+from .tally cimport Tally
+
+
+cdef struct BlockState:
+    bint by_int8  # which screen's bounds the block holds
+    bint waiting  # for the float32 screen, in this sweep
+    int64_t retry  # the first sweep in which to try the int8 screen
+
+
+@cython.final
+@cython.no_gc
+cdef class Assigner:
+    cdef Rows rows
+    cdef Centers centers
+    cdef Tally tally  # gets every change of label; None if only one sweep is made
+    cdef Float32Screen float32
+    cdef Int8Screen int8  # None where it would not pay
+    cdef Frame frame
+    cdef int32_t* labels
+    cdef float* bound  # for each row: its margin, or under the int8 screen its upper bound
+    cdef int32_t** changes  # each thread's lists for a Block
+    cdef BlockState* states
+    cdef int block_size
+    cdef int64_t first, end  # the rows that a sweep labels
+    cdef int64_t sweeps
+    cdef int64_t tried, refused  # blocks, by the int8 screen in this sweep
+    cdef bint unmeasurable
+    cdef int n_nearest
+
+    cdef int allocate(self, int n_nearest) except -1 nogil
+    cdef void restart(self, int32_t* labels) noexcept nogil
+    cdef int sweep(self) except -1 nogil
+    cdef void relabel(self, int64_t row, int32_t label) noexcept nogil
+    cdef int nearest(self, int32_t* labels, double* raw) except -1 nogil
+
+
+cdef Assigner assigner_for(Centers centers, int k, int64_t batch_rows, Tally tally)

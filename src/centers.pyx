@@ -1,0 +1,160 @@
+"""The centers of one run, and how far each has moved."""
+
+cimport cython
+from libc.math cimport isfinite
+from libc.string cimport memcmp, memcpy
+
+from .distance cimport between
+from .kernels cimport km_batch, km_digits
+from .metric cimport length_of
+from .rows cimport unit_factor
+
+
+cdef Centers centers_for(Rows rows):
+    cdef Centers centers = Centers.__new__(Centers)
+    centers.rows = rows
+    return centers
+
+
+@cython.final
+@cython.no_gc
+cdef class Centers:
+    cdef int allocate(self, int k) except -1 nogil:
+        cdef int64_t size = k * self.rows.stride
+        cdef int c
+        self.k = k
+        self.points = self.rows.points(<double*>self.rows.run.take(size, sizeof(double)))
+        self.published = <double*>self.rows.run.take(size, sizeof(double)) if self.rows.metric.unit else self.points.values
+        self.drift = <double*>self.rows.run.zeros(k, sizeof(double))
+        self.rank = <int32_t*>self.rows.run.take(2 * <int64_t>k, sizeof(int32_t))
+        self.order = self.rank + k
+        for c in range(k):
+            self.rank[c] = self.order[c] = c
+        return 0
+
+    cdef int load(self, Rows source, int64_t first) except -1 nogil:
+        """Takes k rows of `source`, from `first` on, just as they are."""
+        cdef int64_t stride = self.points.stride
+        cdef km_batch* batch
+        cdef km_digits digits = km_digits(largest=0, finest=0)
+        cdef int done = 0, c
+        while done < self.k:
+            batch = source.fetch(0, first + done, NULL, min(source.capacity, self.k - done))
+            self.rows.run.kernels.read(batch, self.published + done * stride, stride)
+            self.rows.run.kernels.survey(batch, &digits)
+            done += batch.count
+        if not isfinite(digits.largest):
+            source.require_finite_centers()
+        if self.rows.metric.unit:
+            for c in range(self.k):
+                if not normalize(self.rows, self.published + c * stride, center_at(self, c)) > 0:
+                    reject_direction(c)
+        return 0
+
+    cdef bint prepare(self, double* value, double* point) noexcept nogil:
+        """Turns a mean or a row into the center that would be published for it, and gives the referee's form of that.
+
+        Under cosine a zero has no center, and the answer is False.
+        """
+        cdef int64_t j
+        if self.rows.metric.unit and normalize(self.rows, value, value) == 0:
+            return False
+        if self.rounded:
+            for j in range(self.rows.d):
+                value[j] = <float>value[j]
+        if self.rows.metric.unit:
+            normalize(self.rows, value, point)
+        else:
+            memcpy(point, value, self.points.stride * sizeof(double))
+        return True
+
+    cdef void place(self, int center, const double* value) noexcept nogil:
+        """Starts a center at a padded point."""
+        cdef double* published = self.published + center * self.points.stride
+        memcpy(published, value, self.points.stride * sizeof(double))
+        if self.rows.metric.unit and not self.prepare(published, center_at(self, center)):
+            published[0] = 1  # any direction will do for a start
+            self.prepare(published, center_at(self, center))
+
+    cdef double move(self, int center, double* value) noexcept nogil:
+        """Moves a center to the first of two points of scratch. Returns the length of the move, or -1 if there was none."""
+        cdef size_t size = self.points.stride * sizeof(double)
+        cdef double* published = self.published + center * self.points.stride
+        cdef double* point = value + self.points.stride
+        if not self.prepare(value, point) or memcmp(value, published, size) == 0:
+            return -1
+        cdef double length = length_of(self.rows.metric, between(self.rows, point, center_at(self, center)))
+        self.drift[center] = max(self.drift[center], 0) + length
+        memcpy(center_at(self, center), point, size)
+        if self.rows.metric.unit:
+            memcpy(published, value, size)
+        return length
+
+    cdef bint round_to_float32(self, double* scratch) noexcept nogil:
+        """From now on, every center is one that float32 can hold. Returns whether any changed."""
+        cdef bint changed = False
+        cdef int c
+        self.rounded = True
+        for c in range(self.k):
+            memcpy(scratch, self.published + c * self.points.stride, self.points.stride * sizeof(double))
+            changed |= self.move(c, scratch) >= 0
+        return changed
+
+    cdef void sort(self) noexcept nogil:
+        """Brings `order` and `rank` up to date. Shell's sort: the order has mostly changed little."""
+        cdef int64_t gap = 1, i, at
+        cdef int32_t center
+        if not self.by_value:
+            return
+        while 3 * gap < self.k:
+            gap = 3 * gap + 1
+        while gap:
+            for i in range(gap, self.k):
+                center, at = self.order[i], i
+                while at >= gap and sorts_before(self, center, self.order[at - gap]):
+                    self.order[at] = self.order[at - gap]
+                    at -= gap
+                self.order[at] = center
+            gap //= 3
+        for i in range(self.k):
+            self.rank[self.order[i]] = i
+
+    cdef void export(self, void* out, bint float32) noexcept nogil:
+        """Writes the published centers, unpadded and in the order of their ranks."""
+        cdef int64_t d = self.rows.d, c, j
+        cdef const double* value
+        for c in range(self.k):
+            value = self.published + self.order[c] * self.points.stride
+            if float32:
+                for j in range(d):
+                    (<float*>out)[c * d + j] = <float>value[j]
+            else:
+                memcpy(<double*>out + c * d, value, d * sizeof(double))
+
+
+cdef inline bint sorts_before(Centers centers, int32_t a, int32_t b) noexcept nogil:
+    cdef const double* first = centers.published + a * centers.points.stride
+    cdef const double* second = centers.published + b * centers.points.stride
+    cdef int64_t j
+    for j in range(centers.rows.d):
+        if first[j] != second[j]:
+            return first[j] < second[j]
+    return a < b
+
+
+cdef double normalize(Rows rows, const double* value, double* out) noexcept nogil:
+    """Gives a padded point length 1, as `Rows` does a row. Returns its length before, or 0 if it has no direction."""
+    cdef const char* row = <const char*>value
+    cdef km_batch batch = km_batch(row=&row, unit=NULL, count=1, wide=True, d=rows.d)
+    cdef double factor = 0
+    rows.run.kernels.squares(&batch, &factor)
+    factor = unit_factor(row, True, rows.d, factor)
+    if factor == 0 or not isfinite(factor):
+        return 0
+    batch.unit = &factor
+    rows.run.kernels.read(&batch, out, rows.stride)
+    return 1 / factor
+
+
+cdef int reject_direction(int center) except -1 with gil:
+    raise ValueError(f'center {center} is zero, so it has no direction for metric="cosine"')

@@ -1,0 +1,12 @@
+from .rows cimport Rows
+
+
+# Of each column, over the rows of positive weight.
+cdef struct Columns:
+    double* low
+    double* high
+    double* deviation  # the weighted standard deviation of the population; NULL unless asked for
+
+
+cdef int describe_columns(Rows rows, Columns* columns, bint deviations) except -1 nogil
+cdef void find_divisors(Rows rows, const Columns* columns, bint by_range, double* divisors) noexcept nogil

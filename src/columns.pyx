@@ -1,0 +1,127 @@
+"""Column statistics, for `standardize`, `tol` and the start between the bounds."""
+
+from libc.float cimport DBL_EPSILON, FLT_EPSILON
+from libc.math cimport INFINITY, fabs, isfinite, sqrt
+from libc.stdint cimport int64_t
+
+from .kernels cimport KM_FLOAT32, ceil_div, clamp, km_batch
+from .rows cimport weight_of
+from .run cimport Allocation
+
+cdef enum:
+    PART_VALUES = 65536  # the least that a task reads
+    HELD_VALUES = 524288  # columns times parts, which bounds the memory
+
+
+# The rows are cut into parts by their shape alone, and the parts are merged in order, so threads change nothing.
+cdef struct Job:
+    void* rows
+    int64_t parts
+    double* first  # for each part and column: the least value, or the mean
+    double* second  # the greatest value, or the sum of squares about the mean
+    double* weight  # of each part
+    double* points  # a batch for each thread
+    const double* low  # NULL while the ranges are being found
+    const double* shrink  # one over each range; values are mapped to [0, 1] so that their squares stay in range
+
+
+cdef int describe_columns(Rows rows, Columns* columns, bint deviations) except -1 nogil:
+    cdef int64_t d = rows.d, part, j
+    columns.low = <double*>rows.run.take(3 * d, sizeof(double))
+    columns.high = columns.low + d
+    columns.deviation = columns.high + d if deviations else NULL
+
+    cdef Allocation* mark = rows.run.mark()
+    cdef Job job = Job(<void*>rows, 0, NULL, NULL, NULL, NULL, NULL, NULL)
+    job.parts = clamp(min(rows.n * d // PART_VALUES, HELD_VALUES // d), 1, rows.n)
+    job.first = <double*>rows.run.take(job.parts * (2 * d + 1) + d, sizeof(double))
+    job.second = job.first + job.parts * d
+    job.weight = job.second + job.parts * d
+    job.points = <double*>rows.run.take(rows.run.threads * scratch_size(rows), sizeof(double))
+    cdef double* shrink = job.weight + job.parts
+
+    rows.run.spread(part_task, &job, job.parts, rows.n * (4.0 + d))
+    for j in range(d):
+        columns.low[j], columns.high[j] = INFINITY, -INFINITY
+        for part in range(job.parts):
+            columns.low[j] = min(columns.low[j], job.first[part * d + j])
+            columns.high[j] = max(columns.high[j], job.second[part * d + j])
+        if not isfinite(columns.high[j] - columns.low[j]):
+            rows.complain()
+        shrink[j] = 1 / max(columns.high[j] - columns.low[j], 1e-300)
+    if deviations:
+        job.low, job.shrink = columns.low, shrink
+        rows.run.spread(part_task, &job, job.parts, rows.n * (10.0 + 2 * d))
+        for part in range(1, job.parts):
+            merge(&job, part, d)
+        for j in range(d):
+            columns.deviation[j] = sqrt(job.second[j] / job.weight[0]) / shrink[j]
+    rows.run.release(mark)
+    return 0
+
+
+cdef void find_divisors(Rows rows, const Columns* columns, bint by_range, double* divisors) noexcept nogil:
+    """A column that varies only by a few roundings of its values is constant, and keeps the divisor 1."""
+    cdef double rounding = 4 * (FLT_EPSILON if rows.type == KM_FLOAT32 else DBL_EPSILON), spread
+    cdef int64_t j
+    for j in range(rows.d):
+        spread = columns.high[j] - columns.low[j]
+        divisors[j] = spread if by_range else columns.deviation[j]
+        if spread <= rounding * max(fabs(columns.low[j]), fabs(columns.high[j])) or divisors[j] < 1e-300:
+            divisors[j] = 1
+
+
+cdef inline int64_t scratch_size(Rows rows) noexcept nogil:
+    return (min(<int64_t>rows.capacity, rows.n) + 3) * rows.stride
+
+
+cdef void part_task(void* job, int64_t part, int thread) noexcept nogil:
+    read_part(<Rows>(<Job*>job).rows, <Job*>job, part, thread)
+
+
+cdef void read_part(Rows rows, Job* job, int64_t part, int thread) noexcept nogil:
+    cdef int64_t size = ceil_div(rows.n, job.parts), start = part * size, end = min(rows.n, start + size), d = rows.d, j
+    cdef double* first = job.points + thread * scratch_size(rows)  # not in `job`, whose parts share cache lines
+    cdef double* second = first + rows.stride
+    cdef double* points = second + rows.stride
+    cdef double* point
+    cdef double total = 0, weight, share, value, step
+    cdef km_batch* batch
+    cdef int i
+    for j in range(d):
+        first[j] = INFINITY if job.low == NULL else 0
+        second[j] = -first[j]
+    while start < end:
+        batch = rows.fetch(thread, start, NULL, min(<int64_t>rows.capacity, end - start))
+        rows.run.kernels.read(batch, points, rows.stride)
+        for i in range(batch.count):
+            point, weight = points + i * rows.stride, weight_of(rows, start + i)
+            if weight > 0 and job.low == NULL:
+                for j in range(d):
+                    first[j] = min(first[j], point[j])
+                    second[j] = max(second[j], point[j])
+            elif weight > 0:  # Welford's update
+                total += weight
+                share = weight / total
+                for j in range(d):
+                    value = (point[j] - job.low[j]) * job.shrink[j]
+                    step = value - first[j]
+                    first[j] += share * step
+                    second[j] += weight * step * (value - first[j])
+        start += batch.count
+    job.weight[part] = total
+    for j in range(d):
+        job.first[part * d + j], job.second[part * d + j] = first[j], second[j]
+
+
+cdef void merge(Job* job, int64_t part, int64_t d) noexcept nogil:
+    """Adds a part's mean and squares to the first part's."""
+    cdef double before = job.weight[0], share, step
+    cdef int64_t j
+    if job.weight[part] > 0:
+        job.weight[0] += job.weight[part]
+        share = job.weight[part] / job.weight[0]
+        for j in range(d):
+            step = job.first[part * d + j] - job.first[j]
+            job.first[j] += share * step
+            job.second[j] += job.second[part * d + j] + before * share * step * step

@@ -1,0 +1,36 @@
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from .kernels cimport km_batch, km_points
+from .rows cimport Rows
+
+
+cdef void judge(Rows rows, const km_batch* batch, const km_points* points, int k, const uint32_t* rows_of,
+                const int32_t* rank, int n, int32_t* labels, double* raw) noexcept nogil
+cdef int measure_labelled(Rows rows, const km_points* points, const int32_t* labels, double* raw) except -1 nogil
+cdef double inertia_of(Rows rows, const km_points* points, const int32_t* labels) except -1 nogil
+
+
+cdef inline void measure(Rows rows, const km_batch* batch, const km_points* points, const int32_t* row,
+                         const int32_t* point, int count, double* raw) noexcept nogil:
+    """The referee's raw distances for pairs of a batch's row (NULL: each in turn) and a point (NULL: the first)."""
+    cdef int i
+    rows.run.kernels.measure(batch, points, row, point, count, raw)
+    if batch.unit != NULL:
+        for i in range(count):
+            if batch.unit[row[i] if row != NULL else i] == 0:
+                raw[i] = 2  # a zero row is at right angles to everything
+
+
+cdef inline double between(Rows rows, const double* a, double* b) noexcept nogil:
+    """The raw distance between two padded points."""
+    cdef const char* row = <const char*>a
+    cdef km_batch batch = km_batch(row=&row, unit=NULL, count=1, wide=True, d=rows.d)
+    cdef km_points points = rows.points(b)
+    cdef double raw = 0
+    rows.run.kernels.measure(&batch, &points, NULL, NULL, 1, &raw)
+    return raw
+
+
+cdef inline bint nearer(double raw, int32_t center, double other_raw, int32_t other, const int32_t* rank) noexcept nogil:
+    """The one rule for ties."""
+    return raw < other_raw or (raw == other_raw and rank[center] < rank[other])

@@ -1,0 +1,49 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+
+from .centers cimport Centers
+from .lloyd cimport Lloyd
+from .rows cimport Rows
+from .run cimport Run
+from .seeding cimport Seeder
+
+
+@cython.final
+@cython.no_gc
+cdef class Settings:
+    cdef readonly int k
+    cdef str metric
+    cdef bint mean
+    cdef bint standardize, by_range
+    cdef int64_t max_iter
+    cdef object n_threads
+    cdef public int n_init
+    cdef public double tol  # in scikit-learn's meaning
+    cdef public double least_gain  # large inputs stop once an update gains a smaller share of the inertia
+
+
+@cython.final
+@cython.no_gc
+cdef class Fit:
+    cdef Settings settings
+    cdef Run run
+    cdef Rows rows
+    cdef Centers centers
+    cdef Seeder seeder
+    cdef Lloyd lloyd
+    cdef int n_init
+    cdef bint to_float32
+    cdef readonly double cycles
+
+    cdef dict arrays
+    cdef void* best_centers
+    cdef int32_t* best_labels
+    cdef int64_t* best_sizes
+    cdef double* best_weights
+    cdef double* divisors
+    cdef double inertia
+    cdef int64_t n_iter
+    cdef bint converged
+    cdef readonly int empty
+
+    cdef int compute(self) except -1 nogil

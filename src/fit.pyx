@@ -1,0 +1,149 @@
+"""One batch fit, from the first look at the rows to the best of the restarts."""
+
+cimport cython
+from libc.math cimport INFINITY, isfinite
+from libc.stdint cimport uint64_t
+
+from .centers cimport centers_for
+from .columns cimport Columns, describe_columns, find_divisors
+from .distance cimport inertia_of
+from .float32_screen cimport float32_cycles
+from .kernels cimport KM_FLOAT16, KM_FLOAT32
+from .lloyd cimport CALLED_OFF, CLOSE, STABLE, lloyd_for
+from .machine cimport occupy
+from .metric cimport metric_named
+from .outputs cimport data_of
+from .rows cimport borrow
+from .run cimport new_run, scramble
+from .seeding cimport seeder_for
+from .tuning cimport SMALL_INPUT_ROWS
+
+import numpy as np
+
+cdef object empty = np.empty
+cdef object FLOAT32 = np.dtype(np.float32), INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
+
+
+@cython.final
+@cython.no_gc
+cdef class Settings:
+    """An estimator's checked parameters."""
+
+    def __init__(self, int k, str metric, bint mean, standardize, int64_t max_iter, n_threads):
+        self.k, self.metric, self.mean, self.max_iter, self.n_threads = k, metric, mean, max_iter, n_threads
+        self.standardize, self.by_range = standardize, isinstance(standardize, str)
+        self.n_init = 1
+
+
+@cython.final
+@cython.no_gc
+cdef class Fit:
+    """Made and read with the GIL; computed without it. The arguments have been checked."""
+
+    def __init__(self, Settings settings, X, names, weights, init, int n_init, uint64_t seed, listener):
+        cdef int k = settings.k
+        self.settings, self.n_init = settings, n_init
+        self.rows = borrow(X, metric_named(settings.metric, settings.mean), names)
+        self.cycles = self.rows.n * float32_cycles(self.rows.d, k)
+        self.run = self.rows.run = new_run(settings.n_threads, self.cycles)
+        self.run.random_state = scramble(seed)
+        self.rows.weigh(weights)
+        self.centers = centers_for(self.rows)
+        self.centers.by_value = isinstance(init, str) and init == "auto"
+        self.seeder = seeder_for(self.centers, init)
+        self.lloyd = lloyd_for(self.centers, k)
+        self.lloyd.max_iter, self.lloyd.listener = settings.max_iter, listener
+        self.lloyd.stopping.share = settings.least_gain if self.rows.n > SMALL_INPUT_ROWS else 0
+        self.to_float32 = self.rows.type == KM_FLOAT32 or self.rows.type == KM_FLOAT16
+
+        centers = empty((k, self.rows.d), FLOAT32 if self.to_float32 else None)
+        labels, sizes, cluster_weights = empty(self.rows.n, INT32), empty(k, INT64), empty(k)
+        scale = empty(self.rows.d) if settings.standardize else None
+        self.best_centers, self.best_labels = data_of(centers), <int32_t*>data_of(labels)
+        self.best_sizes, self.best_weights = <int64_t*>data_of(sizes), <double*>data_of(cluster_weights)
+        self.divisors = <double*>data_of(scale) if settings.standardize else NULL
+        self.arrays = {"cluster_centers_": centers, "labels_": labels, "cluster_sizes_": sizes,
+                       "cluster_weights_": cluster_weights, "scale_": scale, "_metric": settings.metric}
+        if names is not None:
+            self.arrays["feature_names_in_"] = np.array(names, object)
+
+    def execute(self):
+        with nogil:
+            self.compute()
+
+    def attributes(self):
+        """The fitted attributes, by name."""
+        self.arrays["inertia_"] = self.inertia
+        self.arrays["n_iter_"] = self.n_iter
+        self.arrays["converged_"] = self.converged
+        self.arrays["n_features_in_"] = self.rows.d
+        return self.arrays
+
+    cdef int compute(self) except -1 nogil:
+        occupy(1)
+        try:
+            prepare_rows(self)
+            restart(self)
+        finally:
+            self.run.release(NULL)
+            occupy(-1)
+        return 0
+
+
+cdef int prepare_rows(Fit fit) except -1 nogil:
+    cdef Columns columns
+    cdef double tol = fit.settings.tol, deviation
+    cdef int64_t j
+    fit.rows.open()
+    fit.rows.survey()
+    fit.rows.require_weight()
+    if fit.divisors != NULL or tol > 0:
+        describe_columns(fit.rows, &columns, tol > 0 or not fit.settings.by_range)
+    if fit.divisors != NULL:
+        find_divisors(fit.rows, &columns, fit.settings.by_range, fit.divisors)
+        fit.rows.divide_by(fit.divisors)
+    for j in range(fit.rows.d if tol > 0 else 0):
+        deviation = columns.deviation[j] / (fit.divisors[j] if fit.divisors != NULL else 1)
+        fit.lloyd.stopping.shift += tol * deviation * deviation / fit.rows.d
+    if not isfinite(fit.lloyd.stopping.shift) and isfinite(tol):
+        fit.rows.complain()
+    return 0
+
+
+cdef int restart(Fit fit) except -1 nogil:
+    cdef int32_t* labels = fit.best_labels
+    cdef double inertia
+    cdef int ending, attempt
+    fit.centers.allocate(fit.settings.k)
+    fit.seeder.allocate()
+    if fit.n_init > 1:
+        labels = <int32_t*>fit.run.take(fit.rows.n, sizeof(int32_t))
+    fit.inertia = INFINITY
+    for attempt in range(fit.n_init):
+        fit.seeder.seed(attempt, labels)
+        if attempt == 0:
+            fit.lloyd.allocate()
+        fit.lloyd.start(labels)
+        ending = fit.lloyd.run(fit.to_float32)
+        inertia = inertia_of(fit.rows, &fit.centers.points, labels)
+        if inertia < fit.inertia:
+            fit.inertia, fit.n_iter, fit.converged = inertia, fit.lloyd.n_iter, ending == STABLE or ending == CLOSE
+            keep(fit, labels)
+        if ending == CALLED_OFF:
+            break
+    return 0
+
+
+cdef void keep(Fit fit, const int32_t* labels) noexcept nogil:
+    """Copies the present solution into the result, with the clusters numbered by their rank."""
+    cdef const int32_t* rank = fit.centers.rank
+    cdef int64_t row
+    cdef int c
+    fit.centers.export(fit.best_centers, fit.to_float32)
+    fit.empty = fit.lloyd.tally.empty
+    for c in range(fit.settings.k):
+        fit.best_sizes[rank[c]] = fit.lloyd.tally.counts[c].rows
+        fit.best_weights[rank[c]] = fit.lloyd.tally.weight(c)
+    if fit.centers.by_value or labels != fit.best_labels:
+        for row in range(fit.rows.n):
+            fit.best_labels[row] = rank[labels[row]]

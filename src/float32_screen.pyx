@@ -1,0 +1,157 @@
+"""Labels by the float32 screen, behind Hamerly's filter.
+
+A row's `margin` is a bound below the gap between its second nearest center and its own. A sweep takes off the drift of
+its own center and the largest drift of any other; while the margin stays positive, the row is not looked at.
+"""
+
+cimport cython
+from libc.math cimport fabs, isfinite, ldexp
+
+from .block cimport set_label
+from .centers cimport center_at
+from .distance cimport judge
+from .frame cimport packed_above
+from .kernels cimport KM_TILE, ceil_div, round_up
+
+cdef enum:
+    BATCH = 256  # at least any batch's capacity
+    PACKED_PER_TASK = 64  # centers; a multiple of every target's step
+
+
+@cython.final
+@cython.no_gc
+cdef class Float32Screen:
+    cdef int allocate(self, const Frame* frame, int block_size, int n_nearest) except -1 nogil:
+        cdef int64_t k = self.centers.k, d = self.rows.d if frame != NULL else 0
+        cdef int step = self.rows.run.kernels.step, thread
+        cdef TileScratch* scratch
+        self.frame = frame
+        self.tiled = km_tiled(<float*>self.rows.run.take(round_up(k, step) * (d + 1), sizeof(float)), k)
+        self.shrink = <float*>self.rows.run.take(k, sizeof(float))
+        self.scratch = <TileScratch*>self.rows.run.take(self.rows.run.threads, sizeof(TileScratch))
+        for thread in range(self.rows.run.threads):
+            scratch = &self.scratch[thread]
+            scratch.tile = <float*>self.rows.run.take((d + k + step + n_nearest) * tile_rows(self.rows), sizeof(float))
+            scratch.rows_of = <uint32_t*>self.rows.run.take(k, sizeof(uint32_t))
+            scratch.active = <int32_t*>self.rows.run.take(2 * (block_size + 1), sizeof(int32_t))
+            scratch.doubtful = scratch.active + block_size + 1
+        return 0
+
+    cdef int refresh(self) except -1 nogil:
+        """Packs the centers, and works out what their drift does to the margins."""
+        cdef const double* drift = self.centers.drift
+        cdef int k = self.centers.k, fastest = 0, c
+        cdef double others = 0
+        if self.frame == NULL:
+            return 0
+        for c in range(1, k):
+            others = max(others, min(drift[c], drift[fastest]))
+            if drift[c] > drift[fastest]:
+                fastest = c
+        for c in range(k):
+            self.shrink[c] = (packed_above(self.frame, max(drift[c], 0))
+                              + packed_above(self.frame, others if c == fastest else max(drift[fastest], 0)))
+        return self.rows.run.spread(pack_task, <void*>self, ceil_div(k, PACKED_PER_TASK), 3.0 * k * self.rows.d)
+
+    cdef void assign(self, Block* block, float* margin) noexcept nogil:
+        """Labels a block. `margin` is NULL if no sweep follows."""
+        cdef TileScratch* scratch = &self.scratch[block.thread]
+        cdef int32_t* active = scratch.active
+        cdef int32_t* doubtful = scratch.doubtful
+        cdef int32_t label[BATCH]
+        cdef float upper[BATCH]
+        cdef float lower[BATCH]
+        cdef double raw[KM_TILE]
+        cdef km_batch* batch
+        cdef Block here = block[0]  # a local copy stays in registers
+        cdef int count = block.count, n_doubtful = 0, done = 0, i
+        cdef int32_t row
+        cdef float gap
+        if self.frame == NULL:
+            for i in range(count):
+                doubtful[i] = i
+            n_doubtful, count = count, 0
+        elif block.fresh:
+            for i in range(count):
+                active[i] = i
+        else:
+            count = hamerly(margin, block.labels, self.shrink, count, active)
+
+        while done < count:
+            batch = self.rows.fetch(here.thread, here.start, active + done, min(self.rows.capacity, count - done))
+            self.rows.run.kernels.rank(batch, &self.frame.packing, &self.tiled, scratch.tile, label, upper, lower)
+            for i in range(batch.count):
+                row, gap = active[done + i], lower[i] - upper[i]
+                if margin != NULL:
+                    margin[row] = gap
+                if gap > 0:
+                    set_label(&here, row, label[i])
+                else:
+                    doubtful[n_doubtful] = row
+                    n_doubtful += 1
+            done += batch.count
+        block.moved = here.moved
+
+        done = 0
+        while done < n_doubtful:
+            batch = self.rows.fetch(block.thread, block.start, doubtful + done, min(tile_rows(self.rows), n_doubtful - done))
+            self.nearest(block.thread, batch, 1, label, raw)
+            for i in range(batch.count):
+                set_label(block, doubtful[done + i], label[i])
+                block.unmeasurable |= not isfinite(raw[i])
+            done += batch.count
+
+    cdef void nearest(self, int thread, const km_batch* batch, int n, int32_t* labels, double* raw) noexcept nogil:
+        """The n nearest centers of each row of one tile, and their raw distances."""
+        cdef TileScratch* scratch = &self.scratch[thread]
+        cdef int c
+        if self.frame != NULL:
+            self.rows.run.kernels.shortlist(batch, &self.frame.packing, &self.tiled, n, scratch.tile, scratch.rows_of)
+        else:
+            for c in range(self.centers.k):
+                scratch.rows_of[c] = (<int64_t>1 << batch.count) - 1
+        judge(self.rows, batch, &self.centers.points, self.centers.k, scratch.rows_of, self.centers.rank, n, labels, raw)
+
+
+cdef int hamerly(float* margin, const int32_t* labels, const float* shrink, int count, int32_t* active) noexcept nogil:
+    """Shrinks the margins, and lists the rows that have none left."""
+    cdef float inward = 1 - 2.5e-7  # more than the rounding of this subtraction and the one that made the margin
+    cdef float left
+    cdef int64_t i, found = 0
+    for i in range(count):
+        left = margin[i] * inward - shrink[labels[i]]
+        margin[i] = left
+        active[found] = i
+        found += not left > 0
+    return found
+
+
+cdef void pack_task(void* screen, int64_t index, int thread) noexcept nogil:
+    cdef int64_t end = round_up((<Float32Screen>screen).centers.k, (<Float32Screen>screen).rows.run.kernels.step), c
+    for c in range(index * PACKED_PER_TASK, min(end, (index + 1) * PACKED_PER_TASK)):
+        pack_center(<Float32Screen>screen, c)
+
+
+cdef inline void pack_center(Float32Screen screen, int64_t c) noexcept nogil:
+    cdef int64_t d = screen.rows.d, step = screen.rows.run.kernels.step, j
+    cdef float* out = screen.tiled.values + (c & -step) * (d + 1) + (c & (step - 1))
+    cdef const double* origin = screen.frame.packing.origin
+    cdef const double* gain = screen.frame.packing.gain
+    cdef const double* value
+    cdef bint manhattan = screen.rows.metric.manhattan
+    cdef double norm = 0
+    cdef float x
+    if c < screen.centers.k:
+        value = center_at(screen.centers, c)
+        for j in range(d):
+            x = <float>((value[j] - origin[j]) * gain[j])
+            norm += fabs(x) if manhattan else <double>x * x
+            out[(j + 1) * step] = x if manhattan else -2 * x
+        out[0] = 0 if manhattan else norm
+        if norm < 1.2e30:
+            return
+    # A center too far to pack stands in as "at least this far": between the kernel's REACHABLE and its true distance
+    # from any row that is SCREENABLE. Padding is farther still.
+    out[0] = ldexp(1, 98 if c < screen.centers.k else 110)
+    for j in range(d):
+        out[(j + 1) * step] = 0

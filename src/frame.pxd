@@ -1,0 +1,19 @@
+from .kernels cimport km_frame
+from .rows cimport Rows
+
+
+cdef struct Frame:
+    km_frame packing
+    double gain  # from the referee's lengths to packed ones
+
+
+cdef int choose_frame(Rows rows, Frame* frame) except -1 nogil
+
+
+cdef inline float packed_above(const Frame* frame, double length) noexcept nogil:
+    """A referee's length in packed units, rounded up. Capped, far above any bound, so that it is never infinite."""
+    return <float>min(length * frame.gain * (1 + 1e-6) + frame.packing.blur, 1e36)
+
+
+cdef inline float packed_below(const Frame* frame, double length) noexcept nogil:
+    return <float>min(length * frame.gain * (1 - 1e-6) - frame.packing.blur, 1e18)

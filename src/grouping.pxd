@@ -1,0 +1,6 @@
+from libc.stdint cimport int32_t
+
+from .centers cimport Centers
+
+
+cdef int group_centers(Centers centers, int size, int32_t* order) except -1 nogil

@@ -1,0 +1,125 @@
+# The C kernels as Cython sees them. kernels/kernels.h says what each field means.
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t
+
+
+cdef extern from "kernels.h" nogil:
+    enum:
+        KM_OVERREAD
+        KM_TILE
+        KM_PAD
+        KM_PARTS
+        KM_MOST_TARGETS
+
+    ctypedef enum km_type:
+        KM_FLOAT64
+        KM_FLOAT32
+        KM_FLOAT16
+        KM_UINT8
+
+    ctypedef struct km_batch:
+        const char** row
+        double* unit
+        int count
+        bint wide
+        int64_t d
+
+    ctypedef struct km_points:
+        double* values
+        int64_t stride
+        const double* scale
+        bint manhattan
+
+    ctypedef struct km_frame:
+        double* origin
+        double* gain
+        float* origin32
+        float* gain32
+        float norm_error
+        float relative_error
+        float blur
+        bint manhattan
+
+    ctypedef struct km_tiled:
+        float* values
+        int k
+
+    ctypedef struct km_quantum:
+        float scale
+        float norm
+        float error
+        int32_t offset
+
+    ctypedef struct km_group:
+        uint8_t* codes
+        float* scale
+        float* norm
+        int32_t* center
+        float error
+        int panels
+
+    ctypedef struct km_block:
+        int8_t* codes
+        km_quantum* quanta
+        float* upper
+        int64_t stride
+        int quads
+
+    ctypedef struct km_pairs:
+        int32_t* row
+        int32_t* center
+        int64_t count
+        int64_t room
+
+    ctypedef struct km_sums:
+        double* values
+        double* rounder
+        char* locks
+        double gain
+        int64_t stride
+        int limbs
+
+    ctypedef struct km_digits:
+        double largest
+        double finest
+
+    ctypedef struct km_kernels:
+        const char* name
+        int lanes
+        int step
+
+        void (*convert)(const km_batch*, const char**, int64_t, km_type) noexcept nogil
+        void (*read)(const km_batch*, double*, int64_t) noexcept nogil
+        void (*survey)(const km_batch*, km_digits*) noexcept nogil
+
+        void (*measure)(const km_batch*, const km_points*, const int32_t*, const int32_t*, int, double*) noexcept nogil
+        void (*squares)(const km_batch*, double*) noexcept nogil
+        void (*transpose)(const km_batch*, double*) noexcept nogil
+        void (*tabulate)(const double*, int, int64_t, const km_points*, int, double*, int64_t) noexcept nogil
+        double (*savings)(const double*, const double*, const double*, int, int64_t*, int64_t) noexcept nogil
+
+        void (*transfer)(const km_batch*, const double*, const int32_t*, const int32_t*, const km_sums*) noexcept nogil
+        void (*divide)(const km_sums*, int64_t, double, double, double*) noexcept nogil
+
+        void (*rank)(const km_batch*, const km_frame*, const km_tiled*, float*, int32_t*, float*, float*) noexcept nogil
+        void (*shortlist)(const km_batch*, const km_frame*, const km_tiled*, int, float*, uint32_t*) noexcept nogil
+
+        int center_limit
+        int center_bias
+        void (*quantize)(const km_batch*, const km_frame*, int, float*, int8_t*, int64_t, km_quantum*) noexcept nogil
+        void (*loosen)(float*, int64_t, const float*, int, int, float*, int32_t*) noexcept nogil
+        int (*overlaps)(const float*, const float*, int, int32_t*) noexcept nogil
+        int (*bound)(const km_block*, const km_group*, const km_frame*, int32_t*, int, float*) noexcept nogil
+        void (*collect)(const km_block*, const km_group*, const km_frame*, int32_t*, int, float*, float*,
+                        km_pairs*) noexcept nogil
+
+
+cdef inline int64_t ceil_div(int64_t a, int64_t b) noexcept nogil:
+    return (a + b - 1) // b
+
+
+cdef inline int64_t round_up(int64_t a, int64_t multiple) noexcept nogil:
+    return ceil_div(a, multiple) * multiple
+
+
+cdef inline int64_t clamp(int64_t a, int64_t low, int64_t high) noexcept nogil:
+    return low if a < low else high if a > high else a

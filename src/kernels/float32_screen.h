@@ -1,0 +1,159 @@
+/* The float32 screen: a tile of rows lies in the lanes, and the centers are broadcast STEP at a time. */
+
+enum {
+    TILE = 2 * LANES,
+    STEP = KM_REGISTERS / 4, /* half the registers accumulate */
+    CHUNK = 256              /* centers that an estimate's low eight bits can tell apart */
+};
+
+INLINE void keep_column(float *tile, int64_t j, vf x, vf *norm, int manhattan) {
+    store(tile + j * TILE, x);
+    *norm = manhattan ? *norm + magnitude(x) : madd(x, x, *norm);
+}
+
+/* Packs LANES rows from row i on into one half of a tile, and returns their norms. */
+INLINE vf pack(const km_batch *batch, int i, const km_frame *frame, float *restrict tile, int manhattan) {
+    const char *const *row = batch->row + i;
+    const int64_t d = batch->d;
+    vd unit[2] = {splat_d(1), splat_d(1)};
+    vf norm[2] = {0};
+    if (batch->unit) unit[0] = load_d(batch->unit + i), unit[1] = load_d(batch->unit + i + HALF);
+    if (batch->wide) {
+        for (int64_t j = 0; j < d; j += 2) {
+            vd low[2], high[2];
+            two_columns(row, 8 * j, low);
+            two_columns(row + HALF, 8 * j, high);
+            UNROLL for (int c = 0; c < 2; c++) {
+                if (j + c == d) break;
+                double origin = frame->origin[j + c], gain = frame->gain[j + c];
+                if (batch->unit) low[c] *= unit[0], high[c] *= unit[1];
+                keep_column(tile, j + c, narrow((low[c] - origin) * gain, (high[c] - origin) * gain), norm + c, manhattan);
+            }
+        }
+    } else {
+        vf factor = narrow(unit[0], unit[1]);
+        factor = choose((factor < 0x1p-120f) & (factor > 0), splat(NAN), factor); /* too few digits left */
+        for (int64_t j = 0; j < d; j += 4) {
+            vf column[4];
+            four_columns(row, 4 * j, column);
+            UNROLL for (int c = 0; c < 4; c++) {
+                if (j + c == d) break;
+                vf x = madd(column[c], factor, splat(-frame->origin32[j + c])) * frame->gain32[j + c];
+                keep_column(tile, j + c, x, norm + c % 2, manhattan);
+            }
+        }
+    }
+    return norm[0] + norm[1];
+}
+
+/* The estimates from a tile to the STEP centers at `centers`. */
+INLINE void estimate(const float *tile, const vf norm[2], const float *centers, int64_t d, vf sum[STEP][2], int manhattan) {
+    UNROLL for (int c = 0; c < STEP; c++)
+        UNROLL for (int h = 0; h < 2; h++) sum[c][h] = manhattan ? splat(centers[c]) : norm[h] + centers[c];
+    do {
+        vf x[2] = {load(tile), load(tile + LANES)};
+        tile += TILE, centers += STEP;
+        UNROLL for (int c = 0; c < STEP; c++) {
+            vf value = splat(centers[c]); /* -2 times the coordinate, except under Manhattan */
+            UNROLL for (int h = 0; h < 2; h++)
+                sum[c][h] = manhattan ? sum[c][h] + magnitude(x[h] - value) : madd(x[h], value, sum[c][h]);
+        }
+    } while (--d);
+}
+
+INLINE void rank_as(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile, int32_t *label,
+                    float *upper, float *lower, int manhattan) {
+    const int64_t d = batch->d, bytes = row_bytes(batch);
+    const int k = centers->k, per_step = (TILE * STEP + k - 1) / k;
+    for (int i = 0; i < batch->count; i += TILE) {
+        vf norm[2], best[2], second[2];
+        vi chunk_of_best[2];
+        UNROLL for (int h = 0; h < 2; h++) {
+            norm[h] = pack(batch, i + h * LANES, frame, tile + h * LANES, manhattan);
+            best[h] = second[h] = splat(INFINITY);
+            chunk_of_best[h] = splat_i(0);
+        }
+        /* The next tile's rows are asked for a few at a time, between the steps. */
+        int ahead = i + TILE, stop = bytes <= 32 ? 0 : ahead + TILE < batch->count ? ahead + TILE : batch->count;
+        for (int chunk = 0; chunk < k; chunk += CHUNK) {
+            const vf before[2] = {best[0], best[1]};
+            const int end = k - chunk < CHUNK ? k - chunk : CHUNK;
+            vi index = splat_i(0);
+            for (int first = 0; first < end; first += STEP) {
+                for (int r = 0; r < per_step && ahead < stop; r++) prefetch_row(batch->row[ahead++], bytes);
+                vf sum[STEP][2];
+                estimate(tile, norm, centers->values + (chunk + first) * (d + 1), d, sum, manhattan);
+                UNROLL for (int c = 0; c < STEP; c++, index += 1)
+                    UNROLL for (int h = 0; h < 2; h++) {
+                        vf key = (vf)(((vi)sum[c][h] & -CHUNK) | index);
+                        second[h] = least(second[h], most(best[h], key));
+                        best[h] = least(best[h], key);
+                    }
+            }
+            UNROLL for (int h = 0; h < 2; h++)
+                chunk_of_best[h] = (vi)choose(best[h] < before[h], (vf)splat_i(chunk), (vf)chunk_of_best[h]);
+        }
+        UNROLL for (int h = 0; h < 2; h++) {
+            vi sound = (norm[h] < SCREENABLE) & (best[h] < REACHABLE);
+            int at = i + h * LANES;
+            store(label + at, (vf)(sound & (chunk_of_best[h] | ((vi)best[h] & (CHUNK - 1)))));
+            store(upper + at, choose(sound, upper_bound(frame, best[h], norm[h], manhattan), splat(INFINITY)));
+            store(lower + at, choose(sound, lower_bound(frame, second[h], norm[h], manhattan), splat(0)));
+        }
+    }
+}
+
+/* For each row: the center that seems nearest, a bound above its distance, and a bound below that of all others. */
+static void rank(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile, int32_t *label,
+                 float *upper, float *lower) {
+    SPECIALIZE(frame->manhattan, rank_as, batch, frame, centers, tile, label, upper, lower);
+}
+
+/* At least the n-th smallest of k estimates: the n-th smallest among the minima of about 4n runs of them. */
+INLINE vf nth_smallest(const float *estimates, int k, int n, float *smallest) {
+    const int run = k / n / 4 > 1 ? k / n / 4 : 1;
+    if (2 * (int64_t)n > k + 1) return splat(INFINITY); /* most centers are wanted anyway */
+    for (int r = 0; r < n; r++) store(smallest + r * LANES, splat(INFINITY));
+    for (int first = 0; first < k; first += run) {
+        vf value = splat(INFINITY);
+        for (int64_t c = first; c < first + run && c < k; c++) value = least(value, load(estimates + c * TILE));
+        for (int r = 0; r < n; r++) {
+            vf held = load(smallest + r * LANES);
+            store(smallest + r * LANES, least(held, value));
+            value = most(held, value);
+        }
+    }
+    return load(smallest + (n - 1) * LANES);
+}
+
+INLINE void shortlist_as(const km_batch *batch, const km_frame *frame, const km_tiled *centers, int n, float *tile,
+                         uint32_t *rows_of, int manhattan) {
+    const int64_t d = batch->d, k = centers->k;
+    float *estimates = tile + d * TILE, *smallest = estimates + (k + STEP) * TILE;
+    vf norm[2], limit[2];
+    UNROLL for (int h = 0; h < 2; h++) norm[h] = pack(batch, h * LANES, frame, tile + h * LANES, manhattan);
+    for (int64_t first = 0; first < k; first += STEP) {
+        vf sum[STEP][2];
+        estimate(tile, norm, centers->values + first * (d + 1), d, sum, manhattan);
+        UNROLL for (int c = 0; c < STEP; c++)
+            UNROLL for (int h = 0; h < 2; h++) store(estimates + (first + c) * TILE + h * LANES, sum[c][h]);
+    }
+    uint32_t sound = 0;
+    UNROLL for (int h = 0; h < 2; h++) {
+        vf nth = nth_smallest(estimates + h * LANES, centers->k, n, smallest);
+        limit[h] = estimate_beyond(frame, upper_bound(frame, nth, norm[h], manhattan), norm[h], manhattan);
+        sound |= (below(norm[h], splat(SCREENABLE)) & below(nth, splat(REACHABLE))) << h * LANES;
+    }
+    const uint32_t present = (uint32_t)((1ull << batch->count) - 1);
+    for (int64_t c = 0; c < k; c++) {
+        const float *at = estimates + c * TILE;
+        rows_of[c] = (below(load(at), limit[0]) | below(load(at + LANES), limit[1]) << LANES | ~sound) & present;
+    }
+}
+
+/* For one tile of rows: rows_of[c] gets a bit for each row that could have center c among its n nearest.
+ * `scratch` holds d + k + STEP + n tile columns. */
+static void shortlist(const km_batch *batch, const km_frame *frame, const km_tiled *centers, int n, float *scratch,
+                      uint32_t *rows_of) {
+    SPECIALIZE(frame->manhattan, shortlist_as, batch, frame, centers, n, scratch, rows_of);
+}

@@ -1,0 +1,145 @@
+/* The SIMD kernels: what they read, and the table through which Cython calls them.
+ *
+ * Kernels keep no state and allocate nothing. `target.h` is compiled once for each instruction set and fills one table.
+ */
+#ifndef KM_KERNELS_H
+#define KM_KERNELS_H
+
+#include <stdint.h>
+
+enum {
+    KM_OVERREAD = 64, /* kernels load whole vectors, so this many bytes after each row must be readable */
+    KM_TILE = 32,     /* the most rows that any target packs into a tile; lists are padded to this */
+    KM_PAD = 16,      /* per-column arrays are padded with zeros to a multiple of this */
+    KM_PARTS = 8      /* the referee's partial sums; float64 points are padded with zeros to a multiple of this */
+};
+
+typedef enum { KM_FLOAT64, KM_FLOAT32, KM_FLOAT16, KM_UINT8 } km_type;
+
+/* Some rows, each contiguous. `row` and `unit` repeat a valid entry up to a multiple of KM_TILE. */
+typedef struct {
+    const char **row;
+    double *unit; /* cosine: the factor that gives each row length 1; otherwise NULL */
+    int count;
+    int wide; /* float64 values, else float32 */
+    int64_t d;
+} km_batch;
+
+/* Padded float64 points, and how distances to them are measured. */
+typedef struct {
+    double *values;
+    int64_t stride;
+    const double *scale; /* multiplies each column's difference, or NULL */
+    int manhattan;
+} km_points;
+
+/* Where the screens work: a row x is packed as (x - origin) * gain in float32. Bounds are lengths in these units. */
+typedef struct {
+    double *origin, *gain;
+    float *origin32, *gain32; /* the same, for float32 rows */
+    float norm_error;         /* the three terms of the error bound; see bounds.h */
+    float relative_error;
+    float blur;
+    int manhattan;
+} km_frame;
+
+/* Centers for the float32 screen: for each `step` of them, their norms and then their d columns. */
+typedef struct {
+    float *values;
+    int k;
+} km_tiled;
+
+/* What goes with a point's int8 codes. The codes stand for the nearby point `scale * codes`. */
+typedef struct {
+    float scale;
+    float norm;     /* the squared length of that nearby point */
+    float error;    /* at least its distance from the real one */
+    int32_t offset; /* cancels the bias of the centers' codes in a dot product */
+} km_quantum;
+
+/* A group of centers for the int8 screen, in panels of `lanes` centers. Unused slots have an infinite norm. */
+typedef struct {
+    uint8_t *codes; /* [panel][d / 4][lane][4], biased */
+    float *scale;   /* -2 times each center's scale */
+    float *norm;
+    int32_t *center; /* the center in each slot */
+    float error;     /* the largest of the centers' errors */
+    int panels;
+} km_group;
+
+/* A block of quantised rows. */
+typedef struct {
+    int8_t *codes;
+    km_quantum *quanta;
+    float *upper; /* at least the distance to the row's own center */
+    int64_t stride;
+    int quads; /* d / 4, rounded up */
+} km_block;
+
+/* Pairs of a row and a center that the referee must look at. */
+typedef struct {
+    int32_t *row, *center;
+    int64_t count;
+    int64_t room; /* `collect` stops once there are more, having added up to KM_TILE times a group's slots */
+} km_pairs;
+
+/* Exact sums: k clusters of `limbs` padded rows. A limb holds only multiples of its own power of two. */
+typedef struct {
+    double *values;
+    double *rounder; /* adding and subtracting rounder[l] rounds to limb l's multiples */
+    char *locks;     /* one for each cluster if threads share `values`, else NULL */
+    double gain;     /* a power of two, applied to every value, that keeps the limbs in range */
+    int64_t stride;
+    int limbs;
+} km_sums;
+
+/* The span of binary digits in some values. */
+typedef struct {
+    double largest; /* magnitude; not finite if some value is not */
+    double finest;  /* no value has a nonzero digit below this one's first; infinite if all are zero */
+} km_digits;
+
+typedef struct {
+    const char *name;
+    int lanes; /* float32 values in a vector; a tile has twice as many rows */
+    int step;  /* centers that the float32 screen takes at a time */
+
+    /* reading.h */
+    void (*convert)(const km_batch *, const char **source, int64_t column_stride, km_type);
+    void (*read)(const km_batch *, double *points, int64_t stride);
+    void (*survey)(const km_batch *, km_digits *);
+
+    /* referee.h */
+    void (*measure)(const km_batch *, const km_points *, const int32_t *row, const int32_t *point, int count, double *out);
+    void (*squares)(const km_batch *, double *out);
+    void (*transpose)(const km_batch *, double *columns);
+    void (*tabulate)(const double *columns, int count, int64_t d, const km_points *, int n_points, double *out,
+                     int64_t out_stride);
+    double (*savings)(const double *current, const double *offered, const double *weight, int count, int64_t *marks,
+                      int64_t mark);
+
+    /* sums.h */
+    void (*transfer)(const km_batch *, const double *weight, const int32_t *from, const int32_t *to, const km_sums *);
+    void (*divide)(const km_sums *, int64_t cluster, double weight_high, double weight_low, double *out);
+
+    /* float32_screen.h */
+    void (*rank)(const km_batch *, const km_frame *, const km_tiled *, float *tile, int32_t *label, float *upper,
+                 float *lower);
+    void (*shortlist)(const km_batch *, const km_frame *, const km_tiled *, int n, float *scratch, uint32_t *rows_of);
+
+    /* int8_screen.h; NULL where the target has no fast int8 dot product */
+    int center_limit, center_bias; /* a center's codes lie within the limit, and are stored with the bias added */
+    void (*quantize)(const km_batch *, const km_frame *, int limit, float *scratch, int8_t *codes, int64_t stride,
+                     km_quantum *);
+    void (*loosen)(float *lower, int64_t stride, const float *drift, int groups, int count, float *least, int32_t *where);
+    int (*overlaps)(const float *lower, const float *upper, int count, int32_t *rows);
+    int (*bound)(const km_block *, const km_group *, const km_frame *, int32_t *rows, int count, float *lower);
+    void (*collect)(const km_block *, const km_group *, const km_frame *, int32_t *rows, int count, float *lower,
+                    float *scratch, km_pairs *);
+} km_kernels;
+
+/* Writes the tables that this processor can run, slowest first, and returns how many. */
+enum { KM_MOST_TARGETS = 8 };
+int km_available(const km_kernels **tables);
+
+#endif

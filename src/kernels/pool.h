@@ -1,0 +1,36 @@
+/* One small thread pool for the process. Callers work too, and count against its limit. */
+#ifndef KM_POOL_H
+#define KM_POOL_H
+
+#include <stdint.h>
+
+enum { KM_MOST_THREADS = 256 };
+
+/* `thread` is 0 for the caller and below the job's thread count; no two tasks run with the same one at once. */
+typedef void (*km_task)(void *context, int64_t index, int thread);
+
+/* Called on the caller's thread between tasks. A negative answer drops the tasks not yet begun. */
+typedef int (*km_poll)(void *context);
+
+/* Runs tasks 0 to count - 1 on up to `threads` threads, fewer if others are busy. Returns -1 if `poll` ended it. */
+int km_pool_run(km_task task, void *context, int64_t count, int threads, km_poll poll, void *poll_context);
+
+/* A thread that computes says so with +1, and -1 afterwards, so that the pool leaves it a core. */
+void km_pool_occupy(int change);
+
+/* Seconds on a clock that never goes back. */
+double km_clock(void);
+
+/* Call once before the rest. */
+void km_pool_init(void);
+
+/* The most threads that may compute at once. Exported under these names for threadpoolctl. */
+#ifdef _WIN32
+#define KM_EXPORT __declspec(dllexport)
+#else
+#define KM_EXPORT __attribute__((visibility("default")))
+#endif
+KM_EXPORT int ckmeans_get_num_threads(void);
+KM_EXPORT void ckmeans_set_num_threads(int threads);
+
+#endif

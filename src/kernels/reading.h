@@ -1,0 +1,113 @@
+/* Reading rows: conversion from the input's type and layout, and the survey of their digits. */
+
+/* Calls `kernel(args..., flag)` with a constant flag, so that each case is compiled on its own. */
+#define SPECIALIZE(flag, kernel, ...) ((flag) ? kernel(__VA_ARGS__, 1) : kernel(__VA_ARGS__, 0))
+
+INLINE int64_t row_bytes(const km_batch *batch) { return batch->d * (batch->wide ? 8 : 4); }
+
+/* Asks for the start of a row that is needed soon; the processor's own prefetcher follows a long one. */
+INLINE void prefetch_row(const char *row, int64_t bytes) {
+    for (int64_t at = 0; at < bytes && at < 1024; at += 64) __builtin_prefetch(row + at);
+}
+
+/* HALF values of a row from column j on, as float64. */
+INLINE vd values_at(const char *row, int64_t j, int wide) { return wide ? load_d(row + 8 * j) : widen(row + 4 * j); }
+INLINE vd only(vd x, vl mask) { return (vd)((vl)x & mask); }
+
+INLINE float from_float16(uint16_t half) {
+    /* A normal number needs only a new exponent bias. A subnormal one is m * 2^-24. */
+    uint32_t size = half & 0x7fffu, bits = (size << 13) + (size >= 0x7c00u ? 0x70000000u : 0x38000000u), small_bits;
+    float small = (float)(int32_t)size * 0x1p-24f, value;
+    memcpy(&small_bits, &small, 4);
+    uint32_t is_small = -(uint32_t)(size < 0x400u);
+    bits = (small_bits & is_small) | (bits & ~is_small) | (uint32_t)(half & 0x8000u) << 16;
+    memcpy(&value, &bits, 4);
+    return value;
+}
+
+INLINE void convert_value(char *restrict row, int64_t j, const char *restrict source, km_type type) {
+    uint16_t half;
+    switch (type) {
+    case KM_FLOAT64: memcpy(row + 8 * j, source, 8); break;
+    case KM_FLOAT32: memcpy(row + 4 * j, source, 4); break;
+    case KM_FLOAT16: memcpy(&half, source, 2), ((float *)row)[j] = from_float16(half); break;
+    case KM_UINT8: ((float *)row)[j] = *(const uint8_t *)source; break;
+    }
+}
+
+INLINE void convert_as(const km_batch *batch, const char **source, int64_t stride, km_type type, int size) {
+    const int64_t d = batch->d;
+    const int count = batch->count;
+    if (stride == size) {
+        for (int i = 0; i < count; i++) {
+            char *restrict row = (char *)batch->row[i];
+            const char *restrict values = source[i];
+            for (int64_t j = 0; j < d; j++) convert_value(row, j, values + j * size, type);
+        }
+        return;
+    }
+    /* A few columns of all rows at a time: in a column-major array that reads a few streams and fills whole lines. */
+    enum { COLUMNS = 8 };
+    for (int64_t j = 0; j < d; j += COLUMNS)
+        for (int i = 0; i < count; i++) {
+            char *row = (char *)batch->row[i];
+            const char *values = source[i] + j * stride;
+            UNROLL for (int c = 0; c < COLUMNS; c++)
+                if (j + c < d) convert_value(row, j + c, values + c * stride, type);
+        }
+}
+
+/* Fills the batch's rows, which must be writable, from rows of any type and column stride. */
+static void convert(const km_batch *batch, const char **source, int64_t stride, km_type type) {
+    switch (type) {
+    case KM_FLOAT64: convert_as(batch, source, stride, KM_FLOAT64, 8); break;
+    case KM_FLOAT32: convert_as(batch, source, stride, KM_FLOAT32, 4); break;
+    case KM_FLOAT16: convert_as(batch, source, stride, KM_FLOAT16, 2); break;
+    case KM_UINT8: convert_as(batch, source, stride, KM_UINT8, 1); break;
+    }
+}
+
+/* Writes the rows as padded float64 points, of length 1 under cosine. */
+static void read_points(const km_batch *batch, double *points, int64_t stride) {
+    const int64_t d = batch->d;
+    for (int i = 0; i < batch->count; i++) {
+        vd unit = splat_d(batch->unit ? batch->unit[i] : 1);
+        for (int64_t j = 0; j < stride; j += HALF)
+            store_d(points + i * stride + j, only(values_at(batch->row[i], j, batch->wide) * unit, first_lanes_d(d - j)));
+    }
+}
+
+/* Magnitudes order like their bits, with NaN on top. Clearing the lowest set bit of x and subtracting leaves the value
+ * of that digit (of a power of two, at least half of it). Taking one from its bits sends a zero to the top. */
+#define DEFINE_SURVEY(name, real, word, vreal, vword, lanes, loader, mask, top)                         \
+    static void name(const km_batch *batch, km_digits *digits) {                                        \
+        const int64_t d = batch->d, full = (d - 1) / lanes * lanes;                                     \
+        const vword all = mask(lanes) & top, last = mask(d - full) & top;                               \
+        vword largest = {0}, finest = all;                                                              \
+        for (int i = 0; i < batch->count; i++)                                                          \
+            for (int64_t j = 0; j < d; j += lanes) {                                                    \
+                vword x = (vword)loader(batch->row[i] + j * sizeof(real)) & (j < full ? all : last);    \
+                vword digit = ((vword)((vreal)x - (vreal)(x & (x - 1))) - 1) & all;                     \
+                vword larger = x > largest, finer = digit < finest;                                     \
+                largest = (larger & x) | (~larger & largest);                                           \
+                finest = (finer & digit) | (~finer & finest);                                           \
+            }                                                                                           \
+        word high = 0, low = top;                                                                       \
+        for (int lane = 0; lane < lanes; lane++) {                                                      \
+            high = largest[lane] > high ? largest[lane] : high;                                         \
+            low = finest[lane] < low ? finest[lane] : low;                                              \
+        }                                                                                               \
+        real value;                                                                                     \
+        memcpy(&value, &high, sizeof value);                                                            \
+        if (!(value <= digits->largest)) digits->largest = value == value ? value : INFINITY;           \
+        if (low++ == top) return;                                                                       \
+        memcpy(&value, &low, sizeof value);                                                             \
+        if (value < digits->finest) digits->finest = value;                                             \
+    }
+DEFINE_SURVEY(survey_narrow, float, int32_t, vf, vi, LANES, load, first_lanes, INT32_MAX)
+DEFINE_SURVEY(survey_wide, double, int64_t, vd, vl, HALF, load_d, first_lanes_d, INT64_MAX)
+
+/* Widens `digits` to cover the batch. */
+static void survey(const km_batch *batch, km_digits *digits) {
+    (batch->wide ? survey_wide : survey_narrow)(batch, digits);
+}

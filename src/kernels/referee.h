@@ -1,0 +1,159 @@
+/* The referee: the definition of distance, with the same bits on every target.
+ *
+ * Column j's term is (x - c) * scale in float64, squared or as a magnitude, and goes into partial sum j % 8. The sums
+ * are combined as ((s0 + s4) + (s2 + s6)) + ((s1 + s5) + (s3 + s7)). Nothing is fused.
+ */
+
+enum { PART_VECTORS = KM_PARTS / HALF };
+
+INLINE double combine(vd sum[PART_VECTORS]) {
+    UNROLL for (int width = PART_VECTORS / 2; width; width /= 2)
+        UNROLL for (int p = 0; p < width; p++) sum[p] += sum[p + width];
+    vd v = sum[0];
+    if (HALF > 4) v += SHUFFLE_HALF(v, v, SWAPPED_HALF, 4);
+    if (HALF > 2) v += SHUFFLE_HALF(v, v, SWAPPED_HALF, 2);
+    return v[0] + v[1];
+}
+
+INLINE vd term(vd difference, int manhattan) { return manhattan ? magnitude_d(difference) : difference * difference; }
+
+/* The columns that a row's last vectors hold. */
+typedef struct {
+    int64_t start;
+    vl mask[PART_VECTORS];
+} row_end;
+
+INLINE row_end end_of(int64_t d) {
+    row_end end = {.start = (d - 1) / KM_PARTS * KM_PARTS};
+    UNROLL for (int p = 0; p < PART_VECTORS; p++) end.mask[p] = first_lanes_d(d - end.start - p * HALF);
+    return end;
+}
+
+INLINE vd difference(const char *row, int wide, const double *unit, const double *point, const double *scale, int64_t j) {
+    vd x = values_at(row, j, wide);
+    if (unit) x *= *unit;
+    if (point) x -= load_d(point + j);
+    return scale ? x * load_d(scale + j) : x;
+}
+
+INLINE double distance(const char *row, int wide, const double *unit, const double *point, const double *scale,
+                       const row_end *end, int manhattan) {
+    vd sum[PART_VECTORS];
+    UNROLL for (int p = 0; p < PART_VECTORS; p++) sum[p] = splat_d(0);
+    for (int64_t j = 0; j < end->start; j += KM_PARTS)
+        UNROLL for (int p = 0; p < PART_VECTORS; p++)
+            sum[p] += term(difference(row, wide, unit, point, scale, j + p * HALF), manhattan);
+    UNROLL for (int p = 0; p < PART_VECTORS; p++)
+        sum[p] += term(only(difference(row, wide, unit, point, scale, end->start + p * HALF), end->mask[p]), manhattan);
+    return combine(sum);
+}
+
+INLINE void measure_as(const km_batch *batch, const km_points *points, const int32_t *row, const int32_t *point,
+                       int count, double *restrict out, const double *unit, const double *scale, int manhattan, int wide) {
+    enum { AHEAD = 6 };
+    const row_end end = end_of(batch->d);
+    const int64_t stride = points->stride, bytes = row_bytes(batch);
+    const double *values = points->values;
+    const char **rows = batch->row;
+    for (int i = 0; i < count; i++) {
+        int r = row ? row[i] : i;
+        if (bytes > 64 && r + AHEAD < batch->count) prefetch_row(rows[r + AHEAD], bytes);
+        const double *other = values + (point ? point[i] * stride : 0);
+        if (!other) __builtin_unreachable();
+        out[i] = distance(rows[r], wide, unit ? unit + r : NULL, other, scale, &end, manhattan);
+    }
+}
+
+/* out[i] is the distance from row row[i] to point point[i]. Without `row` it is row i; without `point`, the first. */
+static void measure(const km_batch *batch, const km_points *points, const int32_t *row, const int32_t *point, int count,
+                    double *out) {
+#define MEASURE(unit, scale, manhattan) \
+    SPECIALIZE(batch->wide, measure_as, batch, points, row, point, count, out, unit, scale, manhattan)
+    if (batch->unit) MEASURE(batch->unit, NULL, 0);
+    else if (points->manhattan) MEASURE(NULL, points->scale, 1);
+    else if (points->scale) MEASURE(NULL, points->scale, 0);
+    else MEASURE(NULL, NULL, 0);
+}
+
+INLINE void squares_as(const km_batch *batch, double *restrict out, int wide) {
+    const row_end end = end_of(batch->d);
+    for (int i = 0; i < batch->count; i++) out[i] = distance(batch->row[i], wide, NULL, NULL, NULL, &end, 0);
+}
+
+/* The squared length of each row as it is stored. */
+static void squares(const km_batch *batch, double *out) { SPECIALIZE(batch->wide, squares_as, batch, out); }
+
+/* Lays the rows out for `tabulate`: for each HALF rows, d vectors. Writes up to a multiple of LANES rows. */
+static void transpose(const km_batch *batch, double *columns) {
+    const int64_t d = batch->d;
+    for (int i = 0; i < batch->count; i += LANES) {
+        double *low = columns + i * d, *high = low + HALF * d;
+        vd low_unit = batch->unit ? load_d(batch->unit + i) : splat_d(1);
+        vd high_unit = batch->unit ? load_d(batch->unit + i + HALF) : splat_d(1);
+        for (int64_t j = 0; j < d; j += 4) {
+            vd first[4] = {0}, second[4] = {0};
+            if (batch->wide) {
+                UNROLL for (int c = 0; c < 4; c += 2)
+                    if (j + c < d) {
+                        two_columns(batch->row + i, 8 * (j + c), first + c);
+                        two_columns(batch->row + i + HALF, 8 * (j + c), second + c);
+                    }
+            } else {
+                vf column[4];
+                four_columns(batch->row + i, 4 * j, column);
+                UNROLL for (int c = 0; c < 4; c++) first[c] = widen(column + c), second[c] = widen((float *)(column + c) + HALF);
+            }
+            UNROLL for (int c = 0; c < 4; c++)
+                if (j + c < d) {
+                    store_d(low + (j + c) * HALF, first[c] * low_unit);
+                    store_d(high + (j + c) * HALF, second[c] * high_unit);
+                }
+        }
+    }
+}
+
+INLINE vd column_term(const double *columns, const double *point, const double *scale, int64_t j, int manhattan) {
+    vd x = load_d(columns + j * HALF) - point[j];
+    return term(scale ? x * scale[j] : x, manhattan);
+}
+
+INLINE void tabulate_as(const double *columns, int count, int64_t d, const km_points *points, int n_points,
+                        double *restrict out, int64_t out_stride, const double *scale, int manhattan) {
+    const int64_t full = d / KM_PARTS * KM_PARTS;
+    for (int i = 0; i < count; i += HALF, columns += d * HALF)
+        for (int p = 0; p < n_points; p++) {
+            const double *point = points->values + p * points->stride;
+            vd s[KM_PARTS] = {0};
+            for (int64_t j = 0; j < full; j += KM_PARTS)
+                UNROLL for (int c = 0; c < KM_PARTS; c++) s[c] += column_term(columns, point, scale, j + c, manhattan);
+            UNROLL for (int c = 0; c < KM_PARTS - 1; c++) {
+                if (full + c == d) break;
+                s[c] += column_term(columns, point, scale, full + c, manhattan);
+            }
+            if (d > 4) UNROLL for (int c = 0; c < 4; c++) s[c] += s[c + 4];
+            store_d(out + p * out_stride + i, (s[0] + s[2]) + (s[1] + s[3]));
+        }
+}
+
+/* out[p * out_stride + i] is the distance from transposed row i to point p. Writes whole vectors. */
+static void tabulate(const double *columns, int count, int64_t d, const km_points *points, int n_points, double *out,
+                     int64_t out_stride) {
+    if (points->scale) SPECIALIZE(points->manhattan, tabulate_as, columns, count, d, points, n_points, out, out_stride, points->scale);
+    else SPECIALIZE(points->manhattan, tabulate_as, columns, count, d, points, n_points, out, out_stride, NULL);
+}
+
+/* The sum of weight * max(0, current - offered), in the referee's order; rows that save get `mark` added to their marks.
+ * Without `offered` it is the sum of weight * current. Touches the arrays up to a multiple of KM_PARTS. */
+static double savings(const double *current, const double *offered, const double *weight, int count, int64_t *marks,
+                      int64_t mark) {
+    vd sum[PART_VECTORS] = {0};
+    for (int i = 0; i < count; i += KM_PARTS)
+        UNROLL for (int p = 0; p < PART_VECTORS; p++) {
+            int at = i + p * HALF;
+            vd saved = offered ? load_d(current + at) - load_d(offered + at) : load_d(current + at);
+            vl saves = (saved > 0) & first_lanes_d(count - at);
+            sum[p] += only(weight ? saved * load_d(weight + at) : saved, saves);
+            if (marks) store_d(marks + at, (vd)((vl)load_d(marks + at) | (saves & mark)));
+        }
+    return combine(sum);
+}

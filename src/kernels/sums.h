@@ -1,0 +1,88 @@
+/* Exact sums of rows.
+ *
+ * Each value is cut into pieces on a fixed grid of powers of two, one piece a limb. The grid leaves room for the pieces
+ * of all rows, so every addition is exact: rows may come and go in any order, on any thread, with the same result.
+ */
+
+/* a * b = *high + *low exactly (Dekker), without the fused multiply-add that some targets lack. */
+INLINE void exact_product(vd a, double b, vd *high, vd *low) {
+    const double splitter = 0x1p27 + 1;
+    vd a_big = a * splitter, a1 = a_big - (a_big - a), a2 = a - a1;
+    double b_big = b * splitter, b1 = b_big - (b_big - b), b2 = b - b1;
+    *high = a * b;
+    *low = ((a1 * b1 - *high) + a1 * b2 + a2 * b1) + a2 * b2;
+}
+
+INLINE vd cut(vd *rest, double rounder) {
+    vd piece = (*rest + rounder) - rounder;
+    *rest -= piece;
+    return piece;
+}
+
+INLINE void lock(char *locks, int32_t cluster) {
+    if (cluster >= 0)
+        while (__atomic_test_and_set(locks + cluster, __ATOMIC_ACQUIRE))
+            while (__atomic_load_n(locks + cluster, __ATOMIC_RELAXED)) {}
+}
+
+INLINE void unlock(char *locks, int32_t cluster) {
+    if (cluster >= 0) __atomic_clear(locks + cluster, __ATOMIC_RELEASE);
+}
+
+INLINE void transfer_as(const km_batch *batch, const double *weight, const int32_t *from, const int32_t *to,
+                        const km_sums *shared, int wide) {
+    enum { AHEAD = 4 };
+    const km_sums sums = *shared;
+    const int64_t d = batch->d, full = (d - 1) / HALF * HALF, size = sums.limbs * sums.stride, bytes = row_bytes(batch);
+    const vl all = first_lanes_d(HALF), last = first_lanes_d(d - full);
+    const int count = batch->count;
+    const char **rows = batch->row;
+    const double *units = batch->unit;
+    for (int i = 0; i < count; i++) {
+        const int32_t leaves = from[i], joins = to[i];
+        const char *row = rows[i];
+        if (bytes > 64 && i + AHEAD < count) prefetch_row(rows[i + AHEAD], bytes);
+        if (sums.locks) { /* the lower first, so that two threads cannot wait for each other */
+            lock(sums.locks, leaves < joins ? leaves : joins);
+            lock(sums.locks, leaves < joins ? joins : leaves);
+        }
+        for (int64_t j = 0; j < d; j += HALF) {
+            vd high = only(values_at(row, j, wide), j < full ? all : last), low = {0};
+            if (units) high *= units[i];
+            high *= sums.gain;
+            if (weight) exact_product(high, weight[i], &high, &low);
+            for (int l = 0; l < sums.limbs; l++) {
+                vd piece = cut(&high, sums.rounder[l]);
+                if (weight) piece += cut(&low, sums.rounder[l]);
+                double *limb = sums.values + l * sums.stride + j;
+                store_d(limb + joins * size, load_d(limb + joins * size) + piece);
+                if (leaves >= 0) store_d(limb + leaves * size, load_d(limb + leaves * size) - piece);
+            }
+        }
+        if (sums.locks) unlock(sums.locks, leaves), unlock(sums.locks, joins);
+    }
+}
+
+/* Takes row i, times its weight if there are any, out of cluster from[i] (none if negative) and puts it into to[i]. */
+static void transfer(const km_batch *batch, const double *weight, const int32_t *from, const int32_t *to,
+                     const km_sums *sums) {
+    if (weight) SPECIALIZE(batch->wide, transfer_as, batch, weight, from, to, sums);
+    else SPECIALIZE(batch->wide, transfer_as, batch, NULL, from, to, sums);
+}
+
+/* A cluster's sums over (weight_high + weight_low), still times the gain. Works with twice float64's digits, so a
+ * quotient that float64 can hold comes out exactly. */
+static void divide(const km_sums *sums, int64_t cluster, double weight_high, double weight_low, double *out) {
+    const double *limbs = sums->values + cluster * sums->limbs * sums->stride;
+    for (int64_t j = 0; j < sums->stride; j += HALF) {
+        vd high = load_d(limbs + j), low = {0}, product, product_low;
+        for (int l = 1; l < sums->limbs; l++) { /* Knuth's two-sum */
+            vd piece = load_d(limbs + l * sums->stride + j), total = high + piece, part = total - high;
+            low += (high - (total - part)) + (piece - part);
+            high = total;
+        }
+        vd quotient = high / weight_high;
+        exact_product(quotient, weight_high, &product, &product_low);
+        store_d(out + j, quotient + (((high - product) - product_low) + (low - quotient * weight_low)) / weight_high);
+    }
+}

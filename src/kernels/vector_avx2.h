@@ -1,0 +1,46 @@
+/* The operations listed in vector.h, for AVX2 with FMA. */
+#define KM_REGISTERS 16
+
+INLINE vf madd(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
+INLINE vf least(vf a, vf b) { return _mm256_min_ps(a, b); }
+INLINE vf most(vf a, vf b) { return _mm256_max_ps(a, b); }
+INLINE vf root(vf a) { return _mm256_sqrt_ps(a); }
+INLINE uint32_t below(vf a, vf b) { return (uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)); }
+INLINE vd widen(const void *p) { return _mm256_cvtps_pd(_mm_loadu_ps(p)); }
+INLINE vf narrow(vd a, vd b) { return _mm256_set_m128(_mm256_cvtpd_ps(b), _mm256_cvtpd_ps(a)); }
+
+INLINE vf quarters(const char *const *p, int s, int64_t o) {
+    return _mm256_set_m128(_mm_loadu_ps((const float *)(p[s] + o)), _mm_loadu_ps((const float *)(p[0] + o)));
+}
+
+#define KM_INT8
+#ifdef KM_VNNI
+enum { CENTER_LIMIT = 127, CENTER_BIAS = 128 };
+INLINE vi dot(vi sum, vi centers, vi row) {
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(centers), "x"(row));
+    return sum;
+}
+#else
+enum { CENTER_LIMIT = 63, CENTER_BIAS = 64 }; /* seven bits, so that a pair of products cannot saturate */
+INLINE vi dot(vi sum, vi centers, vi row) {
+    sum += (vi)_mm256_madd_epi16(_mm256_maddubs_epi16((__m256i)centers, (__m256i)row), _mm256_set1_epi16(1));
+    __asm__("" : "+x"(sum)); /* keeps the sum in one register */
+    return sum;
+}
+#endif
+
+INLINE void to_bytes(int8_t *p, vi v) {
+    __m128i words = _mm_packs_epi32(_mm256_castsi256_si128((__m256i)v), _mm256_extracti128_si256((__m256i)v, 1));
+    _mm_storel_epi64((__m128i *)p, _mm_packs_epi16(words, words));
+}
+
+INLINE int compress(int32_t *p, vi v, uint32_t keep) {
+    /* The positions of a nibble's set bits, a byte each. */
+    static const uint32_t positions[16] = {0x0, 0x0,   0x1,   0x100,   0x2,   0x200,   0x201,   0x20100,
+                                           0x3, 0x300, 0x301, 0x30100, 0x302, 0x30200, 0x30201, 0x3020100};
+    uint64_t upper = positions[keep >> 4] + 0x04040404u;
+    uint64_t order = positions[keep & 15] | upper << 8 * __builtin_popcount(keep & 15);
+    __m256i lanes = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)order));
+    _mm256_storeu_si256((__m256i *)p, _mm256_permutevar8x32_epi32((__m256i)v, lanes));
+    return __builtin_popcount(keep);
+}

@@ -1,0 +1,39 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+
+from .assign cimport Assigner
+from .centers cimport Centers
+from .stopping cimport Stopping
+from .tally cimport Tally
+from .update cimport Updater
+
+
+cdef enum Ending:
+    STABLE  # no label changes any more
+    CLOSE  # within `tol`
+    UNFINISHED  # out of iterations, or in a cycle
+    CALLED_OFF  # by the listener
+
+
+@cython.final
+@cython.no_gc
+cdef class Lloyd:
+    cdef Centers centers
+    cdef Tally tally
+    cdef Assigner assigner
+    cdef Updater updater
+    cdef object listener
+    cdef Stopping stopping
+    cdef int64_t max_iter
+    cdef int64_t n_iter
+    cdef int64_t* members  # scratch for repairs
+    cdef int64_t* donor
+
+    cdef int allocate(self) except -1 nogil
+    cdef int start(self, int32_t* labels) except -1 nogil
+    cdef int run(self, bint to_float32) except -1 nogil
+    cdef int64_t assign(self) except -1 nogil
+    cdef int fill_all(self) except -1 nogil
+
+
+cdef Lloyd lloyd_for(Centers centers, int k)

@@ -1,0 +1,108 @@
+"""Lloyd's algorithm: give each row its nearest center, move each center to the middle of its rows, and repeat."""
+
+cimport cython
+
+from .assign cimport assigner_for
+from .progress cimport report
+from .repair cimport find_donors
+from .stopping cimport close_enough, has_cycled
+from .update cimport updater_for
+
+
+cdef Lloyd lloyd_for(Centers centers, int k):
+    cdef Lloyd lloyd = Lloyd.__new__(Lloyd)
+    lloyd.centers = centers
+    lloyd.tally = Tally.__new__(Tally)
+    lloyd.tally.rows = centers.rows
+    lloyd.assigner = assigner_for(centers, k, centers.rows.n, lloyd.tally)
+    lloyd.updater = updater_for(centers, lloyd.tally)
+    return lloyd
+
+
+@cython.final
+@cython.no_gc
+cdef class Lloyd:
+    cdef int allocate(self) except -1 nogil:
+        self.tally.allocate(self.centers.k)
+        self.assigner.allocate(1)
+        self.updater.allocate()
+        self.members = <int64_t*>self.centers.rows.run.take(2 * <int64_t>self.centers.k, sizeof(int64_t))
+        self.donor = self.members + self.centers.k
+        return 0
+
+    cdef int start(self, int32_t* labels) except -1 nogil:
+        """The centers are new."""
+        self.n_iter = 0
+        self.assigner.restart(labels)
+        return self.tally.clear()
+
+    cdef int run(self, bint to_float32) except -1 nogil:
+        """Returns the Ending. Whichever it is, the labels belong to the centers, and no cluster is needlessly empty."""
+        cdef int ending = iterate(self)
+        if to_float32 and self.centers.round_to_float32(self.updater.scratch[0]) and ending == STABLE:
+            # Centers are kept in float64 as long as possible. If rounding them moves a row, go on with rounded ones.
+            if self.assign():
+                self.updater.update(self.assigner.labels)
+                ending = iterate(self)
+        if ending != STABLE:
+            self.assign()
+        self.fill_all()
+        return ending
+
+    cdef int64_t assign(self) except -1 nogil:
+        """Returns how many rows of positive weight have changed cluster."""
+        self.assigner.sweep()
+        return self.tally.merge()
+
+    cdef int fill_all(self) except -1 nogil:
+        """Puts the centers of empty clusters on far rows and labels again, until none is empty or no row can help."""
+        cdef double* point = self.updater.scratch[0]
+        cdef int c
+        while choose_donors(self):
+            for c in range(self.centers.k):
+                if self.donor[c] >= 0:
+                    self.centers.rows.read(0, self.donor[c], point)
+                    self.centers.move(c, point)
+            self.assign()
+        return 0
+
+
+cdef int iterate(Lloyd lloyd) except -1 nogil:
+    cdef int32_t* labels = lloyd.assigner.labels
+    cdef int64_t moved
+    cdef bint changed, refilled
+    while lloyd.n_iter < lloyd.max_iter:
+        lloyd.n_iter += 1
+        moved = lloyd.assign()
+        refilled = fill_empty(lloyd)
+        changed = lloyd.updater.update(labels) or refilled
+        if lloyd.listener is not None and report(lloyd.listener, b"lloyd", lloyd.n_iter, moved, lloyd.centers, labels):
+            return CALLED_OFF
+        if not changed:
+            return STABLE
+        if not refilled and close_enough(&lloyd.stopping, lloyd.updater, labels):
+            return CLOSE
+        if has_cycled(&lloyd.stopping, lloyd.updater, lloyd.n_iter):
+            break
+    return UNFINISHED
+
+
+cdef int fill_empty(Lloyd lloyd) except -1 nogil:
+    """Hands each empty cluster a far row, ahead of the update. Returns whether any got one."""
+    cdef int c
+    if not choose_donors(lloyd):
+        return False
+    for c in range(lloyd.centers.k):
+        if lloyd.donor[c] >= 0:
+            lloyd.assigner.relabel(lloyd.donor[c], c)
+    lloyd.tally.merge()
+    return True
+
+
+cdef int choose_donors(Lloyd lloyd) except -1 nogil:
+    cdef int c
+    if not lloyd.tally.empty:
+        return 0
+    for c in range(lloyd.centers.k):
+        lloyd.members[c] = lloyd.tally.counts[c].members
+    return find_donors(lloyd.centers, lloyd.assigner.labels, lloyd.members, lloyd.donor)

@@ -1,0 +1,12 @@
+from libc.stdint cimport int64_t
+
+from .kernels cimport km_kernels
+
+ctypedef void (*Task)(void* context, int64_t index, int thread) noexcept nogil
+ctypedef int (*Poll)(void* context) noexcept nogil
+
+cdef const km_kernels* current_kernels() noexcept nogil
+cdef int thread_limit() noexcept nogil
+cdef int pool_run(Task task, void* context, int64_t count, int threads, Poll poll, void* poll_context) noexcept nogil
+cdef void occupy(int change) noexcept nogil
+cdef double clock() noexcept nogil

@@ -1,0 +1,63 @@
+"""The process's one choice of kernels and its one thread pool. Only this module links the C code."""
+
+from .kernels cimport KM_MOST_TARGETS
+
+
+cdef extern from "kernels.h" nogil:
+    int km_available(const km_kernels** tables)
+
+cdef extern from "pool.h" nogil:
+    int km_pool_run(Task task, void* context, int64_t count, int threads, Poll poll, void* poll_context)
+    void km_pool_occupy(int change)
+    void km_pool_init()
+    double km_clock()
+    int ckmeans_get_num_threads()
+    void ckmeans_set_num_threads(int threads)
+
+cdef const km_kernels* tables[KM_MOST_TARGETS]
+cdef int n_tables = km_available(tables)
+cdef const km_kernels* chosen = tables[n_tables - 1]
+km_pool_init()
+
+
+cdef const km_kernels* current_kernels() noexcept nogil:
+    return chosen
+
+
+cdef int thread_limit() noexcept nogil:
+    return ckmeans_get_num_threads()
+
+
+cdef int pool_run(Task task, void* context, int64_t count, int threads, Poll poll, void* poll_context) noexcept nogil:
+    return km_pool_run(task, context, count, threads, poll, poll_context)
+
+
+cdef void occupy(int change) noexcept nogil:
+    km_pool_occupy(change)
+
+
+cdef double clock() noexcept nogil:
+    return km_clock()
+
+
+def available_simd():
+    """The instruction sets that this processor can run, slowest first."""
+    return [tables[i].name.decode() for i in range(n_tables)]
+
+
+def get_simd():
+    return chosen.name.decode()
+
+
+def set_simd(name):
+    """Calls that are under way keep the kernels that they began with."""
+    global chosen
+    chosen = tables[<int>available_simd().index(name)]
+
+
+def get_threads():
+    return ckmeans_get_num_threads()
+
+
+def set_threads(int threads):
+    ckmeans_set_num_threads(threads)

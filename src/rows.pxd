@@ -1,0 +1,75 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+
+from .kernels cimport km_batch, km_digits, km_points, km_type
+from .metric cimport Metric
+from .run cimport Run
+
+
+# One thread's window on the rows.
+cdef struct Reader:
+    km_batch batch
+    const char** source
+    char* staging
+    km_digits digits
+
+
+@cython.final
+@cython.no_gc
+cdef class Rows:
+    cdef Run run
+    cdef Py_buffer view
+    cdef object names
+    cdef Metric metric
+    cdef int64_t n, d
+    cdef int64_t stride  # of a padded float64 point
+    cdef int capacity  # the most rows in a batch
+    cdef km_type type
+    cdef int64_t row_stride, column_stride
+    cdef const char* last_safe
+    cdef bint in_place
+    cdef Reader** readers
+
+    cdef Rows weights  # one column, or None
+    cdef const double* weight
+    cdef double* unit
+    cdef double* scale
+    cdef km_digits digits
+
+    cdef int weigh(self, object weights) except -1
+    cdef int open(self) except -1 nogil
+    cdef int divide_by(self, const double* divisors) except -1 nogil
+    cdef km_points points(self, double* values) noexcept nogil
+    cdef km_batch* fetch(self, int thread, int64_t start, const int32_t* picks, int count) noexcept nogil
+    cdef km_batch* fetch_columns(self, int thread, int64_t start, const int32_t* picks, int count, int64_t column,
+                                 int64_t columns) noexcept nogil
+    cdef void read(self, int thread, int64_t row, double* point) noexcept nogil
+    cdef int survey(self) except -1 nogil
+    cdef int require_weight(self) except -1 nogil
+    cdef int require_finite_centers(self) except -1 nogil
+    cdef int complain(self) except -1 nogil
+
+
+cdef Rows borrow(object X, Metric metric, object names)
+cdef double unit_factor(const char* row, bint wide, int64_t d, double squares) noexcept nogil
+
+
+cdef inline double weight_of(Rows rows, int64_t row) noexcept nogil:
+    """A zero row has no direction, so under cosine it weighs nothing. That is known after `survey`."""
+    if rows.unit != NULL and rows.unit[row] == 0:
+        return 0
+    return rows.weight[row] if rows.weight != NULL else 1
+
+
+cdef inline double value_at(const char* row, bint wide, int64_t column) noexcept nogil:
+    return (<const loose_double*>row)[column] if wide else (<const loose_float*>row)[column]
+
+
+cdef extern from *:
+    """
+    typedef double loose_double __attribute__((aligned(1)));
+    typedef float loose_float __attribute__((aligned(1)));
+    """
+    # Values in a buffer that may be misaligned.
+    ctypedef double loose_double
+    ctypedef float loose_float

@@ -1,0 +1,258 @@
+"""The input, borrowed. Nothing else knows its type or layout: the rest of the core asks for batches."""
+
+cimport cython
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport INFINITY, fabs, frexp, isfinite, isnan, ldexp, sqrt
+from libc.string cimport memcpy, strlen
+
+from .kernels cimport (KM_FLOAT16, KM_FLOAT32, KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, KM_UINT8, ceil_div,
+                       clamp, round_up)
+from .tuning cimport MOST_SCREENED_COLUMNS
+
+cdef enum:
+    BATCH_VALUES = 16384  # a converted batch stays in the second-level cache
+    BATCH_ROWS = 256
+    SURVEY_BATCHES = 16  # in a task
+
+
+cdef Rows borrow(object X, Metric metric, object names):
+    """X is a 2-D array of native float64, float32, float16 or uint8. Set `run`, then `open` it."""
+    cdef Rows rows = Rows.__new__(Rows)
+    PyObject_GetBuffer(X, &rows.view, PyBUF_RECORDS_RO)
+    cdef char code = rows.view.format[strlen(rows.view.format) - 1]
+    if rows.view.ndim != 2 or code not in b"dfeB":
+        raise TypeError("the core reads 2-D arrays of float64, float32, float16 or uint8")
+    rows.type = KM_FLOAT64 if code == b"d" else KM_FLOAT32 if code == b"f" else KM_FLOAT16 if code == b"e" else KM_UINT8
+    rows.metric = metric
+    rows.names = names
+    rows.n, rows.d = rows.view.shape[0], rows.view.shape[1]
+    rows.row_stride = rows.view.strides[0]
+    rows.column_stride = rows.view.strides[1] if rows.d > 1 else rows.view.itemsize
+    rows.stride = round_up(rows.d, KM_PARTS)
+    rows.in_place = rows.view.itemsize >= 4 and rows.column_stride == rows.view.itemsize
+    # Kernels read past a row's end, which is safe for rows that start far enough before the last one.
+    rows.last_safe = <const char*>rows.view.buf + max(0, (rows.n - 1) * rows.row_stride) - KM_OVERREAD
+    # By the columns alone, not the type or layout: sums that steer a result are taken batch by batch.
+    if rows.d > MOST_SCREENED_COLUMNS:
+        rows.capacity = 1
+    else:
+        rows.capacity = clamp(BATCH_VALUES // max(rows.d, 1) // KM_TILE * KM_TILE, KM_TILE, BATCH_ROWS)
+    return rows
+
+
+@cython.final
+@cython.no_gc
+cdef class Rows:
+    def __dealloc__(self):
+        PyBuffer_Release(&self.view)
+
+    cdef int weigh(self, object weights) except -1:
+        """`weights` is None, or a contiguous float64 array with a checked weight for each row."""
+        if weights is not None:
+            self.weights = borrow(weights.reshape(self.n, 1), Metric(False, False, False), None)
+            self.weights.run = self.run
+            self.weight = <const double*>self.weights.view.buf
+        return 0
+
+    cdef int open(self) except -1 nogil:
+        cdef int64_t room = min(<int64_t>self.capacity, self.n)
+        cdef int64_t entries = round_up(room, KM_TILE)
+        cdef Reader* reader
+        cdef int thread
+        self.readers = <Reader**>self.run.take(self.run.threads, sizeof(Reader*))
+        for thread in range(self.run.threads):
+            reader = self.readers[thread] = <Reader*>self.run.take(1, sizeof(Reader))
+            reader.batch = km_batch(row=NULL, unit=NULL, count=0, wide=self.type == KM_FLOAT64, d=self.d)
+            reader.batch.row = <const char**>self.run.take(2 * entries, sizeof(char*))
+            reader.source = reader.batch.row + entries
+            reader.staging = <char*>self.run.take(room * self.d, 8 if reader.batch.wide else 4)
+            if self.metric.unit:
+                reader.batch.unit = <double*>self.run.take(entries, sizeof(double))
+        return 0 if self.weights is None else self.weights.open()
+
+    cdef int divide_by(self, const double* divisors) except -1 nogil:
+        """From now on, distances take each column in units of its divisor."""
+        cdef int64_t j
+        self.scale = <double*>self.run.zeros(round_up(self.d, KM_PAD), sizeof(double))
+        for j in range(self.d):
+            self.scale[j] = 1 / divisors[j]
+        return 0
+
+    cdef km_points points(self, double* values) noexcept nogil:
+        """Padded points to measure these rows against."""
+        return km_points(values=values, stride=self.stride, scale=self.scale, manhattan=self.metric.manhattan)
+
+    cdef km_batch* fetch(self, int thread, int64_t start, const int32_t* picks, int count) noexcept nogil:
+        """Rows start + picks[i], or start + i without `picks`. The batch holds until this thread's next fetch."""
+        cdef km_batch* batch = self.fetch_columns(thread, start, picks, count, 0, self.d)
+        cdef int i
+        if batch.unit != NULL:
+            if self.unit == NULL:
+                self.run.kernels.squares(batch, batch.unit)
+                for i in range(count):
+                    batch.unit[i] = unit_factor(batch.row[i], batch.wide, self.d, batch.unit[i])
+            else:
+                for i in range(count):
+                    batch.unit[i] = self.unit[start + (picks[i] if picks != NULL else i)]
+            for i in range(count, round_up(count, KM_TILE)):
+                batch.unit[i] = batch.unit[0]
+        return batch
+
+    cdef km_batch* fetch_columns(self, int thread, int64_t start, const int32_t* picks, int count, int64_t column,
+                                 int64_t columns) noexcept nogil:
+        """The same for `columns` columns from `column` on, without cosine's factors."""
+        cdef Reader* reader = self.readers[thread]
+        cdef km_batch* batch = &reader.batch
+        cdef const char** row = batch.row
+        cdef const char** source = row if self.in_place else reader.source
+        cdef int64_t stride = self.row_stride, size = columns * (8 if batch.wide else 4)
+        cdef const char* first = <const char*>self.view.buf + start * stride + column * self.column_stride
+        cdef int32_t last = 0
+        cdef int i
+        batch.count, batch.d = count, columns
+        if picks == NULL:
+            last = count - 1
+            for i in range(count):
+                source[i] = first + i * stride
+        else:
+            for i in range(count):
+                source[i] = first + picks[i] * stride
+                last = max(last, picks[i])
+
+        if not self.in_place:
+            for i in range(count):
+                row[i] = reader.staging + i * size
+            self.run.kernels.convert(batch, source, self.column_stride, self.type)
+        elif first > self.last_safe or first + last * stride > self.last_safe:
+            for i in range(count):
+                if row[i] > self.last_safe:
+                    row[i] = <const char*>memcpy(reader.staging + i * size, row[i], size)
+        for i in range(count, round_up(count, KM_TILE)):
+            row[i] = row[0]
+        return batch
+
+    cdef void read(self, int thread, int64_t row, double* point) noexcept nogil:
+        """One row as a padded float64 point, of length 1 under cosine."""
+        self.run.kernels.read(self.fetch(thread, row, NULL, 1), point, self.stride)
+
+    cdef int survey(self) except -1 nogil:
+        """Checks every value, finds the span of their digits and, under cosine, keeps each row's factor."""
+        cdef Survey survey = Survey(<void*>self, NULL)
+        cdef int thread
+        self.digits = km_digits(largest=0, finest=INFINITY)
+        for thread in range(self.run.threads):
+            self.readers[thread].digits = self.digits
+        if self.metric.unit:
+            survey.unit = <double*>self.run.take(self.n, sizeof(double))
+        self.run.spread(survey_task, &survey, ceil_div(self.n, self.capacity * SURVEY_BATCHES), self.n * (2 + self.d / 4.0))
+        for thread in range(self.run.threads):
+            self.digits.largest = max(self.digits.largest, self.readers[thread].digits.largest)
+            self.digits.finest = min(self.digits.finest, self.readers[thread].digits.finest)
+        if not isfinite(self.digits.largest):
+            self.complain()
+        self.unit = survey.unit
+        return 0 if self.weights is None else self.weights.survey()
+
+    cdef int require_weight(self) except -1 nogil:
+        """The weights have been checked, but under cosine all of the weight may lie on zero rows."""
+        cdef int64_t row
+        for row in range(self.n):
+            if weight_of(self, row) > 0:
+                return 0
+        return reject('X has only zero rows, which have no direction for metric="cosine"', 0)
+
+    cdef int require_finite_centers(self) except -1 nogil:
+        """For rows that hold centers."""
+        cdef Fault fault = find_fault(self)
+        if fault.row >= 0:
+            reject("center {} has NaN or infinity; centers must be finite", fault.row)
+        return 0
+
+    cdef int complain(self) except -1 nogil:
+        """Raises the reason why some distance was not finite."""
+        cdef Fault fault = find_fault(self)
+        if fault.row < 0:
+            return reject("distances between the rows of X and the centers overflow float64; scale X or the weights down", 0)
+        if fault.column < 0:
+            return reject("row {} of X is too short to be given length 1 in float64; scale X up", fault.row)
+        return reject_value(self, fault.row, fault.column, fault.value)
+
+
+cdef struct Fault:
+    int64_t row
+    int64_t column
+    double value
+
+
+cdef Fault find_fault(Rows rows) noexcept nogil:
+    """The first value, or else cosine's factor (column -1), that is not finite. Row -1 if there is none."""
+    cdef km_digits digits = km_digits(largest=0, finest=0)
+    cdef km_batch* batch
+    cdef int64_t start = 0, j
+    cdef int i
+    while start < rows.n:
+        batch = rows.fetch(0, start, NULL, min(<int64_t>rows.capacity, rows.n - start))
+        rows.run.kernels.survey(batch, &digits)
+        for i in range(batch.count):
+            for j in range(0 if isfinite(digits.largest) else rows.d):
+                if not isfinite(value_at(batch.row[i], batch.wide, j)):
+                    return Fault(start + i, j, value_at(batch.row[i], batch.wide, j))
+            if batch.unit != NULL and not isfinite(batch.unit[i]):
+                return Fault(start + i, -1, 0)
+        start += batch.count
+    return Fault(-1, -1, 0)
+
+
+cdef struct Survey:
+    void* rows
+    double* unit
+
+
+cdef void survey_task(void* context, int64_t index, int thread) noexcept nogil:
+    survey_rows(<Rows>(<Survey*>context).rows, (<Survey*>context).unit, index, thread)
+
+
+cdef void survey_rows(Rows rows, double* unit, int64_t index, int thread) noexcept nogil:
+    cdef int64_t start = index * rows.capacity * SURVEY_BATCHES
+    cdef int64_t end = min(rows.n, start + rows.capacity * SURVEY_BATCHES)
+    cdef km_digits* digits = &rows.readers[thread].digits
+    cdef km_batch* batch
+    cdef int i
+    while start < end:
+        batch = rows.fetch(thread, start, NULL, min(<int64_t>rows.capacity, end - start))
+        rows.run.kernels.survey(batch, digits)
+        if unit != NULL:
+            for i in range(batch.count):
+                unit[start + i] = batch.unit[i]
+                if not isfinite(batch.unit[i]):
+                    digits.largest = INFINITY
+        start += batch.count
+
+
+cdef double unit_factor(const char* row, bint wide, int64_t d, double squares) noexcept nogil:
+    """What gives a row length 1, from the sum of its squares; 0 for a zero row."""
+    cdef double largest = 0, shrink
+    cdef int exponent = 0
+    cdef int64_t j
+    if 1e-280 < squares < 1e280 or isnan(squares):
+        return 1 / sqrt(squares)
+    for j in range(d):
+        largest = max(largest, fabs(value_at(row, wide, j)))
+    if largest == 0:
+        return 0
+    frexp(largest, &exponent)
+    shrink, squares = ldexp(1, -exponent), 0
+    for j in range(d):
+        squares += (value_at(row, wide, j) * shrink) * (value_at(row, wide, j) * shrink)
+    return shrink / sqrt(squares) if isfinite(largest) else INFINITY
+
+
+cdef int reject_value(Rows rows, int64_t row, int64_t column, double value) except -1 with gil:
+    name = column if rows.names is None else f'"{rows.names[column]}"'
+    if isnan(value):
+        raise ValueError(f"X has NaN at row {row}, column {name}; drop or fill missing values first")
+    raise ValueError(f"X has infinity at row {row}, column {name}; drop or replace infinite values first")
+
+
+cdef int reject(const char* message, int64_t row) except -1 with gil:
+    raise ValueError(message.decode().format(row))

@@ -1,0 +1,46 @@
+cimport cython
+from libc.stdint cimport int64_t, uint64_t
+
+from .kernels cimport km_kernels
+from .machine cimport Task
+
+
+cdef struct Allocation:
+    Allocation* previous
+
+
+@cython.final
+@cython.no_gc
+cdef class Run:
+    cdef const km_kernels* kernels
+    cdef int threads
+    cdef uint64_t random_state
+    cdef Allocation* newest
+    cdef char* spare
+    cdef size_t spare_size
+    cdef double next_check
+    cdef object failure
+    cdef int interrupted
+    cdef int* stop
+    cdef bint watches_signals
+
+    cdef void* try_take(self, int64_t count, size_t size) noexcept nogil
+    cdef void* take(self, int64_t count, size_t size) except NULL nogil
+    cdef void* zeros(self, int64_t count, size_t size) except NULL nogil
+    cdef Allocation* mark(self) noexcept nogil
+    cdef void release(self, Allocation* mark) noexcept nogil
+
+    cdef int spread(self, Task task, void* context, int64_t count, double cycles) except -1 nogil
+    cdef int check(self) except -1 nogil
+
+    cdef double uniform(self) noexcept nogil
+
+
+cdef Run new_run(object n_threads, double cycles)
+
+
+cdef inline uint64_t scramble(uint64_t z) noexcept nogil:
+    """SplitMix64's output function."""
+    z = (z ^ (z >> 30)) * <uint64_t>0xbf58476d1ce4e5b9ULL
+    z = (z ^ (z >> 27)) * <uint64_t>0x94d049bb133111ebULL
+    return z ^ (z >> 31)

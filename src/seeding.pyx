@@ -1,0 +1,78 @@
+"""The textbook starts."""
+
+cimport cython
+from libc.stdint cimport int64_t
+
+from .columns cimport describe_columns
+from .lottery cimport CHUNK, Lottery, draw_rows, even_chances, open_lottery, recount
+from .metric cimport Metric
+from .plusplus cimport seed_plusplus
+from .rows cimport borrow
+from .run cimport Allocation
+
+
+cdef Seeder seeder_for(Centers centers, object init):
+    """`init` is a name, or the checked centers of all restarts, one after another."""
+    cdef Seeder seeder = Seeder.__new__(Seeder)
+    seeder.centers = centers
+    if isinstance(init, str):
+        seeder.start = RANDOM if init == "random" else BOUNDS if init == "bounds" else PLUSPLUS
+    else:
+        seeder.start = GIVEN
+        seeder.given = borrow(init, Metric(False, False, False), None)
+        seeder.given.run = centers.rows.run
+    return seeder
+
+
+@cython.final
+@cython.no_gc
+cdef class Seeder:
+    cdef int allocate(self) except -1 nogil:
+        if self.start == GIVEN:
+            self.given.open()
+        elif self.start == BOUNDS:
+            describe_columns(self.centers.rows, &self.columns, False)
+        return 0
+
+    cdef int seed(self, int restart, int32_t* scratch) except -1 nogil:
+        """`scratch` has an entry for each row."""
+        self.centers.rounded = False
+        if self.start == GIVEN:
+            return self.centers.load(self.given, <int64_t>restart * self.centers.k)
+        if self.start == PLUSPLUS:
+            return seed_plusplus(self.centers, scratch)
+        cdef Allocation* mark = self.centers.rows.run.mark()
+        cdef double* point = <double*>self.centers.rows.run.zeros(self.centers.points.stride, sizeof(double))
+        if self.start == RANDOM:
+            seed_rows(self.centers, point)
+        else:
+            seed_between(self.centers, &self.columns, point)
+        self.centers.rows.run.release(mark)
+        return 0
+
+
+cdef int seed_rows(Centers centers, double* point) except -1 nogil:
+    """k different rows, drawn by weight; if fewer weigh anything, the draw starts over."""
+    cdef Lottery lottery
+    cdef int64_t row = 0
+    cdef int c
+    open_lottery(&lottery, centers.rows)
+    for c in range(centers.k):
+        if not draw_rows(&lottery, centers.rows, 1, &row):
+            even_chances(&lottery, centers.rows)
+            draw_rows(&lottery, centers.rows, 1, &row)
+        lottery.mass[row] = 0
+        recount(&lottery, centers.rows, row // CHUNK)
+        centers.rows.read(0, row, point)
+        centers.place(c, point)
+        centers.rows.run.check()
+    return 0
+
+
+cdef void seed_between(Centers centers, const Columns* columns, double* point) noexcept nogil:
+    cdef int64_t j
+    cdef int c
+    for c in range(centers.k):
+        for j in range(centers.rows.d):
+            point[j] = min(columns.high[j], columns.low[j] + centers.rows.run.uniform() * (columns.high[j] - columns.low[j]))
+        centers.place(c, point)

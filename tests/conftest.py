@@ -1,0 +1,33 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from ckmeans._core import machine
+
+settings.register_profile(
+    "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=1500, derandomize=False)
+settings.load_profile("quick")
+
+
+@pytest.fixture(params=machine.available_simd())
+def simd(request):
+    """Runs a test on each instruction set that this machine has."""
+    before = machine.get_simd()
+    machine.set_simd(request.param)
+    yield request.param
+    machine.set_simd(before)
+
+
+@pytest.fixture(autouse=True)
+def seven_threads():
+    """Lets `n_threads` ask for more threads than the machine has cores."""
+    before = machine.get_threads()
+    machine.set_threads(7)
+    yield
+    machine.set_threads(before)
+
+
+@pytest.fixture(params=["euclidean", "manhattan", "cosine"])
+def metric(request):
+    return request.param

@@ -1,0 +1,88 @@
+"""Data and assertions that several test files use."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+
+import ckmeans
+from tests import reference
+
+ROOT = Path(__file__).parent.parent
+METRICS = ("euclidean", "manhattan", "cosine")
+STARTS = ("auto", "k-means++", "random", "bounds")
+
+
+def blobs(n, d, k, seed=0, spread=3.0, dtype=np.float64):
+    rng = np.random.default_rng(seed)
+    return (spread * rng.standard_normal((k, d))[rng.integers(k, size=n)] + rng.standard_normal((n, d))).astype(dtype)
+
+
+def iris():
+    return np.loadtxt(ROOT / "examples" / "iris.csv", delimiter=",", skiprows=1, usecols=range(4))
+
+
+@st.composite
+def awkward(draw):
+    """Rows and centers in shapes off the tile sizes, with offsets, scales, ties, duplicates and outliers."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    if draw(st.booleans()):  # large enough for the int8 screen
+        n, d, k = draw(st.integers(64, 300)), draw(st.integers(50, 140)), draw(st.integers(120, 290))
+    else:
+        n, d, k = draw(st.integers(1, 200)), draw(st.integers(1, 40)), draw(st.integers(1, 40))
+    dtype = draw(st.sampled_from([np.float64, np.float32]))
+    kind = draw(st.sampled_from(["normal", "grid", "clumps", "duplicates", "columns", "outliers", "near ties"]))
+    points = rng.standard_normal((n + k, d))
+    if kind == "grid":
+        points = rng.integers(-2, 3, points.shape).astype(float)
+    elif kind == "clumps":
+        points += 10.0 ** rng.integers(1, 6) * rng.standard_normal((3, d))[rng.integers(3, size=n + k)]
+    elif kind == "duplicates":
+        points = points[rng.integers(max(2, k // 2), size=n + k)]
+    elif kind == "columns":
+        points *= 10.0 ** rng.integers(-4, 5, d)
+    elif kind == "outliers":
+        points[rng.integers(n + k, size=3)] *= 10.0 ** rng.integers(3, 18, (3, 1))
+    elif kind == "near ties":
+        points[:n] = (points[n + rng.integers(k, size=n)] + points[n + rng.integers(k, size=n)]) / 2
+        points[:n] *= 1 + 10.0 ** rng.integers(-16, -2, (n, 1)) * rng.standard_normal((n, d))
+    points += draw(st.sampled_from([0, 0, 1, 1e3, 1e6, -1.8e9]))
+    points *= draw(st.sampled_from([1, 1, 1e-3, 1e-25, 1e15] + ([1e-120, 1e120] if dtype is np.float64 else [1e-38])))
+    points = points.astype(dtype)
+    points[n:][~points[n:].any(axis=1), 0] = 1  # cosine refuses a zero center
+    return points[:n], points[n:]
+
+
+def with_centers(centers, **params):
+    model = ckmeans.KMeans(len(centers), **params)
+    model.cluster_centers_ = centers
+    return model
+
+
+def assert_consistent(model, X, weights=None):
+    """The labels and the inertia belong to the published centers."""
+    how = (X, model.cluster_centers_, model.metric, model.scale_)
+    np.testing.assert_array_equal(model.labels_, reference.labels(*how))
+    np.testing.assert_array_equal(model.predict(X), model.labels_)
+    np.testing.assert_array_equal(model.cluster_sizes_, np.bincount(model.labels_, minlength=model.n_clusters))
+    noise = 1e-29 * len(X) if model.metric == "cosine" else 0
+    assert model.inertia_ == pytest.approx(reference.inertia(*how, weights), rel=1e-12, abs=noise)
+
+
+def bits(model):
+    return model.cluster_centers_.tobytes(), model.labels_.tobytes(), model.inertia_, model.n_iter_
+
+
+def run_python(code, **environment):
+    """Runs code in a new interpreter, and returns what it printed."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("CKMEANS_", "OMP_"))}
+    command = [sys.executable, "-c", textwrap.dedent(code)]
+    home = Path(ckmeans.__file__).parent.parent
+    done = subprocess.run(command, env=env | environment, cwd=home, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()

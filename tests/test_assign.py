@@ -1,0 +1,116 @@
+"""Given the centers, every label is the referee's, whichever screen and filter found it."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ckmeans._core import probe
+from tests import reference
+from tests.support import METRICS, awkward, blobs, with_centers
+
+
+@given(awkward(), st.sampled_from(METRICS))
+def test_predict_gives_the_oracles_labels(simd, data, metric):
+    X, centers = data
+    model = with_centers(centers, metric=metric)
+    expected = reference.labels(X, centers, metric)
+    np.testing.assert_array_equal(model.predict(X), expected)
+    np.testing.assert_array_equal([model.predict(row[None])[0] for row in X[:5]], expected[:5])
+
+
+@given(awkward(), st.sampled_from(METRICS), st.integers(1, 12))
+def test_nearest_and_transform_give_the_oracles_distances(simd, data, metric, n):
+    X, centers = data[0].astype(np.float64), data[1]
+    n = min(n, len(centers))
+    model = with_centers(centers, metric=metric)
+    order = np.argsort(reference.raw_distances(X, centers, metric), axis=1, kind="stable")[:, :n]
+    expected = reference.distances(X, centers, metric)
+    noise = 1e-30 if metric == "cosine" else 0
+    labels, distances = model.nearest(X, n)
+    np.testing.assert_array_equal(labels, order)
+    np.testing.assert_allclose(distances, np.take_along_axis(expected, order, axis=1), rtol=0, atol=noise)
+    np.testing.assert_allclose(model.transform(X), expected, rtol=1e-11, atol=noise)
+    np.testing.assert_array_equal(model.transform(X).min(axis=1), distances[:, 0])
+
+
+def wander(centers, rng, steps=5):
+    """Centers on the move: some creep, some stay, and now and then one jumps onto another."""
+    path = [centers.astype(np.float64)]
+    for step in range(steps):
+        towards = path[-1][rng.integers(len(centers), size=len(centers))] - path[-1]
+        share = rng.choice([0, 1e-9, 1e-3, 0.02, 1 if step == 2 else 0], (len(centers), 1))
+        moved = path[-1] + share * towards
+        path.append(np.where(moved.any(axis=1, keepdims=True), moved, path[-1]))
+    return path
+
+
+def check_bounds(X, path, metric, scale=None):
+    """Returns how many rows each kind of bound decided, so that a caller can tell that they were not vacuous."""
+    decided = {"float32": 0, "hamerly": 0, "groups": 0}
+    rows = np.arange(len(X))
+    for step in probe.follow(X, path, metric, scale):
+        raw = reference.raw_distances(X, step["centers"], metric, scale)
+        true = raw if metric == "manhattan" else np.sqrt(raw)
+        np.testing.assert_array_equal(step["labels"], raw.argmin(axis=1))
+
+        def own_and_next(labels, true=true):
+            others = true.copy()
+            others[rows, labels] = np.inf
+            return true[rows, labels], others.min(axis=1)
+
+        directed = X.any(axis=1) | (metric != "cosine")  # cosine's zero rows are set apart, at right angles to all
+        own, following = own_and_next(step["seen"])
+        assert np.all((step["upper"] >= own) & (step["lower"] <= following) | ~directed)
+        assert np.all((step["upper"] >= step["lower"]) | directed | np.isinf(following))
+        own, following = own_and_next(step["labels"])
+        assert not np.any(step["margin"] > following - own)
+        assert not np.any((step["own"] < own) & directed)
+        assert not np.any((step["others"] > true) & directed[:, None])
+        decided["float32"] += np.sum(step["lower"] > step["upper"])
+        decided["hamerly"] += np.sum(step["margin"] > 0)
+        decided["groups"] += np.sum(np.fmin.reduce(step["others"], axis=1) >= step["own"])
+    return decided
+
+
+@given(awkward(), st.sampled_from(METRICS), st.booleans())
+def test_the_bounds_hold_the_true_distances(simd, data, metric, scaled):
+    X, centers = data
+    rng = np.random.default_rng(len(X))
+    scale = 10 ** rng.uniform(-2, 2, X.shape[1]) if scaled and metric != "cosine" else None
+    check_bounds(X, wander(centers, rng), metric, scale)
+
+
+@pytest.mark.parametrize("d, k", [(3, 20), (100, 130)])
+def test_the_bounds_are_tight_enough_to_decide_most_rows(simd, d, k):
+    X = blobs(600, d, k, dtype=np.float32) + np.float32(1000)
+    path = wander(X[:k], np.random.default_rng(0), steps=2)
+    decided = check_bounds(X, path, "euclidean")
+    assert decided["float32"] > 0.9 * len(X) * len(path)
+    assert decided["groups" if d == 100 and simd not in ("portable", "neon") else "hamerly"] > 0.5 * len(X) * len(path)
+
+
+@pytest.mark.parametrize("rows", [1, 100])
+def test_ties_go_to_the_lowest_index(simd, rows):
+    assert set(with_centers(np.array([[2.0], [0.0]])).predict(np.ones((rows, 1)))) == {0}
+    assert set(with_centers(np.array([[9.0], [1.0], [1.0]])).predict(np.full((rows, 1), 1.25))) == {1}
+    assert set(with_centers(np.ones((200, 64))).predict(np.zeros((rows, 64)))) == {0}
+
+
+def test_more_centers_than_an_estimate_can_number(simd):
+    X = blobs(3000, 2, 5)
+    np.testing.assert_array_equal(with_centers(X[:1500]).predict(X), reference.labels(X, X[:1500]))
+
+
+def test_rows_too_long_to_screen():
+    X = blobs(9, 66_000, 3, dtype=np.float32)
+    np.testing.assert_array_equal(
+        with_centers(X[:3]).predict(X), ((X[:, None] - X[:3]) ** 2).sum(axis=2).argmin(axis=1)
+    )
+
+
+def test_every_float16_is_read_exactly(simd):
+    X = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    X = X[np.isfinite(X)].reshape(-1, 1)
+    distances = with_centers(np.zeros((1, 1)), metric="manhattan").transform(X)
+    np.testing.assert_array_equal(distances, np.abs(X))

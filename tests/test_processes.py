@@ -1,0 +1,182 @@
+"""Being a good guest: threads, fork, signals and the environment."""
+
+import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import ckmeans
+from ckmeans import KMeans
+from ckmeans._machine import capped_simd, cgroup_quota
+from tests.support import bits, blobs, run_python
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
+
+
+def test_eight_threads_fit_and_predict_as_if_alone(metric):
+    sets = [blobs(20_000, 8, 5, seed) for seed in range(8)]
+
+    def fit(X):
+        return KMeans(12, metric=metric, random_state=0, max_iter=10).fit(X)
+
+    alone = [fit(X) for X in sets]
+    with ThreadPoolExecutor(8) as threads:
+        assert [bits(model) for model in threads.map(fit, sets)] == [bits(model) for model in alone]
+        for X, labels in zip(sets, threads.map(alone[0].predict, sets), strict=True):
+            np.testing.assert_array_equal(labels, alone[0].predict(X))
+
+
+def test_predictions_during_refits_come_from_one_model_or_the_other():
+    sets = [blobs(500, 4, 5, seed) * scale for seed, scale in enumerate(([1, 1, 1, 9], [9, 1, 1, 1]))]
+    model = KMeans(5, standardize=True, random_state=0)
+    allowed = {model.fit(X).predict(sets[0]).tobytes() for X in sets}
+    done = threading.Event()
+
+    def watch():
+        seen = {model.predict(sets[0]).tobytes()}
+        while not done.is_set():
+            seen.add(model.predict(sets[0]).tobytes())
+        return seen
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    with ThreadPoolExecutor(3) as threads:
+        watchers = [threads.submit(watch) for _ in range(3)]
+        try:
+            for turn in range(200):
+                model.fit(sets[turn % 2])
+        finally:
+            done.set()
+            sys.setswitchinterval(interval)
+        assert set().union(*(watcher.result() for watcher in watchers)) <= allowed
+
+
+@posix
+def test_fork_after_and_during_a_threaded_fit():
+    code = """
+        import os, threading, warnings
+        import numpy as np, ckmeans
+        warnings.simplefilter("ignore", DeprecationWarning)
+        ckmeans._core.machine.set_threads(3)
+        X = np.random.default_rng(0).random((50_000, 8))
+        fit = lambda: ckmeans.KMeans(20, random_state=0, max_iter=10).fit(X).cluster_centers_.tobytes()
+        expected, done = fit(), threading.Event()
+        def fork():
+            if not (child := os.fork()):
+                os._exit(fit() != expected)
+            return os.waitpid(child, 0)[1]
+        def keep_fitting():
+            while not done.is_set():
+                fit()
+        statuses = [fork()]
+        threading.Thread(target=keep_fitting).start()
+        statuses += [fork() for _ in range(10)]
+        done.set()
+        print(set(statuses))
+    """
+    assert run_python(code) == "{0}"
+
+
+@posix
+@pytest.mark.parametrize("init", ["'k-means++'", "X[:2000]"])
+def test_ctrl_c_ends_a_fit_and_leaves_the_model_as_it_was(init):
+    code = f"""
+        import signal
+        import numpy as np, ckmeans
+        X = np.random.default_rng(0).random((400_000, 20))
+        model = ckmeans.KMeans(2).fit(X[:50])
+        before = model.cluster_centers_
+        model.set_params(n_clusters=2000, init={init}, tol=0, max_iter=10**6)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        try:
+            model.fit(X)
+        except KeyboardInterrupt:
+            print(model.cluster_centers_ is before, len(model.labels_), ckmeans.KMeans(1).fit(X).n_iter_)
+    """
+    assert run_python(code) == "True 50 2"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_idle_workers_sleep():
+    code = """
+        import os, time
+        import numpy as np, ckmeans
+        ckmeans._core.machine.set_threads(3)
+        before = set(os.listdir("/proc/self/task"))
+        ckmeans.KMeans(20, max_iter=3).fit(np.random.rand(100_000, 8))
+        time.sleep(0.5)
+        workers = set(os.listdir("/proc/self/task")) - before
+        print([open(f"/proc/self/task/{task}/stat").read().split()[2] for task in workers])
+    """
+    assert run_python(code) == "['S', 'S']"
+
+
+def test_other_threads_run_during_a_fit():
+    # With switching all but off, the other thread gets the GIL only if the fit gives it up.
+    code = """
+        import sys, threading
+        import numpy as np, ckmeans
+        X, model = np.random.rand(300_000, 8), ckmeans.KMeans(50, random_state=0, max_iter=20)
+        go, seen = threading.Event(), []
+        thread = threading.Thread(target=lambda: (go.wait(), seen.append(hasattr(model, "labels_"))))
+        thread.start()
+        sys.setswitchinterval(1000)
+        go.set()
+        model.fit(X)
+        thread.join()
+        print(seen)
+    """
+    assert run_python(code) == "[False]"
+
+
+def test_importing_and_fitting_load_nothing_optional():
+    code = """
+        import sys, ckmeans
+        ckmeans.KMeans(2, random_state=0).fit([[0], [1], [5]]).transform([[2]])
+        print({"sklearn", "scipy", "pandas", "tqdm", "threadpoolctl", "numpy.random", "zipfile"} & set(sys.modules))
+    """
+    assert run_python(code) == "set()"
+
+
+def test_threadpoolctl_limits_the_pool_and_others_are_left_alone():
+    code = """
+        import sklearn.cluster, threadpoolctl
+        before = threadpoolctl.threadpool_info()
+        import ckmeans
+        ckmeans._core.machine.set_threads(3)
+        ckmeans.KMeans(2).fit([[0], [1], [5]])
+        others = [pool for pool in threadpoolctl.threadpool_info() if pool["user_api"] != "ckmeans"]
+        with threadpoolctl.threadpool_limits(1):
+            print(ckmeans.info()["threads"], end=" ")
+        print(ckmeans.info()["threads"], sorted(map(str, others)) == sorted(map(str, before)))
+    """
+    assert run_python(code) == "1 3 True"
+
+
+def test_the_environment_caps_threads_and_instruction_set():
+    code = "import ckmeans; info = ckmeans.info(); print(info['simd'], info['threads'])"
+    assert run_python(code, CKMEANS_SIMD="portable", OMP_NUM_THREADS="1,4") == "portable 1"
+    best = ckmeans.info()["simd_available"][-1]
+    assert run_python(code, CKMEANS_NUM_THREADS="1", OMP_NUM_THREADS="2") == f"{best} 1"
+    assert capped_simd("avx512", ["portable", "avx2"]) == "avx2"
+    assert capped_simd("avx2", ["portable", "neon"]) == "portable"
+    with pytest.raises(ValueError, match="CKMEANS_SIMD"):
+        capped_simd("sse9", ["portable"])
+
+
+def test_the_tightest_cgroup_quota_counts(tmp_path):
+    (tmp_path / "pod" / "job").mkdir(parents=True)
+    (tmp_path / "cpu").mkdir()
+    (tmp_path / "self").write_text("0::/pod/job\n")
+    (tmp_path / "pod" / "job" / "cpu.max").write_text("max 100000\n")
+    (tmp_path / "cpu" / "cpu.cfs_quota_us").write_text("-1\n")
+    (tmp_path / "cpu" / "cpu.cfs_period_us").write_text("100000\n")
+    assert cgroup_quota(str(tmp_path), str(tmp_path / "self")) == np.inf
+    (tmp_path / "pod" / "cpu.max").write_text("250000 100000\n")
+    assert cgroup_quota(str(tmp_path), str(tmp_path / "self")) == 2.5
+    (tmp_path / "cpu" / "cpu.cfs_quota_us").write_text("150000\n")
+    assert cgroup_quota(str(tmp_path), str(tmp_path / "self")) == 1.5
