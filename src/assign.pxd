@@ -2,17 +2,17 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from .centers cimport Centers
-from .float32_screen cimport Float32Screen
+from .tile_screen cimport TileScreen
 from .frame cimport Frame
-from .int8_screen cimport Int8Screen
+from .group_screen cimport GroupScreen
 from .rows cimport Rows
 from .tally cimport Tally
 
 
 cdef struct BlockState:
-    bint by_int8  # which screen's bounds the block holds
-    bint waiting  # for the float32 screen, in this sweep
-    int64_t retry  # the first sweep in which to try the int8 screen
+    bint by_groups  # which screen's bounds the block holds
+    bint waiting  # for the tile screen, in this sweep
+    int64_t retry  # the first sweep in which to try the group screen
 
 
 @cython.final
@@ -21,17 +21,17 @@ cdef class Assigner:
     cdef Rows rows
     cdef Centers centers
     cdef Tally tally  # gets every change of label; None if only one sweep is made
-    cdef Float32Screen float32
-    cdef Int8Screen int8  # None where it would not pay
+    cdef TileScreen tiles
+    cdef GroupScreen groups  # None where it would not pay
     cdef Frame frame
     cdef int32_t* labels
-    cdef float* bound  # for each row: its margin, or under the int8 screen its upper bound
+    cdef float* bound  # for each row: its margin, or under the group screen its upper bound
     cdef int32_t** changes  # each thread's lists for a Block
     cdef BlockState* states
     cdef int block_size
     cdef int64_t first, end  # the rows that a sweep labels
     cdef int64_t sweeps
-    cdef int64_t tried, refused  # blocks, by the int8 screen in this sweep
+    cdef int64_t tried, refused  # blocks, by the group screen in this sweep
     cdef bint unmeasurable
     cdef int n_nearest
 

@@ -5,7 +5,7 @@ from libc.math cimport isfinite
 from libc.string cimport memcmp, memcpy
 
 from .distance cimport between
-from .kernels cimport km_batch, km_digits
+from .kernels cimport batch_of, km_batch, km_digits
 from .metric cimport length_of
 from .rows cimport unit_factor
 
@@ -145,7 +145,7 @@ cdef inline bint sorts_before(Centers centers, int32_t a, int32_t b) noexcept no
 cdef double normalize(Rows rows, const double* value, double* out) noexcept nogil:
     """Gives a padded point length 1, as `Rows` does a row. Returns its length before, or 0 if it has no direction."""
     cdef const char* row = <const char*>value
-    cdef km_batch batch = km_batch(row=&row, unit=NULL, count=1, wide=True, d=rows.d)
+    cdef km_batch batch = batch_of(&row, 1, rows.d)
     cdef double factor = 0
     rows.run.kernels.squares(&batch, &factor)
     factor = unit_factor(row, True, rows.d, factor)

@@ -72,7 +72,7 @@ cdef void find_divisors(Rows rows, const Columns* columns, bint by_range, double
 
 
 cdef inline int64_t scratch_size(Rows rows) noexcept nogil:
-    return (min(<int64_t>rows.capacity, rows.n) + 3) * rows.stride
+    return (rows.capacity + 2) * rows.stride
 
 
 cdef void part_task(void* job, int64_t part, int thread) noexcept nogil:

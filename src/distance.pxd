@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
-from .kernels cimport km_batch, km_points
+from .kernels cimport batch_of, km_batch, km_points
 from .rows cimport Rows
 
 
@@ -24,7 +24,7 @@ cdef inline void measure(Rows rows, const km_batch* batch, const km_points* poin
 cdef inline double between(Rows rows, const double* a, double* b) noexcept nogil:
     """The raw distance between two padded points."""
     cdef const char* row = <const char*>a
-    cdef km_batch batch = km_batch(row=&row, unit=NULL, count=1, wide=True, d=rows.d)
+    cdef km_batch batch = batch_of(&row, 1, rows.d)
     cdef km_points points = rows.points(b)
     cdef double raw = 0
     rows.run.kernels.measure(&batch, &points, NULL, NULL, 1, &raw)

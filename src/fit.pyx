@@ -7,7 +7,7 @@ from libc.stdint cimport uint64_t
 from .centers cimport centers_for
 from .columns cimport Columns, describe_columns, find_divisors
 from .distance cimport inertia_of
-from .float32_screen cimport float32_cycles
+from .tile_screen cimport tile_cycles
 from .kernels cimport KM_FLOAT16, KM_FLOAT32
 from .lloyd cimport CALLED_OFF, CLOSE, STABLE, lloyd_for
 from .machine cimport occupy
@@ -44,7 +44,7 @@ cdef class Fit:
         cdef int k = settings.k
         self.settings, self.n_init = settings, n_init
         self.rows = borrow(X, metric_named(settings.metric, settings.mean), names)
-        self.cycles = self.rows.n * float32_cycles(self.rows.d, k)
+        self.cycles = self.rows.n * tile_cycles(self.rows.d, k)
         self.run = self.rows.run = new_run(settings.n_threads, self.cycles)
         self.run.random_state = scramble(seed)
         self.rows.weigh(weights)

@@ -4,6 +4,7 @@ from .rows cimport Rows
 
 cdef struct Frame:
     km_frame packing
+    double extent  # a length that few rows exceed, measured from the origin
     double gain  # from the referee's lengths to packed ones
 
 
@@ -13,7 +14,3 @@ cdef int choose_frame(Rows rows, Frame* frame) except -1 nogil
 cdef inline float packed_above(const Frame* frame, double length) noexcept nogil:
     """A referee's length in packed units, rounded up. Capped, far above any bound, so that it is never infinite."""
     return <float>min(length * frame.gain * (1 + 1e-6) + frame.packing.blur, 1e36)
-
-
-cdef inline float packed_below(const Frame* frame, double length) noexcept nogil:
-    return <float>min(length * frame.gain * (1 - 1e-6) - frame.packing.blur, 1e18)

@@ -23,7 +23,7 @@ cdef int choose_frame(Rows rows, Frame* frame) except -1 nogil:
     packing.gain32 = packing.origin32 + width
     packing.manhattan = rows.metric.manhattan
 
-    cdef double radius = find_middle(rows, packing.origin)
+    cdef double radius = find_middle(rows, packing.origin, &frame.extent)
     if isfinite(radius):
         frexp(radius, &exponent)
     frame.gain = ldexp(1, -clamp(exponent, -1000, 1000))
@@ -46,13 +46,13 @@ cdef int choose_frame(Rows rows, Frame* frame) except -1 nogil:
     return 0
 
 
-cdef double find_middle(Rows rows, double* middle) except? -1 nogil:
+cdef double find_middle(Rows rows, double* middle, double* extent) except? -1 nogil:
     """Writes the mean of a few rows, outliers aside, and returns their typical distance from it."""
     cdef int count = min(rows.n, clamp(rows.n // 16, 4, SAMPLE)), kept = count, i, _trim
     cdef double* sample = <double*>rows.run.take(count * rows.stride, sizeof(double))
     cdef double* point[SAMPLE]
     cdef double raw[SAMPLE]
-    cdef double typical = 0
+    cdef double typical = 0, farthest = 0
     cdef int64_t j
     for i in range(count):
         point[i] = sample + i * rows.stride
@@ -65,10 +65,11 @@ cdef double find_middle(Rows rows, double* middle) except? -1 nogil:
                 middle[j] += point[i][j] - point[0][j]
         for j in range(rows.d):
             middle[j] = point[0][j] + middle[j] / count
-        typical = 0
+        typical = farthest = 0
         for i in range(count):
             raw[i] = between(rows, point[i], middle)
             typical += raw[i] / count
+            farthest = max(farthest, raw[i])
         kept = 0
         for i in range(count):
             point[kept] = point[i]
@@ -76,6 +77,8 @@ cdef double find_middle(Rows rows, double* middle) except? -1 nogil:
         if kept == count:
             break
         count = kept
+    # The farther the sample's last row lies beyond the typical one, the heavier the tail that it has missed.
+    extent[0] = length_of(rows.metric, farthest * max(1.5, 1.2 * farthest / typical)) if typical > 0 else 0
     if typical == 0:
         for j in range(rows.d):
             typical = max(typical, fabs(middle[j]) * (rows.scale[j] if rows.scale != NULL else 1))

@@ -1,11 +1,13 @@
 # The C kernels as Cython sees them. kernels/kernels.h says what each field means.
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint32_t
 
 
 cdef extern from "kernels.h" nogil:
     enum:
         KM_OVERREAD
         KM_TILE
+        KM_GROUP
+        KM_WORD_RADIUS
         KM_PAD
         KM_PARTS
         KM_MOST_TARGETS
@@ -22,6 +24,7 @@ cdef extern from "kernels.h" nogil:
         int count
         bint wide
         int64_t d
+        bint scattered
 
     ctypedef struct km_points:
         double* values
@@ -42,15 +45,17 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct km_tiled:
         float* values
         int k
+        float unit
+        float error
 
     ctypedef struct km_quantum:
         float scale
         float norm
         float error
-        int32_t offset
+        float total
 
     ctypedef struct km_group:
-        uint8_t* codes
+        int8_t* codes
         float* scale
         float* norm
         int32_t* center
@@ -62,7 +67,7 @@ cdef extern from "kernels.h" nogil:
         km_quantum* quanta
         float* upper
         int64_t stride
-        int quads
+        int octets
 
     ctypedef struct km_pairs:
         int32_t* row
@@ -100,15 +105,22 @@ cdef extern from "kernels.h" nogil:
         void (*transfer)(const km_batch*, const double*, const int32_t*, const int32_t*, const km_sums*) noexcept nogil
         void (*divide)(const km_sums*, int64_t, double, double, double*) noexcept nogil
 
+        int (*narrow_margins)(float*, const int32_t*, const float*, int, int, int32_t*) noexcept nogil
+        void (*raise_bounds)(float*, const int32_t*, const float*, int, int) noexcept nogil
+        void (*lower_bounds)(float*, int64_t, const float*, int, int, float*, int32_t*) noexcept nogil
+        int (*overlaps)(const float*, const float*, int, int32_t*) noexcept nogil
+        int (*changes)(const int32_t*, const int32_t*, int, int32_t*, int32_t*, int32_t*) noexcept nogil
+        void (*contested)(km_pairs*, int32_t*, int32_t*) noexcept nogil
+
         void (*rank)(const km_batch*, const km_frame*, const km_tiled*, float*, int32_t*, float*, float*) noexcept nogil
         void (*shortlist)(const km_batch*, const km_frame*, const km_tiled*, int, float*, uint32_t*) noexcept nogil
 
-        int center_limit
-        int center_bias
-        void (*quantize)(const km_batch*, const km_frame*, int, float*, int8_t*, int64_t, km_quantum*) noexcept nogil
-        void (*loosen)(float*, int64_t, const float*, int, int, float*, int32_t*) noexcept nogil
-        int (*overlaps)(const float*, const float*, int, int32_t*) noexcept nogil
-        int (*bound)(const km_block*, const km_group*, const km_frame*, int32_t*, int, float*) noexcept nogil
+        void (*round_to_words)(const km_batch*, const km_frame*, float, int16_t*) noexcept nogil
+        void (*rank_words)(const km_batch*, const km_frame*, const km_tiled*, float*, int32_t*, float*, float*) noexcept nogil
+
+        void (*quantize)(const km_batch*, const km_frame*, float*, int8_t*, int64_t, km_quantum*) noexcept nogil
+        float (*interleave)(const double*, int64_t, const km_frame*, float*, km_group*, int) noexcept nogil
+        int (*bound)(const km_block*, const km_group*, const km_frame*, int32_t*, int, float*, float*) noexcept nogil
         void (*collect)(const km_block*, const km_group*, const km_frame*, int32_t*, int, float*, float*,
                         km_pairs*) noexcept nogil
 
@@ -123,3 +135,8 @@ cdef inline int64_t round_up(int64_t a, int64_t multiple) noexcept nogil:
 
 cdef inline int64_t clamp(int64_t a, int64_t low, int64_t high) noexcept nogil:
     return low if a < low else high if a > high else a
+
+
+cdef inline km_batch batch_of(const char** points, int count, int64_t d) noexcept nogil:
+    """Padded float64 points as a batch."""
+    return km_batch(row=points, unit=NULL, count=count, wide=True, d=d, scattered=False)

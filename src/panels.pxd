@@ -13,7 +13,7 @@ cdef class Panels:
     cdef const Frame* frame
     cdef int count  # of groups
     cdef int size  # slots in a group
-    cdef int quads
+    cdef int octets
     cdef km_group* groups
     cdef int32_t* order  # the center in each slot
     cdef int32_t* group_of

@@ -3,6 +3,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from .assign cimport Assigner
+from .block cimport Block
 from .centers cimport Centers, centers_for
 from .kernels cimport KM_TILE
 from .lloyd cimport Lloyd, lloyd_for
@@ -16,7 +17,7 @@ import numpy as np
 def follow(X, path, str metric, const double[::1] divisors=None):
     """Sweeps once for each set of centers in `path`, and lists what is known after each sweep.
 
-    That is: the labels; `seen`, `upper` and `lower` from the float32 kernel; each row's `margin`; and, where the int8
+    That is: the labels; `seen`, `upper` and `lower` from the tile screen's kernel; each row's `margin`; and, where the int8
     screen holds the row instead, its `own` bound and a bound for each of the `others`. NaN stands for no bound.
     """
     cdef Rows rows = borrow(X, metric_named(metric, True), None)
@@ -51,12 +52,18 @@ cdef dict ranked(Assigner assigner):
     cdef Rows rows = assigner.rows
     cdef int32_t[::1] seen = np.empty(rows.n + KM_TILE, np.int32)
     cdef float[:, ::1] bounds = np.empty((2, rows.n + KM_TILE), np.float32)
-    cdef int64_t row
-    assigner.float32.refresh()
+    cdef Block block
+    cdef int64_t row, count
+    assigner.tiles.refresh()
     for row in range(0, rows.n, 32):
-        rows.run.kernels.rank(rows.fetch(0, row, NULL, min(32, rows.n - row)), &assigner.frame.packing,
-                              &assigner.float32.tiled, assigner.float32.scratch.tile, &seen[row], &bounds[0, row],
-                              &bounds[1, row])
+        block.index = row // assigner.block_size
+        block.start, count = block.index * assigner.block_size, min(32, rows.n - row)
+        if assigner.tiles.words is not None and assigner.tiles.words.holds(&block):
+            assigner.tiles.words.rank(&block, NULL, row - block.start, count, assigner.tiles.scratch.tile, &seen[row],
+                                      &bounds[0, row], &bounds[1, row])
+        else:
+            rows.run.kernels.rank(rows.fetch(0, row, NULL, count), &assigner.frame.packing, &assigner.tiles.tiled,
+                                  assigner.tiles.scratch.tile, &seen[row], &bounds[0, row], &bounds[1, row])
     upper, lower = np.asarray(bounds, np.float64)[:, :rows.n] / assigner.frame.gain
     return {"seen": np.asarray(seen)[:rows.n], "upper": upper, "lower": lower}
 
@@ -68,12 +75,12 @@ cdef dict kept(Assigner assigner):
     cdef double[:, ::1] others = np.full((n, assigner.centers.k), np.nan)
     cdef int c
     for row in range(n):
-        if not assigner.states[row // size].by_int8:
+        if not assigner.states[row // size].by_groups:
             margin[row] = assigner.bound[row] / gain
             continue
         own[row] = assigner.bound[row] / gain
         for c in range(assigner.centers.k):
-            group = row // size * assigner.int8.panels.count + assigner.int8.panels.group_of[c]
+            group = row // size * assigner.groups.panels.count + assigner.groups.panels.group_of[c]
             if c != assigner.labels[row]:
-                others[row, c] = assigner.int8.lower[group * assigner.int8.pitch + row % size] / gain
+                others[row, c] = assigner.groups.lower[group * assigner.groups.pitch + row % size] / gain
     return {"margin": np.asarray(margin), "own": np.asarray(own), "others": np.asarray(others)}

@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t
 from .assign cimport Assigner, assigner_for
 from .centers cimport Centers, centers_for
 from .distance cimport inertia_of
-from .float32_screen cimport float32_cycles
+from .tile_screen cimport tile_cycles
 from .kernels cimport KM_FLOAT16, KM_FLOAT32, km_batch, km_points
 from .machine cimport occupy
 from .metric cimport Metric, distance_of, metric_named
@@ -87,7 +87,7 @@ cdef Query new_query(X, names, centers, scale, str metric, n_threads):
     query.source = borrow(centers, Metric(False, False, False), None)
     if query.rows.d != query.source.d or (scale is not None and len(scale) != query.rows.d):
         raise ValueError("X, the centers and the scale must have the same number of columns")
-    query.cycles = (query.rows.n + FEW_ROWS) * float32_cycles(query.rows.d, query.source.n)
+    query.cycles = (query.rows.n + FEW_ROWS) * tile_cycles(query.rows.d, query.source.n)
     query.run = query.rows.run = query.source.run = new_run(n_threads, query.cycles)
     query.float32 = query.rows.type == KM_FLOAT32 or query.rows.type == KM_FLOAT16
     query.n_nearest = 1

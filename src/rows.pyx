@@ -5,8 +5,8 @@ from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuff
 from libc.math cimport INFINITY, fabs, frexp, isfinite, isnan, ldexp, sqrt
 from libc.string cimport memcpy, strlen
 
-from .kernels cimport (KM_FLOAT16, KM_FLOAT32, KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, KM_UINT8, ceil_div,
-                       clamp, round_up)
+from .kernels cimport (KM_FLOAT16, KM_FLOAT32, KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, KM_UINT8, batch_of,
+                       ceil_div, clamp, round_up)
 from .tuning cimport MOST_SCREENED_COLUMNS
 
 cdef enum:
@@ -32,11 +32,12 @@ cdef Rows borrow(object X, Metric metric, object names):
     rows.in_place = rows.view.itemsize >= 4 and rows.column_stride == rows.view.itemsize
     # Kernels read past a row's end, which is safe for rows that start far enough before the last one.
     rows.last_safe = <const char*>rows.view.buf + max(0, (rows.n - 1) * rows.row_stride) - KM_OVERREAD
-    # By the columns alone, not the type or layout: sums that steer a result are taken batch by batch.
+    # By the shape alone, not the type or layout: sums that steer a result are taken batch by batch.
     if rows.d > MOST_SCREENED_COLUMNS:
         rows.capacity = 1
     else:
         rows.capacity = clamp(BATCH_VALUES // max(rows.d, 1) // KM_TILE * KM_TILE, KM_TILE, BATCH_ROWS)
+    rows.capacity = clamp(rows.n, 1, rows.capacity)
     return rows
 
 
@@ -55,17 +56,17 @@ cdef class Rows:
         return 0
 
     cdef int open(self) except -1 nogil:
-        cdef int64_t room = min(<int64_t>self.capacity, self.n)
-        cdef int64_t entries = round_up(room, KM_TILE)
+        cdef int64_t entries = round_up(self.capacity, KM_TILE)
         cdef Reader* reader
         cdef int thread
         self.readers = <Reader**>self.run.take(self.run.threads, sizeof(Reader*))
         for thread in range(self.run.threads):
             reader = self.readers[thread] = <Reader*>self.run.take(1, sizeof(Reader))
-            reader.batch = km_batch(row=NULL, unit=NULL, count=0, wide=self.type == KM_FLOAT64, d=self.d)
+            reader.batch = batch_of(NULL, 0, self.d)
+            reader.batch.wide = self.type == KM_FLOAT64
             reader.batch.row = <const char**>self.run.take(2 * entries, sizeof(char*))
             reader.source = reader.batch.row + entries
-            reader.staging = <char*>self.run.take(room * self.d, 8 if reader.batch.wide else 4)
+            reader.staging = <char*>self.run.take(self.capacity * self.d, 8 if reader.batch.wide else 4)
             if self.metric.unit:
                 reader.batch.unit = <double*>self.run.take(entries, sizeof(double))
         return 0 if self.weights is None else self.weights.open()
@@ -109,7 +110,7 @@ cdef class Rows:
         cdef const char* first = <const char*>self.view.buf + start * stride + column * self.column_stride
         cdef int32_t last = 0
         cdef int i
-        batch.count, batch.d = count, columns
+        batch.count, batch.d, batch.scattered = count, columns, picks != NULL and self.in_place
         if picks == NULL:
             last = count - 1
             for i in range(count):

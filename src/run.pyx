@@ -18,12 +18,17 @@ cdef extern from * nogil:
     #else
     #define prefer_huge_pages(start, size) 0
     #endif
+    #ifdef __SANITIZE_ADDRESS__
+    #define SLAB 0 /* so that the sanitiser sees each piece */
+    #else
+    #define SLAB 16384
+    #endif
     """
+    const size_t SLAB  # small pieces are cut from allocations of this size
     int prefer_huge_pages(void* start, size_t size)
 
 cdef enum:
     LINE = 64  # every piece starts on a cache line of its own, and a line after it is readable
-    SLAB = 16384  # small pieces are cut from allocations of this size
     HUGE_PAGE = 2097152
 
 

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from .block cimport Block
+from .block cimport Moves
 from .rows cimport Rows
 from .sums cimport Sums
 
@@ -26,7 +26,7 @@ cdef class Tally:
 
     cdef int allocate(self, int k) except -1 nogil
     cdef int clear(self) except -1 nogil
-    cdef void record(self, Block* block) noexcept nogil
+    cdef void record(self, int thread, Moves moves) noexcept nogil
     cdef int64_t merge(self) noexcept nogil
     cdef double weight(self, int cluster) noexcept nogil
     cdef bint mean(self, int cluster, double* point) noexcept nogil

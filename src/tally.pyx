@@ -49,16 +49,16 @@ cdef class Tally:
             clear_sums(&self.sums, self.rows)
         return 0
 
-    cdef void record(self, Block* block) noexcept nogil:
-        """Takes in a block's changes, and uses up its lists."""
-        cdef Count* counts = self.parts[block.thread]
-        cdef int32_t* row = block.row
-        cdef int32_t* left = block.left
-        cdef int32_t* joined = block.joined
+    cdef void record(self, int thread, Moves moves) noexcept nogil:
+        """Takes in some changes, and uses up their lists."""
+        cdef Count* counts = self.parts[thread]
+        cdef int32_t* row = moves.row
+        cdef int32_t* left = moves.left
+        cdef int32_t* joined = moves.joined
         cdef bint all_count = self.rows.weight == NULL and self.rows.unit == NULL, member
         cdef int kept = 0, done = 0, count, i
-        for i in range(block.moved):
-            member = all_count or weight_of(self.rows, block.start + row[i]) > 0
+        for i in range(moves.count):
+            member = all_count or weight_of(self.rows, moves.start + row[i]) > 0
             counts[joined[i]].rows += 1
             counts[joined[i]].members += member
             counts[joined[i]].arrivals += member
@@ -71,7 +71,7 @@ cdef class Tally:
             kept += member
         while done < kept:
             count = min(self.rows.capacity, kept - done)
-            transfer(self, block.thread, block.start, row + done, left + done, joined + done, count)
+            transfer(self, thread, moves.start, row + done, left + done, joined + done, count)
             done += count
 
     cdef int64_t merge(self) noexcept nogil:

@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t
 
 from .centers cimport center_at
-from .kernels cimport KM_TILE, ceil_div, clamp, km_batch, km_points, round_up
+from .kernels cimport KM_TILE, batch_of, ceil_div, clamp, km_batch, km_points, round_up
 from .metric cimport Metric, distance_of
 from .rows cimport Rows
 from .tuning cimport CYCLES_PER_TASK
@@ -31,7 +31,7 @@ cdef int fill_distances(Centers centers, void* out, bint float32) except -1 nogi
     cdef double cycles = k * (3 + d / 6.0)
     cdef Table table = Table(<void*>centers.rows, k, NULL, NULL, 0, 0, out, float32, False)
     cdef const char* row[KM_TILE]
-    cdef km_batch batch = km_batch(row=&row[0], unit=NULL, count=0, wide=True, d=d)
+    cdef km_batch batch = batch_of(&row[0], 0, d)
     table.columns = <double*>centers.rows.run.take(round_up(k, 16) * d, sizeof(double))
     table.scratch_size = HELD + min(ROWS, centers.rows.capacity) * centers.points.stride
     table.scratch = <double*>centers.rows.run.take(centers.rows.run.threads * table.scratch_size, sizeof(double))

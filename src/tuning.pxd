@@ -16,9 +16,12 @@ cdef extern from *:
     const int FEW_ROWS "6"
     # Beyond this many columns a tile is larger than any cache and the int8 dot product could overflow.
     const int MOST_SCREENED_COLUMNS "65536"
-    # The int8 screen spends about 100 cycles a row on bookkeeping, and a panel's bounds cost as much as 24 columns.
+    # The group screen spends about 100 cycles a row on bookkeeping, and a panel's bounds cost as much as 24 columns.
     const int INT8_LEAST_COLUMNS "24"
     const int INT8_LEAST_CELLS "6000"
+    # An int16 copy halves the products, but with few columns those are not the cost, and few rows stay in the cache.
+    const int INT16_LEAST_COLUMNS "5"
+    const int INT16_LEAST_ROWS "128"
     # Group bounds get what promise of 2 bytes a value leaves after the int8 codes, and this much of the fixed 64 MB.
     const double SPARE_BOUND_BYTES "28e6"
     # Up to this size each thread has sums of its own, in its cache. Larger ones are shared, under a lock a cluster.

@@ -10,6 +10,8 @@
 enum {
     KM_OVERREAD = 64, /* kernels load whole vectors, so this many bytes after each row must be readable */
     KM_TILE = 32,     /* the most rows that any target packs into a tile; lists are padded to this */
+    KM_GROUP = 16,    /* a group of centers has a multiple of this many slots */
+    KM_WORD_RADIUS = 32000, /* no point in int16 is longer, so that half a squared distance fits int32 */
     KM_PAD = 16,      /* per-column arrays are padded with zeros to a multiple of this */
     KM_PARTS = 8      /* the referee's partial sums; float64 points are padded with zeros to a multiple of this */
 };
@@ -23,6 +25,7 @@ typedef struct {
     int count;
     int wide; /* float64 values, else float32 */
     int64_t d;
+    int scattered; /* picked from all over the input, so worth prefetching */
 } km_batch;
 
 /* Padded float64 points, and how distances to them are measured. */
@@ -43,10 +46,11 @@ typedef struct {
     int manhattan;
 } km_frame;
 
-/* Centers for the float32 screen: for each `step` of them, their norms and then their d columns. */
+/* Centers for the tile screen: for each `step` of them, their norms and then their columns. */
 typedef struct {
-    float *values;
+    float *values; /* in int16: half the norm as an int32, and two negated codes a column */
     int k;
+    float unit, error; /* in int16: the packed length of a code of 1, and the most that rounding adds to a distance */
 } km_tiled;
 
 /* What goes with a point's int8 codes. The codes stand for the nearby point `scale * codes`. */
@@ -54,12 +58,12 @@ typedef struct {
     float scale;
     float norm;     /* the squared length of that nearby point */
     float error;    /* at least its distance from the real one */
-    int32_t offset; /* cancels the bias of the centers' codes in a dot product */
+    float total; /* of the codes */
 } km_quantum;
 
-/* A group of centers for the int8 screen, in panels of `lanes` centers. Unused slots have an infinite norm. */
+/* A group of centers for the group screen, in panels of `lanes` centers. Unused slots have an infinite norm. */
 typedef struct {
-    uint8_t *codes; /* [panel][d / 4][lane][4], biased */
+    int8_t *codes;  /* 8 * (octets + 1) bytes a slot, in an order of the kernel's own */
     float *scale;   /* -2 times each center's scale */
     float *norm;
     int32_t *center; /* the center in each slot */
@@ -73,7 +77,7 @@ typedef struct {
     km_quantum *quanta;
     float *upper; /* at least the distance to the row's own center */
     int64_t stride;
-    int quads; /* d / 4, rounded up */
+    int octets; /* d / 8, rounded up */
 } km_block;
 
 /* Pairs of a row and a center that the referee must look at. */
@@ -102,7 +106,7 @@ typedef struct {
 typedef struct {
     const char *name;
     int lanes; /* float32 values in a vector; a tile has twice as many rows */
-    int step;  /* centers that the float32 screen takes at a time */
+    int step;  /* centers that the tile screen takes at a time */
 
     /* reading.h */
     void (*convert)(const km_batch *, const char **source, int64_t column_stride, km_type);
@@ -122,18 +126,30 @@ typedef struct {
     void (*transfer)(const km_batch *, const double *weight, const int32_t *from, const int32_t *to, const km_sums *);
     void (*divide)(const km_sums *, int64_t cluster, double weight_high, double weight_low, double *out);
 
-    /* float32_screen.h */
+    /* lists.h */
+    int (*narrow_margins)(float *margin, const int32_t *labels, const float *shrink, int k, int count, int32_t *rows);
+    void (*raise_bounds)(float *upper, const int32_t *labels, const float *drift, int k, int count);
+    void (*lower_bounds)(float *lower, int64_t pitch, const float *drift, int groups, int count, float *least,
+                         int32_t *where);
+    int (*overlaps)(const float *lower, const float *upper, int count, int32_t *rows);
+    int (*changes)(const int32_t *before, const int32_t *after, int count, int32_t *rows, int32_t *left, int32_t *joined);
+    void (*contested)(km_pairs *, int32_t *votes, int32_t *choice);
+
+    /* tile_screen.h */
     void (*rank)(const km_batch *, const km_frame *, const km_tiled *, float *tile, int32_t *label, float *upper,
                  float *lower);
     void (*shortlist)(const km_batch *, const km_frame *, const km_tiled *, int n, float *scratch, uint32_t *rows_of);
 
-    /* int8_screen.h; NULL where the target has no fast int8 dot product */
-    int center_limit, center_bias; /* a center's codes lie within the limit, and are stored with the bias added */
-    void (*quantize)(const km_batch *, const km_frame *, int limit, float *scratch, int8_t *codes, int64_t stride,
-                     km_quantum *);
-    void (*loosen)(float *lower, int64_t stride, const float *drift, int groups, int count, float *least, int32_t *where);
-    int (*overlaps)(const float *lower, const float *upper, int count, int32_t *rows);
-    int (*bound)(const km_block *, const km_group *, const km_frame *, int32_t *rows, int count, float *lower);
+    /* codes.h and tile_screen.h; NULL where int16 is no faster than float32 */
+    void (*round_to_words)(const km_batch *, const km_frame *, float unit, int16_t *codes);
+    void (*rank_words)(const km_batch *, const km_frame *, const km_tiled *, float *tile, int32_t *label, float *upper,
+                       float *lower);
+
+    /* codes.h and group_screen.h; NULL where the target has no fast int8 dot product */
+    void (*quantize)(const km_batch *, const km_frame *, float *scratch, int8_t *codes, int64_t stride, km_quantum *);
+    float (*interleave)(const double *center, int64_t d, const km_frame *, float *scratch, km_group *, int slot);
+    int (*bound)(const km_block *, const km_group *, const km_frame *, int32_t *rows, int count, float *lower,
+                 float *scratch);
     void (*collect)(const km_block *, const km_group *, const km_frame *, int32_t *rows, int count, float *lower,
                     float *scratch, km_pairs *);
 } km_kernels;

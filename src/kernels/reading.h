@@ -5,9 +5,21 @@
 
 INLINE int64_t row_bytes(const km_batch *batch) { return batch->d * (batch->wide ? 8 : 4); }
 
-/* Asks for the start of a row that is needed soon; the processor's own prefetcher follows a long one. */
+/* Asks for a row that is needed soon. The processor's own prefetcher follows a very long one. */
 INLINE void prefetch_row(const char *row, int64_t bytes) {
-    for (int64_t at = 0; at < bytes && at < 1024; at += 64) __builtin_prefetch(row + at);
+    if (bytes > 4096) bytes = 4096;
+    for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(row + at);
+    __builtin_prefetch(row + bytes - 1);
+}
+
+/* How many rows ahead to ask for, so that a few dozen cache lines are on their way. */
+INLINE int rows_ahead(int64_t bytes) { return bytes > 1024 ? 2 : bytes > 256 ? 5 : bytes > 128 ? 10 : 16; }
+
+/* Asks for the rows up to `until` that have not been asked for. Rows much shorter than a line come with their neighbours. */
+INLINE void prefetch_rows(const km_batch *batch, int *asked, int until) {
+    const int64_t bytes = row_bytes(batch);
+    if (batch->scattered && bytes > 16)
+        for (until = until < batch->count ? until : batch->count; *asked < until; ++*asked) prefetch_row(batch->row[*asked], bytes);
 }
 
 /* HALF values of a row from column j on, as float64. */

@@ -50,14 +50,16 @@ INLINE double distance(const char *row, int wide, const double *unit, const doub
 
 INLINE void measure_as(const km_batch *batch, const km_points *points, const int32_t *row, const int32_t *point,
                        int count, double *restrict out, const double *unit, const double *scale, int manhattan, int wide) {
-    enum { AHEAD = 6 };
     const row_end end = end_of(batch->d);
-    const int64_t stride = points->stride, bytes = row_bytes(batch);
+    const int64_t stride = points->stride;
+    const km_batch local = *batch;
+    const int ahead = rows_ahead(row_bytes(batch));
+    int asked = 1;
     const double *values = points->values;
     const char **rows = batch->row;
     for (int i = 0; i < count; i++) {
         int r = row ? row[i] : i;
-        if (bytes > 64 && r + AHEAD < batch->count) prefetch_row(rows[r + AHEAD], bytes);
+        prefetch_rows(&local, &asked, r + ahead);
         const double *other = values + (point ? point[i] * stride : 0);
         if (!other) __builtin_unreachable();
         out[i] = distance(rows[r], wide, unit ? unit + r : NULL, other, scale, &end, manhattan);

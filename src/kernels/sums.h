@@ -31,17 +31,18 @@ INLINE void unlock(char *locks, int32_t cluster) {
 
 INLINE void transfer_as(const km_batch *batch, const double *weight, const int32_t *from, const int32_t *to,
                         const km_sums *shared, int wide) {
-    enum { AHEAD = 4 };
+    const km_batch local = *batch;
     const km_sums sums = *shared;
-    const int64_t d = batch->d, full = (d - 1) / HALF * HALF, size = sums.limbs * sums.stride, bytes = row_bytes(batch);
+    const int64_t d = batch->d, full = (d - 1) / HALF * HALF, size = sums.limbs * sums.stride;
     const vl all = first_lanes_d(HALF), last = first_lanes_d(d - full);
-    const int count = batch->count;
+    const int count = batch->count, ahead = rows_ahead(row_bytes(batch));
+    int asked = 1;
     const char **rows = batch->row;
     const double *units = batch->unit;
     for (int i = 0; i < count; i++) {
         const int32_t leaves = from[i], joins = to[i];
         const char *row = rows[i];
-        if (bytes > 64 && i + AHEAD < count) prefetch_row(rows[i + AHEAD], bytes);
+        prefetch_rows(&local, &asked, i + ahead);
         if (sums.locks) { /* the lower first, so that two threads cannot wait for each other */
             lock(sums.locks, leaves < joins ? leaves : joins);
             lock(sums.locks, leaves < joins ? joins : leaves);

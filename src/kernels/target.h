@@ -27,9 +27,11 @@ PRAGMA(GCC target(KM_FEATURES))
 #include "sums.h"
 
 #include "bounds.h"
-#include "float32_screen.h"
+#include "lists.h"
+#include "tile_screen.h"
 #ifdef KM_INT8
-#include "int8_screen.h"
+#include "codes.h"
+#include "group_screen.h"
 #endif
 
 #if defined(KM_FEATURES) && defined(__clang__)
@@ -50,14 +52,21 @@ const km_kernels KM_TABLE = {
     .savings = savings,
     .transfer = transfer,
     .divide = divide,
+    .narrow_margins = narrow_margins,
+    .raise_bounds = raise_bounds,
+    .lower_bounds = lower_bounds,
+    .overlaps = overlaps,
+    .changes = changes,
+    .contested = contested,
     .rank = rank,
     .shortlist = shortlist,
+#ifdef KM_INT16
+    .round_to_words = round_to_words,
+    .rank_words = rank_words,
+#endif
 #ifdef KM_INT8
-    .center_limit = CENTER_LIMIT,
-    .center_bias = CENTER_BIAS,
     .quantize = quantize,
-    .loosen = loosen,
-    .overlaps = overlaps,
+    .interleave = interleave,
     .bound = bound,
     .collect = collect,
 #endif

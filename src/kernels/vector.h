@@ -62,11 +62,18 @@ INLINE vl first_lanes_d(int64_t count) { return (vl){EACH_HALF(LANE, 0)} < count
 /* Each target defines:
  *   madd(a, b, c)      a * b + c, fused or not. Screens only: the referee never fuses.
  *   least, most, root  per lane; what they make of NaN is not defined
- *   below(a, b)        a bit for each lane in which a < b
+ *   bits_of(mask)      a bit for each lane of a comparison; below(a, b) is bits_of(a < b)
  *   widen(p)           HALF float32 values from memory, as float64
  *   narrow(a, b)       two vectors of float64 as one of float32
  *   quarters(p, s, o)  16 bytes from each of p[0] + o, p[s] + o, ...
- * and, with KM_INT8, dot (adds four products of bytes to each lane), to_bytes and compress.
+ * With KM_PERMUTE also:
+ *   permute(v, index), least_i, most_i
+ *   compress(p, v, keep)  stores the lanes whose bit is set, then junk up to a whole vector, and counts them
+ * With KM_INT8 also:
+ *   dot(sum, row, centers)  adds four products of bytes to each lane
+ *   to_bytes(p, v)          stores each lane's low byte
+ * With KM_INT16 also dot_words and to_words, the same for two int16 a lane. dot_words is typed as float32 so that
+ * it can share accumulators with madd; casts in the loop make GCC spill them.
  */
 #if defined(KM_AVX512)
 #include "vector_avx512.h"
@@ -76,6 +83,17 @@ INLINE vl first_lanes_d(int64_t count) { return (vl){EACH_HALF(LANE, 0)} < count
 #include "vector_neon.h"
 #else
 #include "vector_portable.h"
+#endif
+
+#ifndef KM_PERMUTE
+INLINE vi least_i(vi a, vi b) { return (vi)choose(a < b, (vf)a, (vf)b); }
+INLINE vi most_i(vi a, vi b) { return (vi)choose(a > b, (vf)a, (vf)b); }
+
+INLINE int compress(int32_t *p, vi v, uint32_t keep) {
+    int count = 0;
+    UNROLL for (int i = 0; i < LANES; i++) p[count] = v[i], count += keep >> i & 1;
+    return count;
+}
 #endif
 
 #define SWAPPED(i, width) ((i) ^ (width) % LANES)

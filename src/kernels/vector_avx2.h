@@ -1,11 +1,13 @@
 /* The operations listed in vector.h, for AVX2 with FMA. */
 #define KM_REGISTERS 16
+#define KM_VECTOR_REGISTER "+x"
 
 INLINE vf madd(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE vf least(vf a, vf b) { return _mm256_min_ps(a, b); }
 INLINE vf most(vf a, vf b) { return _mm256_max_ps(a, b); }
 INLINE vf root(vf a) { return _mm256_sqrt_ps(a); }
 INLINE uint32_t below(vf a, vf b) { return (uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)); }
+INLINE uint32_t bits_of(vi mask) { return (uint32_t)_mm256_movemask_ps((__m256)mask); }
 INLINE vd widen(const void *p) { return _mm256_cvtps_pd(_mm_loadu_ps(p)); }
 INLINE vf narrow(vd a, vd b) { return _mm256_set_m128(_mm256_cvtpd_ps(b), _mm256_cvtpd_ps(a)); }
 
@@ -15,24 +17,47 @@ INLINE vf quarters(const char *const *p, int s, int64_t o) {
 
 #define KM_INT8
 #ifdef KM_VNNI
-enum { CENTER_LIMIT = 127, CENTER_BIAS = 128 };
-INLINE vi dot(vi sum, vi centers, vi row) {
-    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(centers), "x"(row));
+enum { CENTER_LIMIT = 127, ROW_BIAS = 128 };
+INLINE vi dot(vi sum, vi row, vi centers) {
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(row), "x"(centers));
     return sum;
 }
 #else
-enum { CENTER_LIMIT = 63, CENTER_BIAS = 64 }; /* seven bits, so that a pair of products cannot saturate */
-INLINE vi dot(vi sum, vi centers, vi row) {
-    sum += (vi)_mm256_madd_epi16(_mm256_maddubs_epi16((__m256i)centers, (__m256i)row), _mm256_set1_epi16(1));
+enum { CENTER_LIMIT = 63, ROW_BIAS = 128 }; /* seven bits, so that a pair of products cannot saturate */
+INLINE vi dot(vi sum, vi row, vi centers) {
+    sum += (vi)_mm256_madd_epi16(_mm256_maddubs_epi16((__m256i)row, (__m256i)centers), _mm256_set1_epi16(1));
     __asm__("" : "+x"(sum)); /* keeps the sum in one register */
     return sum;
 }
 #endif
 
 INLINE void to_bytes(int8_t *p, vi v) {
+    v &= 255;
     __m128i words = _mm_packs_epi32(_mm256_castsi256_si128((__m256i)v), _mm256_extracti128_si256((__m256i)v, 1));
-    _mm_storel_epi64((__m128i *)p, _mm_packs_epi16(words, words));
+    _mm_storel_epi64((__m128i *)p, _mm_packus_epi16(words, words));
 }
+
+#define KM_INT16
+INLINE void to_words(int16_t *p, vi v) {
+    v &= 65535;
+    _mm_storeu_si128((__m128i *)p, _mm_packus_epi32(_mm256_castsi256_si128((__m256i)v), _mm256_extracti128_si256((__m256i)v, 1)));
+}
+
+INLINE vf dot_words(vf sum, vf a, vf b) {
+#ifdef KM_VNNI
+    __asm__("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+#else
+    sum = (vf)((vi)sum + (vi)_mm256_madd_epi16((__m256i)a, (__m256i)b));
+    __asm__("" : KM_VECTOR_REGISTER(sum));
+    return sum;
+#endif
+}
+
+#define KM_PERMUTE
+INLINE vf permute(vf v, vi index) { return _mm256_permutevar8x32_ps(v, (__m256i)index); }
+INLINE vi least_i(vi a, vi b) { return (vi)_mm256_min_epi32((__m256i)a, (__m256i)b); }
+INLINE vi most_i(vi a, vi b) { return (vi)_mm256_max_epi32((__m256i)a, (__m256i)b); }
 
 INLINE int compress(int32_t *p, vi v, uint32_t keep) {
     /* The positions of a nibble's set bits, a byte each. */

@@ -1,21 +1,23 @@
 /* The operations listed in vector.h, for 64-bit Arm. */
 #define KM_REGISTERS 32
+#define KM_VECTOR_REGISTER "+w"
 
 INLINE vf madd(vf a, vf b, vf c) { return (vf)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b); }
 INLINE vf least(vf a, vf b) { return (vf)vminq_f32((float32x4_t)a, (float32x4_t)b); }
 INLINE vf most(vf a, vf b) { return (vf)vmaxq_f32((float32x4_t)a, (float32x4_t)b); }
 INLINE vf root(vf a) { return (vf)vsqrtq_f32((float32x4_t)a); }
-INLINE uint32_t below(vf a, vf b) { return vaddvq_u32((uint32x4_t)((a < b) & (vi){1, 2, 4, 8})); }
+INLINE uint32_t bits_of(vi mask) { return vaddvq_u32((uint32x4_t)(mask & (vi){1, 2, 4, 8})); }
+INLINE uint32_t below(vf a, vf b) { return bits_of(a < b); }
 INLINE vd widen(const void *p) { return (vd)vcvt_f64_f32(vreinterpret_f32_u8(vld1_u8(p))); }
 INLINE vf narrow(vd a, vd b) { return (vf)vcvt_high_f32_f64(vcvt_f32_f64((float64x2_t)a), (float64x2_t)b); }
 INLINE vf quarters(const char *const *p, int s, int64_t o) { return (void)s, load(p[0] + o); }
 
 #ifdef KM_DOTPROD
 #define KM_INT8
-enum { CENTER_LIMIT = 127, CENTER_BIAS = 0 };
+enum { CENTER_LIMIT = 127, ROW_BIAS = 0 };
 
 /* In assembly because older compilers declare the intrinsic only if the whole build requires the extension. */
-INLINE vi dot(vi sum, vi centers, vi row) {
+INLINE vi dot(vi sum, vi row, vi centers) {
     __asm__("sdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(centers), "w"(row));
     return sum;
 }
@@ -24,14 +26,5 @@ INLINE void to_bytes(int8_t *p, vi v) {
     int16x4_t words = vmovn_s32((int32x4_t)v);
     int8x8_t bytes = vmovn_s16(vcombine_s16(words, words));
     memcpy(p, &bytes, LANES);
-}
-
-INLINE int compress(int32_t *p, vi v, uint32_t keep) {
-    int count = 0;
-    UNROLL for (int i = 0; i < LANES; i++) {
-        p[count] = v[i];
-        count += keep >> i & 1;
-    }
-    return count;
 }
 #endif

@@ -12,10 +12,11 @@ INLINE vf root(vf a) { return (vf){EACH(ROOT, 0)}; }
 INLINE vf narrow(vd a, vd b) { return (vf){(float)a[0], (float)a[1], (float)b[0], (float)b[1]}; }
 INLINE vf quarters(const char *const *p, int s, int64_t o) { return (void)s, load(p[0] + o); }
 
-INLINE uint32_t below(vf a, vf b) {
-    vi bits = (a < b) & (vi){1, 2, 4, 8};
+INLINE uint32_t bits_of(vi mask) {
+    vi bits = mask & (vi){1, 2, 4, 8};
     return (uint32_t)(bits[0] | bits[1] | bits[2] | bits[3]);
 }
+INLINE uint32_t below(vf a, vf b) { return bits_of(a < b); }
 
 INLINE vd widen(const void *p) {
     float pair[2];

@@ -18,13 +18,13 @@ cdef struct GroupScratch:
     int32_t* votes  # each row's number of candidates
     float* estimates
     km_pairs pairs
-    km_pairs sorted  # the pairs of rows with several candidates, row by row
-    double* raw
+    double* best  # the raw distance to each contested row's choice
+    double* raw  # of each pair
 
 
 @cython.final
 @cython.no_gc
-cdef class Int8Screen:
+cdef class GroupScreen:
     cdef Rows rows
     cdef Centers centers
     cdef Panels panels
@@ -39,5 +39,5 @@ cdef class Int8Screen:
     cdef GroupScratch* scratch
 
     cdef int allocate(self, const Frame* frame, int block_size, bint keep) except -1 nogil
-    cdef bint assign(self, Block* block, float* upper) noexcept nogil
+    cdef bint assign(self, Block* block) noexcept nogil
     cdef void forget(self, int64_t row, int32_t label) noexcept nogil

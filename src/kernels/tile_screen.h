@@ -1,4 +1,4 @@
-/* The float32 screen: a tile of rows lies in the lanes, and the centers are broadcast STEP at a time. */
+/* The tile screen: a tile of rows lies in the lanes, and the centers are broadcast STEP at a time. */
 
 enum {
     TILE = 2 * LANES,
@@ -6,19 +6,29 @@ enum {
     CHUNK = 256              /* centers that an estimate's low eight bits can tell apart */
 };
 
-INLINE void keep_column(float *tile, int64_t j, vf x, vf *norm, int manhattan) {
+/* What a lane holds and adds up: float32 products or magnitudes, or products of int16 codes, two columns at a time. */
+enum { PRODUCTS, MAGNITUDES, WORDS };
+
+INLINE vf add_product(vf sum, vf x, vf y, int kind) {
+#ifdef KM_INT16
+    if (kind == WORDS) return dot_words(sum, x, y);
+#endif
+    return (void)kind, madd(x, y, sum);
+}
+
+INLINE void keep_column(float *tile, int64_t j, vf x, vf *norm, int kind) {
     store(tile + j * TILE, x);
-    *norm = manhattan ? *norm + magnitude(x) : madd(x, x, *norm);
+    *norm = kind == MAGNITUDES ? *norm + magnitude(x) : add_product(*norm, x, x, kind);
 }
 
 /* Packs LANES rows from row i on into one half of a tile, and returns their norms. */
-INLINE vf pack(const km_batch *batch, int i, const km_frame *frame, float *restrict tile, int manhattan) {
+INLINE vf pack(const km_batch *batch, int i, const km_frame *frame, float *restrict tile, int kind) {
     const char *const *row = batch->row + i;
     const int64_t d = batch->d;
     vd unit[2] = {splat_d(1), splat_d(1)};
     vf norm[2] = {0};
     if (batch->unit) unit[0] = load_d(batch->unit + i), unit[1] = load_d(batch->unit + i + HALF);
-    if (batch->wide) {
+    if (kind != WORDS && batch->wide) {
         for (int64_t j = 0; j < d; j += 2) {
             vd low[2], high[2];
             two_columns(row, 8 * j, low);
@@ -27,7 +37,7 @@ INLINE vf pack(const km_batch *batch, int i, const km_frame *frame, float *restr
                 if (j + c == d) break;
                 double origin = frame->origin[j + c], gain = frame->gain[j + c];
                 if (batch->unit) low[c] *= unit[0], high[c] *= unit[1];
-                keep_column(tile, j + c, narrow((low[c] - origin) * gain, (high[c] - origin) * gain), norm + c, manhattan);
+                keep_column(tile, j + c, narrow((low[c] - origin) * gain, (high[c] - origin) * gain), norm + c, kind);
             }
         }
     } else {
@@ -38,67 +48,97 @@ INLINE vf pack(const km_batch *batch, int i, const km_frame *frame, float *restr
             four_columns(row, 4 * j, column);
             UNROLL for (int c = 0; c < 4; c++) {
                 if (j + c == d) break;
-                vf x = madd(column[c], factor, splat(-frame->origin32[j + c])) * frame->gain32[j + c];
-                keep_column(tile, j + c, x, norm + c % 2, manhattan);
+                vf x = column[c];
+                if (kind != WORDS) x = madd(x, factor, splat(-frame->origin32[j + c])) * frame->gain32[j + c];
+                keep_column(tile, j + c, x, norm + c % 2, kind);
             }
         }
     }
-    return norm[0] + norm[1];
+    return kind == WORDS ? (vf)((vi)norm[0] + (vi)norm[1]) : norm[0] + norm[1];
 }
 
 /* The estimates from a tile to the STEP centers at `centers`. */
-INLINE void estimate(const float *tile, const vf norm[2], const float *centers, int64_t d, vf sum[STEP][2], int manhattan) {
+INLINE void estimate(const float *tile, const vf norm[2], const float *centers, int64_t d, vf sum[STEP][2], int kind) {
     UNROLL for (int c = 0; c < STEP; c++)
-        UNROLL for (int h = 0; h < 2; h++) sum[c][h] = manhattan ? splat(centers[c]) : norm[h] + centers[c];
+        UNROLL for (int h = 0; h < 2; h++) sum[c][h] = kind == PRODUCTS ? norm[h] + centers[c] : splat(centers[c]);
     do {
         vf x[2] = {load(tile), load(tile + LANES)};
         tile += TILE, centers += STEP;
         UNROLL for (int c = 0; c < STEP; c++) {
-            vf value = splat(centers[c]); /* -2 times the coordinate, except under Manhattan */
+            vf value = splat(centers[c]); /* for PRODUCTS, -2 times the coordinate */
             UNROLL for (int h = 0; h < 2; h++)
-                sum[c][h] = manhattan ? sum[c][h] + magnitude(x[h] - value) : madd(x[h], value, sum[c][h]);
+                sum[c][h] = kind == MAGNITUDES ? sum[c][h] + magnitude(x[h] - value) : add_product(sum[c][h], x[h], value, kind);
         }
     } while (--d);
+#ifdef KM_INT16
+    if (kind == WORDS) /* or GCC copies them in the loop */
+        UNROLL for (int c = 0; c < STEP; c++) __asm__("" : KM_VECTOR_REGISTER(sum[c][0]), KM_VECTOR_REGISTER(sum[c][1]));
+#endif
+}
+
+/* Keys are compared as integers. That misorders negative estimates, but those are all 0 within their error. */
+INLINE vi with_index(vi estimate, vi index) {
+#ifdef KM_AVX512
+    return (vi)_mm512_ternarylogic_epi32((__m512i)estimate, _mm512_set1_epi32(-CHUNK), (__m512i)index, 0xea);
+#else
+    return (estimate & -CHUNK) | index;
+#endif
+}
+
+/* In int16 a key is |c|^2 / 2 - x.c, exact but for the index in its low bits and the halving; `slack` covers both. */
+INLINE vf length_of_key(const km_tiled *centers, vf key, vf norm, int slack) {
+    const vi half = most_i((vi)key + ((vi)norm >> 1) + slack, splat_i(0));
+    return root(2 * __builtin_convertvector(half, vf)) * centers->unit;
 }
 
 INLINE void rank_as(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile, int32_t *label,
-                    float *upper, float *lower, int manhattan) {
-    const int64_t d = batch->d, bytes = row_bytes(batch);
+                    float *upper, float *lower, int kind) {
+    const int64_t d = batch->d;
     const int k = centers->k, per_step = (TILE * STEP + k - 1) / k;
+    int asked = 0;
     for (int i = 0; i < batch->count; i += TILE) {
         vf norm[2], best[2], second[2];
         vi chunk_of_best[2];
+        prefetch_rows(batch, &asked, i + TILE + per_step / 2);
         UNROLL for (int h = 0; h < 2; h++) {
-            norm[h] = pack(batch, i + h * LANES, frame, tile + h * LANES, manhattan);
-            best[h] = second[h] = splat(INFINITY);
+            norm[h] = pack(batch, i + h * LANES, frame, tile + h * LANES, kind);
+            best[h] = second[h] = splat(0x1p127f); /* as an integer, too, above every key */
             chunk_of_best[h] = splat_i(0);
         }
-        /* The next tile's rows are asked for a few at a time, between the steps. */
-        int ahead = i + TILE, stop = bytes <= 32 ? 0 : ahead + TILE < batch->count ? ahead + TILE : batch->count;
         for (int chunk = 0; chunk < k; chunk += CHUNK) {
             const vf before[2] = {best[0], best[1]};
             const int end = k - chunk < CHUNK ? k - chunk : CHUNK;
             vi index = splat_i(0);
             for (int first = 0; first < end; first += STEP) {
-                for (int r = 0; r < per_step && ahead < stop; r++) prefetch_row(batch->row[ahead++], bytes);
+                prefetch_rows(batch, &asked, asked + per_step); /* the next tile's, a few at a time */
                 vf sum[STEP][2];
-                estimate(tile, norm, centers->values + (chunk + first) * (d + 1), d, sum, manhattan);
+                estimate(tile, norm, centers->values + (chunk + first) * (d + 1), d, sum, kind);
                 UNROLL for (int c = 0; c < STEP; c++, index += 1)
                     UNROLL for (int h = 0; h < 2; h++) {
-                        vf key = (vf)(((vi)sum[c][h] & -CHUNK) | index);
-                        second[h] = least(second[h], most(best[h], key));
-                        best[h] = least(best[h], key);
+                        vf key = (vf)with_index((vi)sum[c][h], index);
+                        second[h] = (vf)least_i((vi)second[h], most_i((vi)best[h], (vi)key));
+                        best[h] = (vf)least_i((vi)best[h], (vi)key);
                     }
             }
             UNROLL for (int h = 0; h < 2; h++)
-                chunk_of_best[h] = (vi)choose(best[h] < before[h], (vf)splat_i(chunk), (vf)chunk_of_best[h]);
+                chunk_of_best[h] = (vi)choose((vi)best[h] < (vi)before[h], (vf)splat_i(chunk), (vf)chunk_of_best[h]);
         }
         UNROLL for (int h = 0; h < 2; h++) {
-            vi sound = (norm[h] < SCREENABLE) & (best[h] < REACHABLE);
-            int at = i + h * LANES;
+            const int at = i + h * LANES;
+            vi sound;
+            vf above, beneath;
+            if (kind == WORDS) {
+                sound = (vi)norm[h] < INT16_MAX * INT16_MAX;
+                above = (length_of_key(centers, best[h], norm[h], CHUNK + 2) + centers->error) * OUTWARD + frame->blur;
+                beneath = (length_of_key(centers, second[h], norm[h], -CHUNK) - centers->error) * INWARD - frame->blur;
+            } else {
+                sound = (norm[h] < SCREENABLE) & (best[h] < REACHABLE);
+                above = upper_bound(frame, best[h], norm[h], kind);
+                beneath = lower_bound(frame, second[h], norm[h], kind);
+            }
             store(label + at, (vf)(sound & (chunk_of_best[h] | ((vi)best[h] & (CHUNK - 1)))));
-            store(upper + at, choose(sound, upper_bound(frame, best[h], norm[h], manhattan), splat(INFINITY)));
-            store(lower + at, choose(sound, lower_bound(frame, second[h], norm[h], manhattan), splat(0)));
+            store(upper + at, choose(sound, above, splat(INFINITY)));
+            store(lower + at, choose(sound, beneath, splat(0)));
         }
     }
 }
@@ -108,6 +148,14 @@ static void rank(const km_batch *batch, const km_frame *frame, const km_tiled *c
                  float *upper, float *lower) {
     SPECIALIZE(frame->manhattan, rank_as, batch, frame, centers, tile, label, upper, lower);
 }
+
+#ifdef KM_INT16
+/* The same for rows of int16 codes; the batch's `d` counts pairs of them. There are two centers or more. */
+static void rank_words(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile, int32_t *label,
+                       float *upper, float *lower) {
+    rank_as(batch, frame, centers, tile, label, upper, lower, WORDS);
+}
+#endif
 
 /* At least the n-th smallest of k estimates: the n-th smallest among the minima of about 4n runs of them. */
 INLINE vf nth_smallest(const float *estimates, int k, int n, float *smallest) {

@@ -1,4 +1,4 @@
-"""Labels by the int8 screen, behind a filter with one bound for each group of centers (Yinyang's).
+"""Labels by the group screen, behind a filter with one bound for each group of centers (Yinyang's).
 
 A row has a bound above the distance to its own center, and for each group one below the distance to all of the group's
 other centers. It meets a group only where the two overlap.
@@ -8,17 +8,22 @@ cimport cython
 from libc.math cimport INFINITY, isfinite, sqrt
 from libc.string cimport memset
 
-from .block cimport set_label
 from .distance cimport measure, nearer
-from .frame cimport packed_above, packed_below
 from .kernels cimport KM_TILE, ceil_div, clamp, km_batch, km_block, km_kernels
 from .panels cimport code_stride
 from .tuning cimport SPARE_BOUND_BYTES
 
 
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void* address)
+
+cdef enum:
+    BATCH = 256  # at least any batch's capacity
+
+
 @cython.final
 @cython.no_gc
-cdef class Int8Screen:
+cdef class GroupScreen:
     cdef int allocate(self, const Frame* frame, int block_size, bint keep) except -1 nogil:
         """If memory is too short to keep the codes and bounds, each sweep makes them anew."""
         cdef int64_t d = self.rows.d, blocks = ceil_div(self.rows.n, block_size)
@@ -44,14 +49,14 @@ cdef class Int8Screen:
             allocate_scratch(self, &self.scratch[thread])
         return 0
 
-    cdef bint assign(self, Block* block, float* upper) noexcept nogil:
+    cdef bint assign(self, Block* block) noexcept nogil:
         """Labels a block; or changes no label and returns False, if the screen leaves too many candidates here."""
         cdef const km_kernels* kernels = self.rows.run.kernels
         cdef GroupScratch scratch = self.scratch[block.thread]
         cdef int64_t place = block.index if self.keep else block.thread
         cdef int64_t stride = code_stride(self.rows.d)
         cdef km_block rows = km_block(self.codes + place * self.block_size * stride, self.quanta + place * self.block_size,
-                                      upper, stride, self.panels.quads)
+                                      block.bound, stride, self.panels.octets)
         cdef float* lower = self.lower + place * self.panels.count * self.pitch
         cdef bint fresh = block.fresh or not self.keep
         cdef int n_active, count, g
@@ -74,16 +79,16 @@ cdef class Int8Screen:
                 kernels.collect(&rows, &self.panels.groups[g], &self.frame.packing, scratch.lead, count,
                                 lower + g * self.pitch, scratch.estimates, &scratch.pairs)
         for g in range(self.panels.count):
-            count = kernels.overlaps(lower + g * self.pitch, upper, block.count, scratch.listed)
+            count = kernels.overlaps(lower + g * self.pitch, block.bound, block.count, scratch.listed)
             if count and not fresh:
                 count = kernels.bound(&rows, &self.panels.groups[g], &self.frame.packing, scratch.listed, count,
-                                      lower + g * self.pitch)
+                                      lower + g * self.pitch, scratch.estimates)
             if count:
                 kernels.collect(&rows, &self.panels.groups[g], &self.frame.packing, scratch.listed, count,
                                 lower + g * self.pitch, scratch.estimates, &scratch.pairs)
         if scratch.pairs.count > scratch.pairs.room:
             return False
-        settle(self, block, n_active, upper, lower, &scratch)
+        settle(self, block, lower, &scratch)
         return True
 
     cdef void forget(self, int64_t row, int32_t label) noexcept nogil:
@@ -93,36 +98,36 @@ cdef class Int8Screen:
             self.lower[group * self.pitch + row % self.block_size] = 0
 
 
-cdef int allocate_scratch(Int8Screen screen, GroupScratch* scratch) except -1 nogil:
+cdef int allocate_scratch(GroupScreen screen, GroupScratch* scratch) except -1 nogil:
     cdef int64_t size = screen.block_size + KM_TILE
-    # Refereeing one pair costs about as much as eight in the float32 screen.
+    # Refereeing one pair costs about as much as eight in the tile screen.
     cdef int64_t room = screen.block_size * clamp(screen.centers.k // 8, 4, 32)
     cdef int64_t most = room + KM_TILE * (screen.panels.size + 1)
     scratch.least = <float*>screen.rows.run.take(size, sizeof(float))
     scratch.lead = <int32_t*>screen.rows.run.zeros(4 * size + screen.panels.count + 2, sizeof(int32_t))
     scratch.active, scratch.listed = scratch.lead + size, scratch.lead + 2 * size
     scratch.votes, scratch.ends = scratch.lead + 3 * size, scratch.lead + 4 * size
-    scratch.estimates = <float*>screen.rows.run.take(KM_TILE * screen.panels.size, sizeof(float))
-    cdef int32_t* lists = <int32_t*>screen.rows.run.take(4 * most, sizeof(int32_t))
+    scratch.estimates = <float*>screen.rows.run.zeros(KM_TILE * screen.panels.size, sizeof(float))
+    cdef int32_t* lists = <int32_t*>screen.rows.run.take(2 * most, sizeof(int32_t))
     scratch.pairs = km_pairs(lists, lists + most, 0, room)
-    scratch.sorted = km_pairs(lists + 2 * most, lists + 3 * most, 0, room)
+    scratch.best = <double*>screen.rows.run.take(size, sizeof(double))
     scratch.raw = <double*>screen.rows.run.take(room, sizeof(double))
     return 0
 
 
-cdef void quantize_block(Int8Screen screen, const Block* block, const km_block* rows) noexcept nogil:
+cdef void quantize_block(GroupScreen screen, const Block* block, const km_block* rows) noexcept nogil:
     cdef km_batch* batch
     cdef int done = 0
     while done < block.count:
         batch = screen.rows.fetch(block.thread, block.start + done, NULL, min(screen.rows.capacity, block.count - done))
-        screen.rows.run.kernels.quantize(batch, &screen.frame.packing, 127, screen.panels.scratch[block.thread],
+        screen.rows.run.kernels.quantize(batch, &screen.frame.packing, screen.panels.scratch[block.thread],
                                          rows.codes + done * rows.stride, rows.stride, rows.quanta + done)
         done += batch.count
     if screen.keep:
         screen.quantized[block.index] = True
 
 
-cdef int start_bounds(Int8Screen screen, const Block* block, const km_block* rows, float* lower,
+cdef int start_bounds(GroupScreen screen, const Block* block, const km_block* rows, float* lower,
                       GroupScratch* scratch) noexcept nogil:
     """Every row meets every group, and is led to the one with its least bound."""
     cdef int count = block.count, g, i
@@ -130,27 +135,28 @@ cdef int start_bounds(Int8Screen screen, const Block* block, const km_block* row
         scratch.active[i] = i
         rows.upper[i] = INFINITY
     for g in range(screen.panels.count):
-        copy_list(scratch.active, count, scratch.listed)
-        screen.rows.run.kernels.bound(rows, &screen.panels.groups[g], &screen.frame.packing, scratch.listed, count,
-                                      lower + g * screen.pitch)
-    screen.rows.run.kernels.loosen(lower, screen.pitch, NULL, screen.panels.count, count, scratch.least, scratch.lead)
+        screen.rows.run.kernels.bound(rows, &screen.panels.groups[g], &screen.frame.packing, NULL, count,
+                                      lower + g * screen.pitch, scratch.estimates)
+    screen.rows.run.kernels.lower_bounds(lower, screen.pitch, NULL, screen.panels.count, count, scratch.least, scratch.lead)
     return count
 
 
-cdef int loosen_bounds(Int8Screen screen, const Block* block, const km_block* rows, float* lower,
+cdef int loosen_bounds(GroupScreen screen, const Block* block, const km_block* rows, float* lower,
                        GroupScratch* scratch) noexcept nogil:
     """Allows for the centers' drift, and lists the rows that are no longer safe. Each is led to its own group."""
-    cdef const float* drift = screen.panels.center_drift
-    cdef const int32_t* labels = block.labels
-    cdef float* upper = rows.upper
-    cdef float outward = 1 + 2.5e-7
-    cdef int count = block.count, i
+    cdef const km_kernels* kernels = screen.rows.run.kernels
+    cdef int64_t row, at
+    cdef int i
+    kernels.raise_bounds(rows.upper, block.labels, screen.panels.center_drift, screen.centers.k, block.count)
+    kernels.lower_bounds(lower, screen.pitch, screen.panels.drift, screen.panels.count, block.count, scratch.least, NULL)
+    cdef int count = kernels.overlaps(scratch.least, rows.upper, block.count, scratch.active)
     for i in range(count):
-        upper[i] = (upper[i] + drift[labels[i]]) * outward
-    screen.rows.run.kernels.loosen(lower, screen.pitch, screen.panels.drift, screen.panels.count, count, scratch.least, NULL)
-    count = screen.rows.run.kernels.overlaps(scratch.least, upper, count, scratch.active)
-    for i in range(count):
-        scratch.lead[i] = screen.panels.group_of[labels[scratch.active[i]]]
+        row = scratch.active[i]
+        scratch.lead[i] = screen.panels.group_of[block.labels[row]]
+        # The groups will want these in no useful order; asking for them now reads memory in one sweep.
+        prefetch(rows.quanta + row)
+        for at in range(0, rows.stride, 64):
+            prefetch(rows.codes + row * rows.stride + at)
     return count
 
 
@@ -174,74 +180,51 @@ cdef void sort_by_lead(GroupScratch* scratch, int count, int groups) noexcept no
         ends[scratch.lead[i] + 1] += 1
 
 
-cdef void settle(Int8Screen screen, Block* block, int n_active, float* upper, float* lower,
-                 GroupScratch* scratch) noexcept nogil:
-    """A row with one candidate has its label. The others' candidates are put in order for the referee."""
-    cdef km_pairs pairs = scratch.pairs
-    cdef int32_t* votes = scratch.votes
-    cdef int32_t* choice = scratch.lead
-    cdef int32_t* doubtful = scratch.listed
-    cdef int32_t* slot = <int32_t*>scratch.least  # where a row's next pair goes in `sorted`
-    cdef int32_t* sorted_center = scratch.sorted.center
-    cdef int32_t row, dump = pairs.room, several
-    cdef int n_doubtful = 0, total = 0, done = 0, count, i
-    cdef Block here = block[0]
-    memset(votes, 0, block.count * sizeof(int32_t))
-    for i in range(pairs.count):
-        votes[pairs.row[i]] += 1
-        choice[pairs.row[i]] = pairs.center[i]
-    for i in range(n_active):
-        row = scratch.active[i]
-        several = -(votes[row] > 1)
-        slot[row] = (total & several) | (dump & ~several)
-        total += votes[row] & several
-        doubtful[n_doubtful] = row
-        n_doubtful -= several
-    for i in range(pairs.count):
-        row = pairs.row[i]
-        sorted_center[slot[row]] = pairs.center[i]
-        slot[row] += 1
-
-    while done < n_doubtful:
-        count = min(screen.rows.capacity, n_doubtful - done)
-        sorted_center += referee(screen, block, doubtful + done, count, sorted_center, upper, lower, scratch)
-        done += count
-    for i in range(n_active):
-        set_label(&here, scratch.active[i], choice[scratch.active[i]])
-    block.moved = here.moved
-
-
-cdef int referee(Int8Screen screen, Block* block, const int32_t* doubtful, int count, const int32_t* center, float* upper,
-                 float* lower, GroupScratch* scratch) noexcept nogil:
-    """Chooses among the candidates of a batch of rows, and returns how many there were. The distances become bounds."""
-    cdef km_batch* batch = screen.rows.fetch(block.thread, block.start, doubtful, count)
+cdef void settle(GroupScreen screen, Block* block, float* lower, GroupScratch* scratch) noexcept nogil:
+    """A row with one candidate has its label. The referee decides the others, and its distances become their bounds."""
+    cdef const int32_t* row = scratch.pairs.row
+    cdef const int32_t* center = scratch.pairs.center
     cdef const int32_t* rank = screen.centers.rank
     cdef const int32_t* group_of = screen.panels.group_of
-    cdef int32_t* position = scratch.sorted.row
-    cdef double* raw = scratch.raw
+    cdef int32_t* labels = block.labels
+    cdef const double* raw = scratch.raw
+    cdef double* best = scratch.best
     cdef Frame frame = screen.frame[0]
-    cdef int64_t pitch = screen.pitch
+    cdef int64_t pitch = screen.pitch, count, i
     cdef float* bound
-    cdef int32_t row
-    cdef int total = 0, winner = 0, loser, wins, i, p
+    cdef float length
+    cdef bint won
+    memset(scratch.votes, 0, block.count * sizeof(int32_t))
+    screen.rows.run.kernels.contested(&scratch.pairs, scratch.votes, labels)
+    count = scratch.pairs.count
+    measure_pairs(screen, block, &scratch.pairs, scratch.raw)
     for i in range(count):
-        for p in range(4):  # mostly enough, and then there is no branch to mispredict
-            position[total + p] = i
-        for p in range(4, scratch.votes[doubtful[i]]):
-            position[total + p] = i
-        total += scratch.votes[doubtful[i]]
-    measure(screen.rows, batch, &screen.centers.points, position, center, total, raw)
-    p = 0
+        best[row[i]] = raw[i]  # like the label, of the row's last pair
     for i in range(count):
-        row, winner = doubtful[i], p
-        for p in range(winner + 1, winner + scratch.votes[row]):
-            wins = nearer(raw[p], center[p], raw[winner], center[winner], rank)
-            loser = winner if wins else p
-            winner = p if wins else winner
-            bound = lower + group_of[center[loser]] * pitch + row
-            bound[0] = min(bound[0], packed_below(&frame, sqrt(raw[loser])))
-        p += 1
-        scratch.lead[row] = center[winner]
-        upper[row] = packed_above(&frame, sqrt(raw[winner]))
-        block.unmeasurable |= not isfinite(raw[winner])
-    return total
+        won = nearer(raw[i], center[i], best[row[i]], labels[row[i]], rank)
+        labels[row[i]] ^= (labels[row[i]] ^ center[i]) & -won
+        best[row[i]] = min(raw[i], best[row[i]])
+    for i in range(count):
+        won = labels[row[i]] == center[i]
+        length = sqrt(raw[i]) * frame.gain
+        block.unmeasurable |= not isfinite(best[row[i]])
+        block.bound[row[i]] = min(block.bound[row[i]], length * <float>(1 + 1e-6) + frame.packing.blur)
+        bound = lower + group_of[center[i]] * pitch + row[i]
+        bound[0] = min(bound[0], max(min(length * <float>(1 - 1e-6) - frame.packing.blur, <float>1e18), won * <float>1e38))
+
+
+cdef void measure_pairs(GroupScreen screen, const Block* block, const km_pairs* pairs, double* raw) noexcept nogil:
+    """The pairs come group by group, so the centers stay in the cache; a row's pairs are mostly adjacent."""
+    cdef int32_t picks[BATCH + 1]
+    cdef int32_t position[BATCH]
+    cdef km_batch* batch
+    cdef int64_t done = 0, count, last, i
+    while done < pairs.count:
+        count, last = min(<int64_t>screen.rows.capacity, pairs.count - done), 0
+        picks[0], position[0] = pairs.row[done], 0
+        for i in range(1, count):
+            last += pairs.row[done + i] != pairs.row[done + i - 1]
+            picks[last], position[i] = pairs.row[done + i], last
+        batch = screen.rows.fetch(block.thread, block.start, picks, last + 1)
+        measure(screen.rows, batch, &screen.centers.points, position, pairs.center + done, count, raw + done)
+        done += count

@@ -1,4 +1,4 @@
-"""Labels by the float32 screen, behind Hamerly's filter.
+"""Labels by the tile screen, behind Hamerly's filter.
 
 A row's `margin` is a bound below the gap between its second nearest center and its own. A sweep takes off the drift of
 its own center and the largest drift of any other; while the margin stays positive, the row is not looked at.
@@ -7,7 +7,6 @@ its own center and the largest drift of any other; while the margin stays positi
 cimport cython
 from libc.math cimport fabs, isfinite, ldexp
 
-from .block cimport set_label
 from .centers cimport center_at
 from .distance cimport judge
 from .frame cimport packed_above
@@ -20,22 +19,22 @@ cdef enum:
 
 @cython.final
 @cython.no_gc
-cdef class Float32Screen:
+cdef class TileScreen:
     cdef int allocate(self, const Frame* frame, int block_size, int n_nearest) except -1 nogil:
         cdef int64_t k = self.centers.k, d = self.rows.d if frame != NULL else 0
         cdef int step = self.rows.run.kernels.step, thread
         cdef TileScratch* scratch
         self.frame = frame
-        self.tiled = km_tiled(<float*>self.rows.run.take(round_up(k, step) * (d + 1), sizeof(float)), k)
+        self.tiled = km_tiled(<float*>self.rows.run.take(round_up(k, step) * (d + 1), sizeof(float)), k, 0, 0)
         self.shrink = <float*>self.rows.run.take(k, sizeof(float))
         self.scratch = <TileScratch*>self.rows.run.take(self.rows.run.threads, sizeof(TileScratch))
         for thread in range(self.rows.run.threads):
             scratch = &self.scratch[thread]
-            scratch.tile = <float*>self.rows.run.take((d + k + step + n_nearest) * tile_rows(self.rows), sizeof(float))
+            scratch.tile = <float*>self.rows.run.take((d + k + step + n_nearest) * KM_TILE, sizeof(float))
             scratch.rows_of = <uint32_t*>self.rows.run.take(k, sizeof(uint32_t))
-            scratch.active = <int32_t*>self.rows.run.take(2 * (block_size + 1), sizeof(int32_t))
-            scratch.doubtful = scratch.active + block_size + 1
-        return 0
+            scratch.active = <int32_t*>self.rows.run.take(2 * (block_size + KM_TILE), sizeof(int32_t))
+            scratch.doubtful = scratch.active + block_size + KM_TILE
+        return 0 if self.words is None else self.words.allocate(frame, block_size)
 
     cdef int refresh(self) except -1 nogil:
         """Packs the centers, and works out what their drift does to the margins."""
@@ -53,51 +52,26 @@ cdef class Float32Screen:
                               + packed_above(self.frame, others if c == fastest else max(drift[fastest], 0)))
         return self.rows.run.spread(pack_task, <void*>self, ceil_div(k, PACKED_PER_TASK), 3.0 * k * self.rows.d)
 
-    cdef void assign(self, Block* block, float* margin) noexcept nogil:
-        """Labels a block. `margin` is NULL if no sweep follows."""
+    cdef void assign(self, Block* block) noexcept nogil:
         cdef TileScratch* scratch = &self.scratch[block.thread]
-        cdef int32_t* active = scratch.active
-        cdef int32_t* doubtful = scratch.doubtful
-        cdef int32_t label[BATCH]
-        cdef float upper[BATCH]
-        cdef float lower[BATCH]
+        cdef int32_t label[KM_TILE]
         cdef double raw[KM_TILE]
         cdef km_batch* batch
-        cdef Block here = block[0]  # a local copy stays in registers
-        cdef int count = block.count, n_doubtful = 0, done = 0, i
-        cdef int32_t row
-        cdef float gap
+        cdef int count = block.count, done = 0, i
         if self.frame == NULL:
             for i in range(count):
-                doubtful[i] = i
-            n_doubtful, count = count, 0
+                scratch.doubtful[i] = i
         elif block.fresh:
-            for i in range(count):
-                active[i] = i
+            count = screen_rows(self, block, NULL, count)
         else:
-            count = hamerly(margin, block.labels, self.shrink, count, active)
-
+            count = self.rows.run.kernels.narrow_margins(block.bound, block.labels, self.shrink, self.centers.k, count,
+                                                         scratch.active)
+            count = screen_rows(self, block, scratch.active, count)
         while done < count:
-            batch = self.rows.fetch(here.thread, here.start, active + done, min(self.rows.capacity, count - done))
-            self.rows.run.kernels.rank(batch, &self.frame.packing, &self.tiled, scratch.tile, label, upper, lower)
-            for i in range(batch.count):
-                row, gap = active[done + i], lower[i] - upper[i]
-                if margin != NULL:
-                    margin[row] = gap
-                if gap > 0:
-                    set_label(&here, row, label[i])
-                else:
-                    doubtful[n_doubtful] = row
-                    n_doubtful += 1
-            done += batch.count
-        block.moved = here.moved
-
-        done = 0
-        while done < n_doubtful:
-            batch = self.rows.fetch(block.thread, block.start, doubtful + done, min(tile_rows(self.rows), n_doubtful - done))
+            batch = self.rows.fetch(block.thread, block.start, scratch.doubtful + done, min(tile_rows(self.rows), count - done))
             self.nearest(block.thread, batch, 1, label, raw)
             for i in range(batch.count):
-                set_label(block, doubtful[done + i], label[i])
+                block.labels[scratch.doubtful[done + i]] = label[i]
                 block.unmeasurable |= not isfinite(raw[i])
             done += batch.count
 
@@ -113,26 +87,53 @@ cdef class Float32Screen:
         judge(self.rows, batch, &self.centers.points, self.centers.k, scratch.rows_of, self.centers.rank, n, labels, raw)
 
 
-cdef int hamerly(float* margin, const int32_t* labels, const float* shrink, int count, int32_t* active) noexcept nogil:
-    """Shrinks the margins, and lists the rows that have none left."""
-    cdef float inward = 1 - 2.5e-7  # more than the rounding of this subtraction and the one that made the margin
-    cdef float left
-    cdef int64_t i, found = 0
-    for i in range(count):
-        left = margin[i] * inward - shrink[labels[i]]
-        margin[i] = left
-        active[found] = i
-        found += not left > 0
-    return found
+cdef int screen_rows(TileScreen screen, Block* block, const int32_t* active, int count) noexcept nogil:
+    """Gives the active rows (NULL: all) the label that seems right and its margin. Lists and counts those in doubt."""
+    cdef TileScratch* scratch = &screen.scratch[block.thread]
+    cdef int32_t* doubtful = scratch.doubtful
+    cdef int32_t* labels = block.labels
+    cdef float* margin = block.bound
+    cdef int32_t label[BATCH]
+    cdef float upper[BATCH]
+    cdef float lower[BATCH]
+    cdef km_batch* batch
+    cdef int64_t done = 0, size, found, i
+    cdef bint in_words = screen.words is not None and screen.words.holds(block)
+    while done < count:
+        size = min(<int64_t>(BATCH if in_words else screen.rows.capacity), count - done)
+        if in_words:
+            screen.words.rank(block, active, done, size, scratch.tile, label, upper, lower)
+        else:
+            if active == NULL:
+                batch = screen.rows.fetch(block.thread, block.start + done, NULL, size)
+            else:
+                batch = screen.rows.fetch(block.thread, block.start, active + done, size)
+            screen.rows.run.kernels.rank(batch, &screen.frame.packing, &screen.tiled, scratch.tile, label, upper, lower)
+        found = screen.rows.run.kernels.overlaps(lower, upper, size, doubtful)
+        for i in range(found):
+            doubtful[i] = done + doubtful[i] if active == NULL else active[done + doubtful[i]]
+        if active == NULL:
+            for i in range(size):
+                labels[done + i], margin[done + i] = label[i], lower[i] - upper[i]
+        else:
+            for i in range(size):
+                labels[active[done + i]], margin[active[done + i]] = label[i], lower[i] - upper[i]
+        doubtful += found
+        done += size
+    if in_words:
+        screen.words.review(block, doubtful - scratch.doubtful)
+    return doubtful - scratch.doubtful
 
 
 cdef void pack_task(void* screen, int64_t index, int thread) noexcept nogil:
-    cdef int64_t end = round_up((<Float32Screen>screen).centers.k, (<Float32Screen>screen).rows.run.kernels.step), c
+    cdef int64_t end = round_up((<TileScreen>screen).centers.k, (<TileScreen>screen).rows.run.kernels.step), c
     for c in range(index * PACKED_PER_TASK, min(end, (index + 1) * PACKED_PER_TASK)):
-        pack_center(<Float32Screen>screen, c)
+        pack_center(<TileScreen>screen, c)
+        if (<TileScreen>screen).words is not None:
+            (<TileScreen>screen).words.pack_center(c)
 
 
-cdef inline void pack_center(Float32Screen screen, int64_t c) noexcept nogil:
+cdef inline void pack_center(TileScreen screen, int64_t c) noexcept nogil:
     cdef int64_t d = screen.rows.d, step = screen.rows.run.kernels.step, j
     cdef float* out = screen.tiled.values + (c & -step) * (d + 1) + (c & (step - 1))
     cdef const double* origin = screen.frame.packing.origin

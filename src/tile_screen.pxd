@@ -6,6 +6,7 @@ from .centers cimport Centers
 from .frame cimport Frame
 from .kernels cimport km_batch, km_tiled
 from .rows cimport Rows
+from .words cimport Words
 
 
 cdef struct TileScratch:
@@ -17,17 +18,18 @@ cdef struct TileScratch:
 
 @cython.final
 @cython.no_gc
-cdef class Float32Screen:
+cdef class TileScreen:
     cdef Rows rows
     cdef Centers centers
     cdef const Frame* frame  # NULL if the rows are too long to screen
     cdef km_tiled tiled
+    cdef Words words  # None where an int16 copy would not pay
     cdef float* shrink  # what each center's rows lose of their margin in this sweep
     cdef TileScratch* scratch
 
     cdef int allocate(self, const Frame* frame, int block_size, int n_nearest) except -1 nogil
     cdef int refresh(self) except -1 nogil
-    cdef void assign(self, Block* block, float* margin) noexcept nogil
+    cdef void assign(self, Block* block) noexcept nogil
     cdef void nearest(self, int thread, const km_batch* batch, int n, int32_t* labels, double* raw) noexcept nogil
 
 
@@ -35,6 +37,6 @@ cdef inline int tile_rows(Rows rows) noexcept nogil:
     return min(2 * rows.run.kernels.lanes, rows.capacity)
 
 
-cdef inline double float32_cycles(int64_t d, int64_t k) noexcept nogil:
+cdef inline double tile_cycles(int64_t d, int64_t k) noexcept nogil:
     """About what one row costs."""
     return 8 + d + k * (d + 4) / 24.0
