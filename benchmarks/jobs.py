@@ -6,12 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from benchmarks import libraries as lib
+from benchmarks import small
+from benchmarks.libraries import Prepare
 from benchmarks.workloads import WORKLOADS
-
-Prepare = Callable[[np.ndarray, np.ndarray], lib.Timed]
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,12 @@ class Job:
 def _estimators(prepare: Callable[..., lib.Timed], *peers: str) -> dict[str, Prepare]:
     return {name: partial(prepare, name) for name in ("ckmeans", *(peers or ("scikit-learn", "oneDAL")))}
 
+
+_LLOYD = partial(lib.lloyd_estimator, "ckmeans")
+_COSINE = lib.on_unit_rows(partial(_LLOYD, metric="cosine"))
+_WIDE = ("table", "noise", "descriptors", "embeddings")
+_SETS = ("500000x8k5",)
+_STREAMS = ("65536x16k16", "65536x32k64", "65536x128k256")
 
 JOBS = {
     "lloyd": Job(
@@ -40,4 +44,60 @@ JOBS = {
     "predict": Job("labels of all rows", _estimators(lib.predict_estimator) | {"faiss": partial(lib.search_faiss, 1)}),
     "default": Job("a fit with only k given", _estimators(lib.default_estimator), returns_centers=True),
     "transform": Job("all distances, in float64", _estimators(lib.transform_estimator, "scikit-learn")),
+    "nearest": Job(
+        "the 8 nearest centers", {"ckmeans": partial(lib.nearest_ckmeans, 8), "faiss": partial(lib.search_faiss, 8)}
+    ),
+    "frame": Job(
+        "the lloyd job on a pandas data frame",
+        {name: lib.on_a_frame(prepare) for name, prepare in _estimators(lib.lloyd_estimator).items()},
+    ),
+    "threads": Job("the lloyd job", {"ckmeans": _LLOYD, "one-thread": partial(_LLOYD, n_threads=1)}),
+    "cosine": Job(
+        "the lloyd job on unit rows",
+        {"ckmeans": _COSINE, "faiss": lib.on_unit_rows(partial(lib.lloyd_faiss, spherical=True))},
+        _WIDE,
+    ),
+    "cosine-cost": Job(
+        "the lloyd job on unit rows", {"ckmeans": _COSINE, "euclidean": lib.on_unit_rows(_LLOYD)}, _WIDE
+    ),
+    "manhattan": Job(
+        "the lloyd job with medians",
+        {"ckmeans": partial(_LLOYD, metric="manhattan"), "pyclustering": lib.kmedians_pyclustering},
+        ("points", "table", "noise"),
+    ),
+    "one-row": Job("predict", {"ckmeans": small.predict_ckmeans, "faiss": small.predict_faiss}, ("1000x16k16",)),
+    "iris": Job("a fit from k-means++", {"ckmeans": small.fit_ckmeans, "OpenCV": small.fit_opencv}, ("iris",)),
+    "loop": Job(
+        "1,000 data sets of 500 rows, one after another",
+        {"ckmeans": partial(small.in_a_loop, small.fit_ckmeans), "OpenCV": partial(small.in_a_loop, small.fit_opencv)},
+        _SETS,
+    ),
+    "loop-threads": Job(
+        "the same sets from two Python threads",
+        {"ckmeans": small.from_two_threads, "loop": partial(small.in_a_loop, small.fit_ckmeans)},
+        _SETS,
+    ),
+    "fit-many": Job(
+        "the same sets through fit_many",
+        {"ckmeans": small.through_fit_many, "loop": partial(small.in_a_loop, small.fit_ckmeans)},
+        _SETS,
+    ),
+    **{
+        f"stream-{rows}": Job(
+            f"partial_fit of {rows:,} at a time",
+            {"ckmeans": partial(small.stream_ckmeans, rows, rows), "scikit-learn": partial(small.stream_sklearn, rows)},
+            _STREAMS,
+        )
+        for rows in (1, 1024)
+    },
+    "sequential": Job(
+        "partial_fit of 1,024 rows with batch_size=1",
+        {"ckmeans": partial(small.stream_ckmeans, 1024, 1), "scikit-learn": partial(small.stream_sklearn, 1024)},
+        _STREAMS,
+    ),
+    "import": Job(
+        "a new interpreter that imports the package",
+        {name: partial(small.importing, name) for name in ("ckmeans", "numpy")},
+        ("iris",),
+    ),
 }

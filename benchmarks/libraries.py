@@ -10,6 +10,7 @@ import numpy as np
 
 ITERATIONS = 20
 Timed = Callable[[], Any]
+Prepare = Callable[[np.ndarray, np.ndarray], Timed]  # from the rows and the starting centers
 
 
 def estimator_class(library: str) -> Any:
@@ -103,3 +104,31 @@ def default_estimator(library: str, X: np.ndarray, start: np.ndarray) -> Timed:
 def transform_estimator(library: str, X: np.ndarray, start: np.ndarray) -> Timed:
     X = X.astype(np.float64)
     return partial(fitted(library, X, start.astype(np.float64)).transform, X)
+
+
+def nearest_ckmeans(n: int, X: np.ndarray, start: np.ndarray) -> Timed:
+    return partial(fitted("ckmeans", X, start).nearest, X, n)
+
+
+def on_unit_rows(prepare: Prepare) -> Prepare:
+    def unit(rows: np.ndarray) -> np.ndarray:
+        return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
+
+    return lambda X, start: prepare(unit(X), unit(start))
+
+
+def on_a_frame(prepare: Prepare) -> Prepare:
+    def with_frame(X: np.ndarray, start: np.ndarray) -> Timed:
+        import pandas
+
+        return prepare(pandas.DataFrame(X).add_prefix("column "), start)
+
+    return with_frame
+
+
+def kmedians_pyclustering(X: np.ndarray, start: np.ndarray) -> Timed:
+    from pyclustering.cluster.kmedians import kmedians
+    from pyclustering.utils.metric import distance_metric, type_metric
+
+    rows, centers, metric = X.tolist(), start.tolist(), distance_metric(type_metric.MANHATTAN)
+    return lambda: kmedians(rows, centers, tolerance=1e-30, itermax=ITERATIONS, metric=metric).process()

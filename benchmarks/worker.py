@@ -13,16 +13,16 @@ from benchmarks.jobs import JOBS
 from benchmarks.libraries import Timed
 from benchmarks.workloads import load, starting_centers
 
-BUDGET = 2.0  # seconds of repeats after the warm-up; a slow call still gets two
+BUDGET = 2.0  # seconds of repeats after the warm-up
 
 
 def best_time(call: Timed) -> float:
     """Seconds a call, at best. Short calls are timed in runs of about 20 ms."""
     once = timeit.timeit(call, number=1)
     number = max(1, int(0.02 / once))
-    times = [once]
+    times = [once] if number == 1 else []
     end = time.perf_counter() + BUDGET
-    while len(times) < 2 or time.perf_counter() < end:
+    while len(times) < (1 if once > 5 else 2) or time.perf_counter() < end:
         times.append(timeit.timeit(call, number=number) / number)
     return min(times)
 

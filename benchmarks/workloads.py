@@ -112,6 +112,8 @@ def load(name: str) -> tuple[np.ndarray, int]:
     """The rows and k of a named workload, or of a shape such as ``100000x24k300`` or ``5000x8k3:uint8``."""
     if shape := re.fullmatch(r"(\d+)x(\d+)k(\d+)(?::(\w+))?", name):
         return _synthetic(int(shape[1]), int(shape[2]), shape[4] or "float32"), int(shape[3])
+    if name == "iris":
+        return np.loadtxt(CACHE.parent.parent / "examples" / "iris.csv", delimiter=",", skiprows=1, usecols=range(4)), 3
     build, k = WORKLOADS[name]
     path = CACHE / f"{name}.npy"
     if not path.exists():

@@ -10,8 +10,23 @@ except ModuleNotFoundError as error:
         "start Python in another folder, or build it in place with `pip install -e .`"
     ) from error
 
+from typing import TYPE_CHECKING, Any
+
 from ckmeans._kmeans import KMeans
+from ckmeans._many import fit_many
+from ckmeans._minibatch import MiniBatchKMeans
+from ckmeans._online import OnlineKMeans
 from ckmeans._progress import Progress
 from ckmeans._version import __version__
 
-__all__ = ["KMeans", "Progress", "__version__", "info"]
+if TYPE_CHECKING:
+    from ckmeans._types import Path
+
+__all__ = ["KMeans", "MiniBatchKMeans", "OnlineKMeans", "Progress", "__version__", "fit_many", "info", "load"]
+
+
+def load(path: "Path") -> Any:
+    """Opens a model that ``save`` wrote. Nothing in the file is run; a bad file raises a one-line ``ValueError``."""
+    from ckmeans._saving import load  # which imports zipfile and json, too slow for every start
+
+    return load(path)

@@ -74,3 +74,11 @@ def as_weights(weights: Weights, n_rows: int, what: str = "sample_weight", *, al
     if largest * n_rows > 1e308 and float((values / n_rows).sum()) * n_rows > 1e308:
         raise ValueError(f"the sum of {what} overflows float64; scale the weights down")
     return values
+
+
+def unit_rows(centers: Array, what: str) -> Array:
+    """Finite centers given length 1, in float64."""
+    largest = np.abs(centers, dtype=np.float64).max(axis=1, keepdims=True)
+    for center in np.flatnonzero(largest == 0)[:1]:
+        raise ValueError(f'center {center} of {what} is zero, so it has no direction for metric="cosine"')
+    return np.asarray(centers / largest / np.linalg.norm(centers / largest, axis=1, keepdims=True))

@@ -2,25 +2,40 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from ckmeans import _parameters as check
 from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
-from ckmeans._input import as_rows, as_weights
+from ckmeans._input import as_rows, as_weights, unit_rows
 from ckmeans._machine import register_pool
 from ckmeans._progress import Audience
 from ckmeans._protocol import Estimator, sklearn_class
 
 if TYPE_CHECKING:
-    from ckmeans._types import Array, Callback, Data, Init, Labels, Listener, Metric, Names, Seed, Weights
+    from ckmeans._online import OnlineKMeans
+    from ckmeans._types import (
+        Array,
+        Callback,
+        Data,
+        Init,
+        Labels,
+        Listener,
+        Metric,
+        Names,
+        Path,
+        Seed,
+        Standardize,
+        Weights,
+    )
 
-# What a new fit drops if it does not set it again.
-_OPTIONAL_STATE = ("feature_names_in_", "_lengths", "_waiting", "_unfounded")
+_STREAM_STATE = ("_lengths", "_waiting", "_unfounded")
+_OPTIONAL_STATE = ("feature_names_in_", *_STREAM_STATE)  # what a new fit drops if it does not set it again
 
 
 class Model(Estimator, ABC):
@@ -28,6 +43,7 @@ class Model(Estimator, ABC):
 
     n_clusters: int
     metric: Metric
+    standardize: Standardize
     init: Init
     random_state: Seed
     n_threads: int | None
@@ -43,6 +59,8 @@ class Model(Estimator, ABC):
     converged_: bool
     n_features_in_: int
     feature_names_in_: Array
+
+    _center_type: ClassVar[type | None] = None  # None: float32 if that is what they are given as
 
     def fit(self, X: Data, y: Any = None, sample_weight: Weights = None, *, callback: Callback | None = None) -> Self:
         """Finds the centers of ``X``, rows by columns, and labels its rows. ``y`` is ignored.
@@ -157,3 +175,45 @@ class Model(Estimator, ABC):
     def fit_transform(self, X: Data, y: Any = None, sample_weight: Weights = None, **options: Any) -> Any:
         """``fit``, then ``transform``."""
         return self.fit(X, sample_weight=sample_weight, **options).transform(X)
+
+    @classmethod
+    def from_centers(cls, centers: Data, *, weights: Weights = None, **params: Any) -> Self:
+        """A model that is ready to predict. ``weights``, 1 each by default, are the counts for online learning."""
+        values, names = check.finite_centers(centers, None, "centers")
+        k, columns = values.shape
+        if params.setdefault("n_clusters", k) != k:
+            raise ValueError(f"n_clusters={params['n_clusters']!r} does not match the {k} centers")
+        model = cls(**params)
+        model._settings()
+        dtype = cls._center_type or (np.float32 if values.dtype in (np.float32, np.float16) else np.float64)
+        counts = as_weights(weights, k, "weights", all_zero=True)
+        model.cluster_centers_ = np.array(
+            unit_rows(values, "centers") if model.metric == "cosine" else values, dtype, order="C"
+        )
+        model.cluster_weights_ = np.ones(k) if counts is None else counts.copy()
+        model.__dict__.update(n_features_in_=columns, scale_=None, _metric=model.metric)
+        if names is not None:
+            model.feature_names_in_ = np.array(names, object)
+        return model
+
+    def to_online(self, **params: Any) -> OnlineKMeans:
+        """An ``OnlineKMeans`` that goes on from this model's centers, weights, scale and column names."""
+        from ckmeans._online import OnlineKMeans
+
+        state = self._fitted_state()
+        shared = ("standardize", "batch_size", "half_life") if isinstance(self, OnlineKMeans) else ("standardize",)
+        inherited = {name: getattr(self, name) for name in (*shared, "random_state", "n_threads")}
+        params = inherited | {"metric": state.get("_metric", self.metric)} | params
+        counts = state.get("cluster_weights_", 0)
+        same_k = np.shape(counts) == (len(state["cluster_centers_"]),)
+        online = OnlineKMeans.from_centers(state["cluster_centers_"], weights=counts if same_k else None, **params)
+        for name in ("scale_", "feature_names_in_", *(_STREAM_STATE if same_k else ())):
+            if name in state and (name != "scale_" or online.standardize):
+                setattr(online, name, copy.copy(state[name]))
+        return online
+
+    def save(self, path: Path) -> None:
+        """Writes the model, without ``labels_``, to one ``.npz`` file that ``ckmeans.load`` opens."""
+        from ckmeans._saving import save
+
+        save(self, path)

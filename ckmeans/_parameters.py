@@ -70,8 +70,16 @@ def seed_from(random_state: Seed) -> int:
     )
 
 
+def finite_centers(centers: Any, names: Names, what: str) -> tuple[Array, Names]:
+    values, names = as_rows(centers, names, what)
+    if not np.isfinite(values).all():
+        center, column = np.argwhere(~np.isfinite(values))[0]
+        raise ValueError(f"{what} has NaN or infinity in center {center}, column {column}; centers must be finite")
+    return values, names
+
+
 def given_centers(centers: Any, k: int, columns: int, names: Names) -> Array:
-    values = as_rows(centers, names, "init")[0]
+    values = finite_centers(centers, names, "init")[0]
     if values.shape != (k, columns):
         raise ValueError(f"init must have shape {(k, columns)}, n_clusters by the columns of X, not {values.shape}")
     return values

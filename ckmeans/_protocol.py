@@ -51,11 +51,21 @@ class Estimator:
         return self
 
     def __sklearn_clone__(self) -> Self:
-        clone = type(self)(**copy.deepcopy(self.get_params()))
-        for name in ("_sklearn_output_config", "_weight_requests"):
-            if name in self.__dict__:
-                setattr(clone, name, dict(self.__dict__[name]))
-        return clone
+        return self._clones(1)[0]
+
+    def _clones(self, count: int) -> list[Self]:
+        """Unfitted copies, which share nothing that could change."""
+        params = self.get_params()
+        changeable = {name: value for name, value in params.items() if not isinstance(value, str | int | float | None)}
+        wishes: dict[str, Any] = {
+            name: self.__dict__[name]
+            for name in ("_sklearn_output_config", "_weight_requests")
+            if name in self.__dict__
+        }
+        clones = [type(self)(**params | copy.deepcopy(changeable) if changeable else params) for _ in range(count)]
+        for clone in clones if wishes else ():
+            clone.__dict__.update(copy.deepcopy(wishes))
+        return clones
 
     def __repr__(self) -> str:
         defaults = defaults_of(type(self).__init__)

@@ -1,5 +1,6 @@
 """Names for annotations. Import this only under ``TYPE_CHECKING``."""
 
+import os
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
@@ -19,3 +20,4 @@ Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 Callback: TypeAlias = Callable[[Progress], object]
 Listener: TypeAlias = Callable[[str, int, float, int, Array], bool]
+Path: TypeAlias = str | bytes | os.PathLike[str]

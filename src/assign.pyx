@@ -9,20 +9,10 @@ from .tile_screen cimport tile_cycles, tile_rows
 from .frame cimport choose_frame
 from .kernels cimport KM_TILE, ceil_div, clamp, km_batch, round_up
 from .panels cimport Panels
+from .run cimport count_up, peek, raise_flag
 from .tuning cimport (CYCLES_PER_TASK, INT8_LEAST_CELLS, INT8_LEAST_COLUMNS, INT16_LEAST_COLUMNS, INT16_LEAST_ROWS,
                       MOST_SCREENED_COLUMNS)
 from .words cimport Words
-
-
-cdef extern from * nogil:
-    """
-    #define count_up(counter) __atomic_add_fetch(counter, 1, __ATOMIC_RELAXED)
-    #define peek(counter) __atomic_load_n(counter, __ATOMIC_RELAXED)
-    #define raise_flag(flag) __atomic_store_n(flag, 1, __ATOMIC_RELAXED)
-    """
-    int64_t count_up(int64_t* counter)
-    int64_t peek(int64_t* counter)
-    void raise_flag(bint* flag)
 
 cdef enum:
     REGROUP_SWEEP = 1  # after their first update, centers are near the places where they will stay

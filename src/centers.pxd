@@ -25,6 +25,8 @@ cdef class Centers:
     cdef double move(self, int center, double* value) noexcept nogil
     cdef bint round_to_float32(self, double* scratch) noexcept nogil
     cdef void sort(self) noexcept nogil
+    cdef void transpose(self, double* columns) noexcept nogil
+    cdef void transpose_one(self, int64_t center, double* columns) noexcept nogil
     cdef void export(self, void* out, bint float32) noexcept nogil
 
 

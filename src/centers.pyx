@@ -119,6 +119,23 @@ cdef class Centers:
         for i in range(self.k):
             self.rank[self.order[i]] = i
 
+    cdef void transpose(self, double* columns) noexcept nogil:
+        """Lays the centers out for the referee's `tabulate`. `columns` has room for a multiple of 16 of them."""
+        cdef const char* row[16]
+        cdef km_batch batch = batch_of(&row[0], 16, self.rows.d)
+        cdef int64_t first, c
+        for first in range(0, self.k, 16):
+            for c in range(16):
+                row[c] = <const char*>center_at(self, min(first + c, self.k - 1))
+            self.rows.run.kernels.transpose(&batch, columns + first * self.rows.d)
+
+    cdef void transpose_one(self, int64_t center, double* columns) noexcept nogil:
+        cdef int64_t width = self.rows.run.kernels.lanes // 2, j
+        cdef const double* value = center_at(self, center)
+        columns += (center & -width) * self.rows.d + (center & (width - 1))
+        for j in range(self.rows.d):
+            columns[j * width] = value[j]
+
     cdef void export(self, void* out, bint float32) noexcept nogil:
         """Writes the published centers, unpadded and in the order of their ranks."""
         cdef int64_t d = self.rows.d, c, j

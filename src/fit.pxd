@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from .centers cimport Centers
 from .lloyd cimport Lloyd
+from .online cimport Online
 from .rows cimport Rows
 from .run cimport Run
 from .seeding cimport Seeder
@@ -20,6 +21,9 @@ cdef class Settings:
     cdef public int n_init
     cdef public double tol  # in scikit-learn's meaning
     cdef public double least_gain  # large inputs stop once an update gains a smaller share of the inertia
+    cdef public int64_t batch_size  # of an online fit; 0 for Lloyd's algorithm
+    cdef public double decay
+    cdef public bint shuffle
 
 
 @cython.final
@@ -31,6 +35,7 @@ cdef class Fit:
     cdef Centers centers
     cdef Seeder seeder
     cdef Lloyd lloyd
+    cdef Online online  # None for a batch fit
     cdef int n_init
     cdef bint to_float32
     cdef readonly double cycles
@@ -40,6 +45,7 @@ cdef class Fit:
     cdef int32_t* best_labels
     cdef int64_t* best_sizes
     cdef double* best_weights
+    cdef double* lengths
     cdef double* divisors
     cdef double inertia
     cdef int64_t n_iter

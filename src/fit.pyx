@@ -1,4 +1,4 @@
-"""One batch fit, from the first look at the rows to the best of the restarts."""
+"""One fit, from the first look at the rows to the best of the restarts."""
 
 cimport cython
 from libc.math cimport INFINITY, isfinite
@@ -12,7 +12,9 @@ from .kernels cimport KM_FLOAT16, KM_FLOAT32
 from .lloyd cimport CALLED_OFF, CLOSE, STABLE, lloyd_for
 from .machine cimport occupy
 from .metric cimport metric_named
+from .online cimport online_for
 from .outputs cimport data_of
+from .passes cimport run_passes
 from .rows cimport borrow
 from .run cimport new_run, scramble
 from .seeding cimport seeder_for
@@ -49,12 +51,15 @@ cdef class Fit:
         self.run.random_state = scramble(seed)
         self.rows.weigh(weights)
         self.centers = centers_for(self.rows)
-        self.centers.by_value = isinstance(init, str) and init == "auto"
         self.seeder = seeder_for(self.centers, init)
         self.lloyd = lloyd_for(self.centers, k)
         self.lloyd.max_iter, self.lloyd.listener = settings.max_iter, listener
         self.lloyd.stopping.share = settings.least_gain if self.rows.n > SMALL_INPUT_ROWS else 0
-        self.to_float32 = self.rows.type == KM_FLOAT32 or self.rows.type == KM_FLOAT16
+        if settings.batch_size:
+            self.online = online_for(self.centers, k, settings.batch_size, settings.decay)
+        else:
+            self.centers.by_value = isinstance(init, str) and init == "auto"
+            self.to_float32 = self.rows.type == KM_FLOAT32 or self.rows.type == KM_FLOAT16
 
         centers = empty((k, self.rows.d), FLOAT32 if self.to_float32 else None)
         labels, sizes, cluster_weights = empty(self.rows.n, INT32), empty(k, INT64), empty(k)
@@ -64,6 +69,9 @@ cdef class Fit:
         self.divisors = <double*>data_of(scale) if settings.standardize else NULL
         self.arrays = {"cluster_centers_": centers, "labels_": labels, "cluster_sizes_": sizes,
                        "cluster_weights_": cluster_weights, "scale_": scale, "_metric": settings.metric}
+        if self.online is not None:
+            lengths = empty(k)
+            self.arrays["_lengths"], self.lengths = lengths, <double*>data_of(lengths)
         if names is not None:
             self.arrays["feature_names_in_"] = np.array(names, object)
 
@@ -121,10 +129,14 @@ cdef int restart(Fit fit) except -1 nogil:
     fit.inertia = INFINITY
     for attempt in range(fit.n_init):
         fit.seeder.seed(attempt, labels)
-        if attempt == 0:
-            fit.lloyd.allocate()
-        fit.lloyd.start(labels)
-        ending = fit.lloyd.run(fit.to_float32)
+        if fit.online is not None:
+            fit.online.allocate(fit.best_weights, fit.lengths)
+            ending = run_passes(fit.online, fit.lloyd, fit.settings.shuffle, labels)
+        else:
+            if attempt == 0:
+                fit.lloyd.allocate()
+            fit.lloyd.start(labels)
+            ending = fit.lloyd.run(fit.to_float32)
         inertia = inertia_of(fit.rows, &fit.centers.points, labels)
         if inertia < fit.inertia:
             fit.inertia, fit.n_iter, fit.converged = inertia, fit.lloyd.n_iter, ending == STABLE or ending == CLOSE
@@ -143,7 +155,8 @@ cdef void keep(Fit fit, const int32_t* labels) noexcept nogil:
     fit.empty = fit.lloyd.tally.empty
     for c in range(fit.settings.k):
         fit.best_sizes[rank[c]] = fit.lloyd.tally.counts[c].rows
-        fit.best_weights[rank[c]] = fit.lloyd.tally.weight(c)
+        if fit.online is None:
+            fit.best_weights[rank[c]] = fit.lloyd.tally.weight(c)
     if fit.centers.by_value or labels != fit.best_labels:
         for row in range(fit.rows.n):
             fit.best_labels[row] = rank[labels[row]]

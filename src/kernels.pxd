@@ -101,7 +101,9 @@ cdef extern from "kernels.h" nogil:
         void (*transpose)(const km_batch*, double*) noexcept nogil
         void (*tabulate)(const double*, int, int64_t, const km_points*, int, double*, int64_t) noexcept nogil
         double (*savings)(const double*, const double*, const double*, int, int64_t*, int64_t) noexcept nogil
+        int32_t (*first_least)(double*, int) noexcept nogil
 
+        void (*approach)(double*, const double*, double, double, int64_t) noexcept nogil
         void (*transfer)(const km_batch*, const double*, const int32_t*, const int32_t*, const km_sums*) noexcept nogil
         void (*divide)(const km_sums*, int64_t, double, double, double*) noexcept nogil
 

@@ -7,21 +7,21 @@ from .block cimport Block
 from .centers cimport Centers, centers_for
 from .kernels cimport KM_TILE
 from .lloyd cimport Lloyd, lloyd_for
-from .metric cimport Metric, metric_named
-from .rows cimport Rows, borrow
+from .metric cimport metric_named
+from .rows cimport Rows, borrow, borrow_points
 from .run cimport new_run
 
 import numpy as np
 
 
-def follow(X, path, str metric, const double[::1] divisors=None):
+def follow(X, path, str metric, divisors=None):
     """Sweeps once for each set of centers in `path`, and lists what is known after each sweep.
 
     That is: the labels; `seen`, `upper` and `lower` from the tile screen's kernel; each row's `margin`; and, where the int8
     screen holds the row instead, its `own` bound and a bound for each of the `others`. NaN stands for no bound.
     """
     cdef Rows rows = borrow(X, metric_named(metric, True), None)
-    cdef Rows start = borrow(path[0], Metric(False, False, False), None)
+    cdef Rows start = borrow_points(path[0], rows, divisors)
     cdef Centers centers = centers_for(rows)
     rows.run = start.run = new_run(1, 0)
     cdef Lloyd lloyd = lloyd_for(centers, start.n)
@@ -31,8 +31,6 @@ def follow(X, path, str metric, const double[::1] divisors=None):
     rows.open()
     start.open()
     rows.survey()
-    if divisors is not None:
-        rows.divide_by(&divisors[0])
     centers.allocate(start.n)
     centers.load(start, 0)
     lloyd.allocate()

@@ -10,9 +10,9 @@ from .distance cimport inertia_of
 from .tile_screen cimport tile_cycles
 from .kernels cimport KM_FLOAT16, KM_FLOAT32, km_batch, km_points
 from .machine cimport occupy
-from .metric cimport Metric, distance_of, metric_named
+from .metric cimport distance_of, metric_named
 from .outputs cimport data_of
-from .rows cimport Rows, borrow
+from .rows cimport Rows, borrow, borrow_points
 from .run cimport Run, new_run
 from .transform cimport fill_distances
 from .tuning cimport CYCLES_WITH_GIL, FEW_ROWS
@@ -40,8 +40,6 @@ cdef class Query:
     cdef Rows source  # the model's centers, read as they are now: users may edit them between calls
     cdef Centers centers
     cdef Assigner assigner
-    cdef const double[::1] divisors
-    cdef bint scaled
     cdef double cycles
     cdef int n_nearest
     cdef int32_t* labels
@@ -84,21 +82,15 @@ def transform(X, names, centers, scale, str metric, n_threads):
 cdef Query new_query(X, names, centers, scale, str metric, n_threads):
     cdef Query query = Query.__new__(Query)
     query.rows = borrow(X, metric_named(metric, False), names)
-    query.source = borrow(centers, Metric(False, False, False), None)
-    if query.rows.d != query.source.d or (scale is not None and len(scale) != query.rows.d):
-        raise ValueError("X, the centers and the scale must have the same number of columns")
+    query.source = borrow_points(centers, query.rows, scale)
     query.cycles = (query.rows.n + FEW_ROWS) * tile_cycles(query.rows.d, query.source.n)
     query.run = query.rows.run = query.source.run = new_run(n_threads, query.cycles)
     query.float32 = query.rows.type == KM_FLOAT32 or query.rows.type == KM_FLOAT16
     query.n_nearest = 1
-    if scale is not None:
-        query.divisors, query.scaled = scale, True
     return query
 
 
 cdef int ask(Query query, Question question) except -1:
-    if query.rows.n == 0:
-        return 0
     if question != LABELS or query.rows.n > FEW_ROWS or query.rows.metric.unit:
         query.centers = centers_for(query.rows)
         if question != DISTANCES:
@@ -120,8 +112,6 @@ cdef int answer(Query query, Question question) except -1 nogil:
     cdef int64_t i
     query.rows.open()
     query.source.open()
-    if query.scaled:
-        query.rows.divide_by(&query.divisors[0])
     if query.centers is None:
         return label_few(query)
 

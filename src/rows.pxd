@@ -30,6 +30,9 @@ cdef class Rows:
     cdef bint in_place
     cdef Reader** readers
 
+    cdef const int64_t* index  # if set, row i is the input's row index[i]
+    cdef object divisors  # of the columns, borrowed from a fitted model
+    cdef const double* divisor
     cdef Rows weights  # one column, or None
     cdef const double* weight
     cdef double* unit
@@ -51,11 +54,14 @@ cdef class Rows:
 
 
 cdef Rows borrow(object X, Metric metric, object names)
+cdef Rows borrow_points(object points, Rows rows, object divisors)
 cdef double unit_factor(const char* row, bint wide, int64_t d, double squares) noexcept nogil
 
 
 cdef inline double weight_of(Rows rows, int64_t row) noexcept nogil:
     """A zero row has no direction, so under cosine it weighs nothing. That is known after `survey`."""
+    if rows.index != NULL:
+        row = rows.index[row]
     if rows.unit != NULL and rows.unit[row] == 0:
         return 0
     return rows.weight[row] if rows.weight != NULL else 1

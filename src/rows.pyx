@@ -9,6 +9,8 @@ from .kernels cimport (KM_FLOAT16, KM_FLOAT32, KM_FLOAT64, KM_OVERREAD, KM_PAD, 
                        ceil_div, clamp, round_up)
 from .tuning cimport MOST_SCREENED_COLUMNS
 
+import numpy as np
+
 cdef enum:
     BATCH_VALUES = 16384  # a converted batch stays in the second-level cache
     BATCH_ROWS = 256
@@ -41,6 +43,24 @@ cdef Rows borrow(object X, Metric metric, object names):
     return rows
 
 
+cdef Rows borrow_points(object points, Rows rows, object divisors):
+    """Centers to measure `rows` against, read as they are. Also gives `rows` a fitted model's scale, if it has one."""
+    cdef Rows source = borrow(points, Metric(False, False, False), None)
+    cdef const double[::1] divisor
+    cdef int64_t j
+    if source.d != rows.d:
+        raise ValueError(f"X has {rows.d} columns, but the centers have {source.d}")
+    if divisors is not None:
+        divisor = rows.divisors = np.ascontiguousarray(divisors, np.float64)
+        if divisor.shape[0] != rows.d:
+            raise ValueError(f"scale_ has {divisor.shape[0]} divisors, but the centers have {rows.d} columns")
+        for j in range(rows.d):
+            if not 1e-300 <= divisor[j] < INFINITY:
+                raise ValueError(f"scale_ has {divisor[j]} for column {j}; divisors must be finite and above 0")
+        rows.divisor = &divisor[0]
+    return source
+
+
 @cython.final
 @cython.no_gc
 cdef class Rows:
@@ -69,6 +89,8 @@ cdef class Rows:
             reader.staging = <char*>self.run.take(self.capacity * self.d, 8 if reader.batch.wide else 4)
             if self.metric.unit:
                 reader.batch.unit = <double*>self.run.take(entries, sizeof(double))
+        if self.divisor != NULL:
+            self.divide_by(self.divisor)
         return 0 if self.weights is None else self.weights.open()
 
     cdef int divide_by(self, const double* divisors) except -1 nogil:
@@ -86,6 +108,7 @@ cdef class Rows:
     cdef km_batch* fetch(self, int thread, int64_t start, const int32_t* picks, int count) noexcept nogil:
         """Rows start + picks[i], or start + i without `picks`. The batch holds until this thread's next fetch."""
         cdef km_batch* batch = self.fetch_columns(thread, start, picks, count, 0, self.d)
+        cdef int64_t row
         cdef int i
         if batch.unit != NULL:
             if self.unit == NULL:
@@ -94,7 +117,8 @@ cdef class Rows:
                     batch.unit[i] = unit_factor(batch.row[i], batch.wide, self.d, batch.unit[i])
             else:
                 for i in range(count):
-                    batch.unit[i] = self.unit[start + (picks[i] if picks != NULL else i)]
+                    row = start + (picks[i] if picks != NULL else i)
+                    batch.unit[i] = self.unit[self.index[row] if self.index != NULL else row]
             for i in range(count, round_up(count, KM_TILE)):
                 batch.unit[i] = batch.unit[0]
         return batch
@@ -111,7 +135,11 @@ cdef class Rows:
         cdef int32_t last = 0
         cdef int i
         batch.count, batch.d, batch.scattered = count, columns, picks != NULL and self.in_place
-        if picks == NULL:
+        if self.index != NULL:
+            batch.scattered, first = self.in_place, first - start * stride
+            for i in range(count):
+                source[i] = first + self.index[start + (picks[i] if picks != NULL else i)] * stride
+        elif picks == NULL:
             last = count - 1
             for i in range(count):
                 source[i] = first + i * stride
@@ -124,7 +152,7 @@ cdef class Rows:
             for i in range(count):
                 row[i] = reader.staging + i * size
             self.run.kernels.convert(batch, source, self.column_stride, self.type)
-        elif first > self.last_safe or first + last * stride > self.last_safe:
+        elif self.index != NULL or first > self.last_safe or first + last * stride > self.last_safe:
             for i in range(count):
                 if row[i] > self.last_safe:
                     row[i] = <const char*>memcpy(reader.staging + i * size, row[i], size)

@@ -44,3 +44,15 @@ cdef inline uint64_t scramble(uint64_t z) noexcept nogil:
     z = (z ^ (z >> 30)) * <uint64_t>0xbf58476d1ce4e5b9ULL
     z = (z ^ (z >> 27)) * <uint64_t>0x94d049bb133111ebULL
     return z ^ (z >> 31)
+
+
+# For counters and flags that tasks share.
+cdef extern from * nogil:
+    """
+    #define count_up(counter) __atomic_add_fetch(counter, 1, __ATOMIC_RELAXED)
+    #define peek(counter) __atomic_load_n(counter, __ATOMIC_RELAXED)
+    #define raise_flag(flag) __atomic_store_n(flag, 1, __ATOMIC_RELAXED)
+    """
+    int64_t count_up(int64_t* counter)
+    int64_t peek(int64_t* counter)
+    void raise_flag(bint* flag)

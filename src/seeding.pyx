@@ -3,11 +3,11 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from .centers cimport center_at
 from .columns cimport describe_columns
 from .lottery cimport CHUNK, Lottery, draw_rows, even_chances, open_lottery, recount
-from .metric cimport Metric
 from .plusplus cimport seed_plusplus
-from .rows cimport borrow
+from .rows cimport borrow_points
 from .run cimport Allocation
 
 
@@ -19,7 +19,7 @@ cdef Seeder seeder_for(Centers centers, object init):
         seeder.start = RANDOM if init == "random" else BOUNDS if init == "bounds" else PLUSPLUS
     else:
         seeder.start = GIVEN
-        seeder.given = borrow(init, Metric(False, False, False), None)
+        seeder.given = borrow_points(init, centers.rows, None)
         seeder.given.run = centers.rows.run
     return seeder
 
@@ -37,8 +37,12 @@ cdef class Seeder:
     cdef int seed(self, int restart, int32_t* scratch) except -1 nogil:
         """`scratch` has an entry for each row."""
         self.centers.rounded = False
+        cdef int c
         if self.start == GIVEN:
-            return self.centers.load(self.given, <int64_t>restart * self.centers.k)
+            self.centers.load(self.given, <int64_t>restart * self.centers.k)
+            for c in range(self.centers.k if self.centers.rows.metric.unit else 0):
+                self.centers.place(c, center_at(self.centers, c))  # so that it is published with length 1
+            return 0
         if self.start == PLUSPLUS:
             return seed_plusplus(self.centers, scratch)
         cdef Allocation* mark = self.centers.rows.run.mark()

@@ -2,10 +2,10 @@
 
 from libc.stdint cimport int64_t
 
-from .centers cimport center_at
-from .kernels cimport KM_TILE, batch_of, ceil_div, clamp, km_batch, km_points, round_up
+from .kernels cimport ceil_div, clamp, km_batch, km_points, round_up
 from .metric cimport Metric, distance_of
 from .rows cimport Rows
+from .run cimport raise_flag
 from .tuning cimport CYCLES_PER_TASK
 
 cdef enum:
@@ -27,20 +27,14 @@ cdef struct Table:
 
 
 cdef int fill_distances(Centers centers, void* out, bint float32) except -1 nogil:
-    cdef int64_t k = centers.k, d = centers.rows.d, first, c
+    cdef int64_t k = centers.k, d = centers.rows.d
     cdef double cycles = k * (3 + d / 6.0)
     cdef Table table = Table(<void*>centers.rows, k, NULL, NULL, 0, 0, out, float32, False)
-    cdef const char* row[KM_TILE]
-    cdef km_batch batch = batch_of(&row[0], 0, d)
     table.columns = <double*>centers.rows.run.take(round_up(k, 16) * d, sizeof(double))
     table.scratch_size = HELD + min(ROWS, centers.rows.capacity) * centers.points.stride
     table.scratch = <double*>centers.rows.run.take(centers.rows.run.threads * table.scratch_size, sizeof(double))
     table.per_task = clamp(<int64_t>(CYCLES_PER_TASK / cycles), min(ROWS, centers.rows.capacity), 8192)
-    for first in range(0, k, 32):
-        batch.count = min(32, k - first)
-        for c in range(32):
-            row[c] = <const char*>center_at(centers, min(first + c, k - 1))
-        centers.rows.run.kernels.transpose(&batch, table.columns + first * d)
+    centers.transpose(table.columns)
     centers.rows.run.spread(table_task, &table, ceil_div(centers.rows.n, table.per_task), centers.rows.n * cycles)
     return centers.rows.complain() if table.unmeasurable else 0
 
@@ -67,7 +61,7 @@ cdef void fill_rows(Rows rows, Table* table, int64_t index, int thread) noexcept
                     raw[i * CENTERS + c] = 2  # a zero row is at right angles to everything
                 at = (start + i) * k + first
                 if not write(rows.metric, raw + i * CENTERS, count, table.out, at, table.float32):
-                    table.unmeasurable = True
+                    raise_flag(&table.unmeasurable)
         start += batch.count
 
 

@@ -14,6 +14,8 @@ cdef extern from *:
     const double CYCLES_WITH_GIL "1e5"
     # Packing the centers costs as much as refereeing about this many rows against all of them.
     const int FEW_ROWS "6"
+    # The online update keeps the centers transposed, which makes its referee cheaper, up to this many rows a batch.
+    const int SCREENED_BATCH_ROWS "32"
     # Beyond this many columns a tile is larger than any cache and the int8 dot product could overflow.
     const int MOST_SCREENED_COLUMNS "65536"
     # The group screen spends about 100 cycles a row on bookkeeping, and a panel's bounds cost as much as 24 columns.

@@ -7,9 +7,11 @@ import numpy as np
 
 def in_referee_order(terms):
     """Adds along the last axis in eight interleaved partial sums."""
-    s = np.zeros((8, *terms.shape[:-1]))
-    for column in range(terms.shape[-1]):
-        s[column % 8] += terms[..., column]
+    s = np.zeros((*terms.shape[:-1], 8))
+    for start in range(0, terms.shape[-1], 8):
+        eight = terms[..., start : start + 8]
+        s[..., : eight.shape[-1]] += eight
+    s = np.moveaxis(s, -1, 0)
     return ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
 
 
@@ -25,9 +27,11 @@ def raw_distances(X, centers, metric="euclidean", scale=None):
     if metric == "cosine":
         X, centers = unit(X), unit(centers)
     raw = np.empty((len(X), len(centers)))
-    for c, center in enumerate(centers):
-        difference = X - center if scale is None else (X - center) * (1 / scale)
-        raw[:, c] = in_referee_order(np.abs(difference) if metric == "manhattan" else difference * difference)
+    for start in range(0, len(X), 64):
+        difference = X[start : start + 64, None] - centers
+        if scale is not None:
+            difference *= 1 / scale
+        raw[start : start + 64] = in_referee_order(np.abs(difference) if metric == "manhattan" else difference**2)
     if metric == "cosine":
         raw[~X.any(axis=1)] = 2
     return raw
@@ -87,3 +91,23 @@ def lloyd(X, centers, max_iter=300, metric="euclidean", center="auto", scale=Non
             break
         previous = current
     return centers, labels(X, centers, metric, scale), iterations
+
+
+def sequential(X, centers, counts=None, weights=None, metric="euclidean", batch_size=1, half_life=None):
+    """One pass of the running mean. Returns the means, the counts and the label that each row got on arrival."""
+    X = unit(X) if metric == "cosine" else np.asarray(X, np.float64)
+    means = np.array(centers, np.float64)
+    counts = np.zeros(len(means)) if counts is None else np.array(counts, np.float64)
+    weights = np.ones(len(X)) if weights is None else weights
+    given = []
+    for start in range(0, len(X), batch_size):
+        given += labels(X[start : start + batch_size], means, metric).tolist()
+        for row in range(start, len(given)):
+            x, w, c = X[row], weights[row], given[row]
+            if w == 0 or (metric == "cosine" and not x.any()):
+                continue
+            if half_life is not None:
+                counts *= 0.5 ** (1 / half_life)
+            means[c] = x if counts[c] == 0 else means[c] + w * (x - means[c]) / (counts[c] + w)
+            counts[c] += w
+    return means, counts, given

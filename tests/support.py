@@ -75,7 +75,8 @@ def assert_consistent(model, X, weights=None):
 
 
 def bits(model):
-    return model.cluster_centers_.tobytes(), model.labels_.tobytes(), model.inertia_, model.n_iter_
+    arrays = (model.cluster_centers_, model.labels_, model.cluster_weights_)
+    return *(array.tobytes() for array in arrays), model.inertia_, getattr(model, "n_iter_", None)
 
 
 def run_python(code, **environment):

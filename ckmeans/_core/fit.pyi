@@ -7,6 +7,9 @@ class Settings:
     n_init: int
     tol: float
     least_gain: float
+    batch_size: int
+    decay: float
+    shuffle: bool
     def __init__(
         self, k: int, metric: str, mean: bool, standardize: bool | str, max_iter: int, n_threads: int | None
     ) -> None: ...

@@ -121,8 +121,10 @@ typedef struct {
                      int64_t out_stride);
     double (*savings)(const double *current, const double *offered, const double *weight, int count, int64_t *marks,
                       int64_t mark);
+    int32_t (*first_least)(double *raw, int count);
 
     /* sums.h */
+    void (*approach)(double *mean, const double *point, double weight, double count, int64_t stride);
     void (*transfer)(const km_batch *, const double *weight, const int32_t *from, const int32_t *to, const km_sums *);
     void (*divide)(const km_sums *, int64_t cluster, double weight_high, double weight_low, double *out);
 

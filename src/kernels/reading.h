@@ -82,7 +82,9 @@ static void convert(const km_batch *batch, const char **source, int64_t stride, 
 /* Writes the rows as padded float64 points, of length 1 under cosine. */
 static void read_points(const km_batch *batch, double *points, int64_t stride) {
     const int64_t d = batch->d;
+    int asked = 1;
     for (int i = 0; i < batch->count; i++) {
+        prefetch_rows(batch, &asked, i + rows_ahead(row_bytes(batch)));
         vd unit = splat_d(batch->unit ? batch->unit[i] : 1);
         for (int64_t j = 0; j < stride; j += HALF)
             store_d(points + i * stride + j, only(values_at(batch->row[i], j, batch->wide) * unit, first_lanes_d(d - j)));

@@ -159,3 +159,20 @@ static double savings(const double *current, const double *offered, const double
         }
     return combine(sum);
 }
+
+/* The index of the first of the least values. Overwrites up to a vector past the end. */
+static int32_t first_least(double *raw, int count) {
+    vd best = splat_d(INFINITY);
+    store_d(raw + count, best);
+    for (int i = 0; i < count; i += HALF) best = least_d(load_d(raw + i), best);
+    if (HALF > 4) best = least_d(best, SHUFFLE_HALF(best, best, SWAPPED_HALF, 4));
+    if (HALF > 2) best = least_d(best, SHUFFLE_HALF(best, best, SWAPPED_HALF, 2));
+    best = least_d(best, SHUFFLE_HALF(best, best, SWAPPED_HALF, 1));
+    for (int first = 0; first < count; first += 32) { /* 32 at a time, so that the branch is mostly predictable */
+        uint64_t equal = 0;
+        for (int i = 0; i < 32 && first + i < count; i += HALF)
+            equal |= (uint64_t)bits_of((vi)(load_d(raw + first + i) == best)) << 2 * i;
+        if (equal) return first + __builtin_ctzll(equal) / 2 < count ? first + __builtin_ctzll(equal) / 2 : 0;
+    }
+    return 0;
+}

@@ -87,3 +87,9 @@ static void divide(const km_sums *sums, int64_t cluster, double weight_high, dou
         store_d(out + j, quotient + (((high - product) - product_low) + (low - quotient * weight_low)) / weight_high);
     }
 }
+
+/* The running mean's step: mean += weight * (point - mean) / count. */
+static void approach(double *mean, const double *point, double weight, double count, int64_t stride) {
+    for (int64_t j = 0; j < stride; j += HALF)
+        store_d(mean + j, load_d(mean + j) + weight * (load_d(point + j) - load_d(mean + j)) / count);
+}

@@ -1,0 +1,72 @@
+"""Writing an ``.npz`` atomically, and reading one that cannot be trusted."""
+
+from __future__ import annotations
+
+import io
+import math
+import os
+import shutil
+import zipfile
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from ckmeans._types import Array, Path
+
+MOST_MEMBERS = 64
+
+
+def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    """Readers see the old file or the new one. The name is used as given, with no suffix added."""
+    target = os.path.realpath(os.fsdecode(path))
+    partial = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.partial")
+    try:
+        with open(partial, "xb") as file:
+            np.savez(file, **arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        if os.path.isfile(target):
+            shutil.copymode(target, partial)
+        os.replace(partial, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fsdecode(path)) from None
+    finally:
+        if os.path.exists(partial):
+            os.remove(partial)
+
+
+def read_arrays(path: Path) -> dict[str, Array]:
+    """Raises ValueError unless the file is a whole, uncompressed ``.npz`` of numbers and text.
+
+    ``numpy.load`` would allocate whatever a header claims. Here every array is a view of bytes that were read.
+    """
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        try:
+            with zipfile.ZipFile(file) as archive:
+                members = archive.infolist()
+                if len(members) > MOST_MEMBERS or any(each.compress_type != zipfile.ZIP_STORED for each in members):
+                    raise ValueError("it is some other archive")
+                if sum(max(each.file_size, each.compress_size) for each in members) > size:
+                    raise ValueError("it claims to hold more than its size")
+                return {each.filename.removesuffix(".npy"): _as_array(archive.read(each)) for each in members}
+        except (zipfile.BadZipFile, EOFError, OSError, RuntimeError, OverflowError):
+            raise ValueError("it is cut short, damaged or not an .npz archive") from None
+
+
+def _as_array(data: bytes) -> Array:
+    stream = io.BytesIO(data)
+    try:
+        np.lib.format.read_magic(stream)
+        shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
+    except Exception:  # the header is parsed as a Python literal, which can fail in many ways
+        raise ValueError("it holds something other than arrays") from None
+    if (
+        dtype.kind not in "fiubU"
+        or not dtype.itemsize
+        or math.prod(shape) * dtype.itemsize != len(data) - stream.tell()
+    ):
+        raise ValueError("it holds an array that is not plain numbers or text of the size it claims")
+    values = np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape, order="F" if fortran else "C")
+    return values.astype(dtype.newbyteorder("="), order="C")

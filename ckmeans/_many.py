@@ -1,0 +1,74 @@
+"""Fitting many independent data sets at once."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+
+from ckmeans import _parameters as check
+from ckmeans._core.many import execute_all
+from ckmeans._model import Model
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from ckmeans._core.fit import Fit
+    from ckmeans._types import Data, Weights
+
+M = TypeVar("M", bound=Model)
+
+
+@overload
+def fit_many(
+    model: M,
+    datasets: Iterable[Data],
+    *,
+    sample_weights: Iterable[Weights] | None = None,
+    return_errors: Literal[False] = False,
+) -> list[M]: ...
+@overload
+def fit_many(
+    model: M, datasets: Iterable[Data], *, sample_weights: Iterable[Weights] | None = None, return_errors: bool
+) -> list[M | Exception]: ...
+def fit_many(
+    model: M, datasets: Iterable[Data], *, sample_weights: Iterable[Weights] | None = None, return_errors: bool = False
+) -> list[Any]:
+    """Fits a clone of ``model`` to each data set, spread over the cores, and returns them in order.
+
+    Each has the same bits as a fit of its own. ``sample_weights`` has weights, or ``None``, for each data set. An error
+    names the data set's position; with ``return_errors`` it takes that place in the list instead of being raised.
+
+    >>> from ckmeans import KMeans
+    >>> models = fit_many(KMeans(2, random_state=0), [[[0], [1], [9]], [[5], [6], [7], [20]]])
+    >>> [model.labels_.tolist() for model in models]
+    [[0, 0, 1], [0, 0, 0, 1]]
+    """
+    if not isinstance(model, Model):
+        raise TypeError(f"model must be a ckmeans estimator, such as KMeans(3), not {model!r}")
+    settings = model._settings()
+    datasets = list(datasets)
+    weights = [None] * len(datasets) if sample_weights is None else list(sample_weights)
+    if len(weights) != len(datasets):
+        raise ValueError(f"sample_weights has {len(weights)} entries for {len(datasets)} data sets")
+
+    results: list[Any] = model._clones(len(datasets))
+    fits: dict[int, Fit] = {}
+
+    def fail(position: int, error: Exception) -> None:
+        kind = next((kind for kind in (ValueError, TypeError, MemoryError) if isinstance(error, kind)), RuntimeError)
+        results[position] = kind(f"data set {position}: {error}")
+        results[position].__cause__ = error
+        if not return_errors:
+            raise results[position]
+
+    for position, X in enumerate(datasets):
+        try:
+            fits[position] = results[position]._plan(settings, X, weights[position], None)
+        except (ValueError, TypeError, MemoryError) as error:
+            fail(position, error)
+    errors = execute_all(list(fits.values()), check.threads(model.n_threads))
+    for position, fit in fits.items():
+        if fit in errors:
+            fail(position, errors[fit])
+        else:
+            results[position]._adopt(fit, f"data set {position}: " if fit.empty else "")
+    return results

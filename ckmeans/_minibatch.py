@@ -1,0 +1,75 @@
+"""A stand-in for scikit-learn's ``MiniBatchKMeans``."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from ckmeans import _parameters as check
+from ckmeans._kmeans import KMeans
+from ckmeans._stream import Stream
+
+if TYPE_CHECKING:
+    from ckmeans._core.fit import Settings
+    from ckmeans._types import Init, Seed
+
+
+class MiniBatchKMeans(Stream):
+    """For programs that import scikit-learn's class of this name, whose signature it has.
+
+    ``fit`` is ``KMeans(effort="fast")``, and ``partial_fit`` is the update of ``OnlineKMeans`` with each call as one
+    batch. ``batch_size``, ``compute_labels``, ``tol``, ``max_no_improvement``, ``init_size`` and
+    ``reassignment_ratio`` have nothing to tune here.
+
+    Examples
+    --------
+    >>> MiniBatchKMeans(2, random_state=0).fit([[0], [1], [9], [10]]).cluster_centers_.tolist()
+    [[0.5], [9.5]]
+    """
+
+    metric = "euclidean"
+    standardize = False
+    n_threads = None
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Init = "k-means++",
+        max_iter: int = 100,
+        batch_size: int = 1024,
+        verbose: int = 0,
+        compute_labels: bool = True,
+        random_state: Seed = None,
+        tol: float = 0.0,
+        max_no_improvement: int | None = 10,
+        init_size: int | None = None,
+        n_init: int | Literal["auto"] = "auto",
+        reassignment_ratio: float = 0.01,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.verbose = verbose
+        self.compute_labels = compute_labels
+        self.random_state = random_state
+        self.tol = tol
+        self.max_no_improvement = max_no_improvement
+        self.init_size = init_size
+        self.n_init = n_init
+        self.reassignment_ratio = reassignment_ratio
+
+    @property
+    def n_steps_(self) -> int:
+        """The iterations of ``fit``: each takes all rows as its batch."""
+        return self.n_iter_
+
+    def _start(self) -> Init:
+        return "auto" if isinstance(self.init, str) and self.init == "k-means++" else self.init
+
+    def _pace(self) -> tuple[int, float]:
+        return check.MOST, 1.0
+
+    def _settings(self) -> Settings:
+        batch = KMeans(self.n_clusters, init=self._start(), effort="fast", n_init=self.n_init, max_iter=self.max_iter)
+        return batch._settings()

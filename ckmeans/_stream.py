@@ -1,0 +1,197 @@
+"""``partial_fit``, for the estimators that learn from a stream."""
+
+from __future__ import annotations
+
+import copyreg
+import os
+import threading
+import weakref
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from ckmeans import _parameters as check
+from ckmeans._core import query, stream
+from ckmeans._core.fit import Fit, Settings
+from ckmeans._input import as_rows, as_weights, unit_rows
+from ckmeans._model import Model
+
+if TYPE_CHECKING:
+    from ckmeans._types import Array, Data, Names, Weights
+
+ROWS_PER_CLUSTER = 20  # centers founded on fewer end far from the optimum, and a stream never recovers
+SEEDING_RESTARTS = 5  # make it unlikely that a plain cluster is missed; used while they cost under a second
+SEEDING_WORK = 1e9  # rows times columns times clusters
+
+
+class Waiting(NamedTuple):
+    """The rows that a stream keeps until it has enough to seed from, call by call."""
+
+    rows: tuple[Array, ...]
+    weights: tuple[Array, ...]
+    count: int  # type: ignore[assignment]
+    seed: int
+
+
+class Stream(Model):
+    """A model whose centers are running means."""
+
+    __slots__ = ("_lock",)
+    _lock: threading.Lock
+    _weighted_methods = ("fit", "partial_fit", "score")
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        model = super().__new__(cls)
+        model._lock = threading.Lock()
+        _streams.add(model)
+        return model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), self.__dict__  # type: ignore[attr-defined]
+
+    @abstractmethod
+    def _pace(self) -> tuple[int, float]:
+        """The checked batch size, and what is left of a count after one more row."""
+
+    def _adopt(self, fit: Fit, context: str = "") -> None:
+        with self._lock:
+            super()._adopt(fit, context)
+
+    def set_partial_fit_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Under scikit-learn's metadata routing: whether ``partial_fit`` gets the weights, or under which name."""
+        return self._request_weights("partial_fit", sample_weight)
+
+    def partial_fit(self, X: Data, y: Any = None, sample_weight: Weights = None) -> Self:
+        """Learns from some more rows, one or many. A call that fails changes nothing.
+
+        Afterwards ``labels_``, ``cluster_sizes_`` and ``inertia_`` describe these rows against the updated centers,
+        and ``cluster_weights_`` holds the running counts. Unless ``init`` is an array, the first centers are
+        provisional: once there have been 20 rows a cluster, they are seeded afresh from those.
+        """
+        metric = check.choice("metric", self.metric, check.METRICS)
+        batch_size, decay = self._pace()
+        n_threads = check.threads(self.n_threads)
+        with self._lock:
+            state = self.__dict__.copy()
+            if (
+                self.standardize is not False
+                and check.standardizing(self.standardize, metric)
+                and state.get("scale_") is None
+            ):
+                raise ValueError(
+                    "standardize needs all of the data, so call fit before partial_fit, or scale X yourself"
+                )
+            rows, names = as_rows(X, state.get("feature_names_in_"))
+            weights = None if sample_weight is None else as_weights(sample_weight, len(rows), all_zero=True)
+            if "cluster_centers_" not in state:
+                self._begin(state, rows, names, metric)
+            centers = as_rows(state["cluster_centers_"], None, "cluster_centers_")[0]
+            if rows.shape[1] != centers.shape[1]:
+                raise self._wrong_columns(rows.shape[1], centers.shape[1])
+            counts, lengths, unfounded = _running_state(state, len(centers), metric)
+            scale = state.get("scale_")
+            stream.learn(
+                state,
+                rows,
+                names,
+                weights,
+                centers,
+                counts,
+                lengths,
+                unfounded,
+                scale,
+                metric,
+                batch_size,
+                decay,
+                n_threads,
+            )
+            if "_waiting" in state:
+                self._keep_rows(state, rows, weights, decay)
+            self.__dict__ = state
+        return self
+
+    def _begin(self, state: dict[str, Any], rows: Array, names: Names, metric: str) -> None:
+        k, init = check.count("n_clusters", self.n_clusters), self._start()
+        if isinstance(init, str) or callable(init):
+            if isinstance(init, str):
+                check.choice("init", init, check.STARTS)
+            centers = np.zeros((k, rows.shape[1]))
+            centers[:, 0] = metric == "cosine"
+            state["_waiting"], state["_unfounded"] = Waiting((), (), 0, check.seed_from(self.random_state)), k
+        else:
+            centers = check.given_centers(init, k, rows.shape[1], names)
+            centers = unit_rows(centers, "init") if metric == "cosine" else centers
+        state.update(cluster_centers_=centers, cluster_weights_=np.zeros(k), n_features_in_=rows.shape[1])
+        state.setdefault("scale_", None)
+        if names is not None:
+            state["feature_names_in_"] = np.array(names, object)
+
+    def _keep_rows(self, state: dict[str, Any], rows: Array, weights: Array | None, decay: float) -> None:
+        waiting, k = state["_waiting"], len(state["cluster_centers_"])
+        kept = np.ones(len(rows), bool) if weights is None else weights > 0
+        if state["_metric"] == "cosine":
+            kept &= rows.any(axis=1)
+        count = waiting.count + int(np.count_nonzero(kept))
+        own = np.ones(len(rows)) if weights is None else weights
+        if count < ROWS_PER_CLUSTER * k:
+            if count > waiting.count:
+                state["_waiting"] = Waiting(
+                    (*waiting.rows, rows[kept]), (*waiting.weights, own[kept]), count, waiting.seed
+                )
+            return
+        del state["_waiting"]
+        everything = np.vstack([*waiting.rows, rows], dtype=np.float64) if waiting.rows else rows
+        all_weights = np.concatenate([*waiting.weights, own * kept])
+        all_weights *= decay ** (count - np.cumsum(all_weights > 0))
+        self._seed(state, everything, all_weights, waiting.seed)
+        question = (rows, None, state["cluster_centers_"], state["scale_"], state["_metric"], self.n_threads)
+        state["labels_"], state["inertia_"] = query.predict(*question), query.inertia(*question, weights)
+        state["cluster_sizes_"] = np.bincount(state["labels_"], minlength=k)
+
+    def _seed(self, state: dict[str, Any], rows: Array, weights: Array, seed: int) -> None:
+        """Replaces the provisional centers by the means of a batch fit, whose weights become the counts."""
+        k, metric, scale = len(state["cluster_centers_"]), state["_metric"], state["scale_"]
+        settings = Settings(k, metric, True, False, 30, self.n_threads)
+        settings.least_gain = 5e-4
+        rows = rows if scale is None else rows / scale
+        restarts = SEEDING_RESTARTS if rows.size * k < SEEDING_WORK else 1
+        init, restarts = check.starts(self._start(), restarts, rows, None, k, seed)
+        fit = Fit(settings, rows, None, None if (weights == 1).all() else weights, init, restarts, seed, None)
+        fit.execute()
+        found = fit.attributes()
+        centers, counts = found["cluster_centers_"].astype(np.float64), found["cluster_weights_"]
+        order = np.argsort(counts == 0, kind="stable")  # empty clusters go last, and wait for new rows
+        if metric == "cosine":  # a mean's length is the mean cosine of its rows
+            distances = query.nearest(rows, None, centers, None, metric, self.n_threads, 1)[1][:, 0]
+            lengths = np.bincount(found["labels_"], weights * (1 - distances), k) / np.where(counts > 0, counts, 1)
+            state["_lengths"] = lengths.clip(0, 1)[order]
+        centers[counts == 0] = centers[order[0]]
+        state["cluster_centers_"] = centers[order] if scale is None else centers[order] * scale
+        state["cluster_weights_"], state["_unfounded"] = counts[order], fit.empty
+
+
+def _running_state(state: dict[str, Any], k: int, metric: str) -> tuple[Array, Array | None, int]:
+    """Fresh copies of the counts and of cosine's lengths. If a user has assigned another number of centers, 1 each."""
+    counts = np.array(state.get("cluster_weights_"), np.float64)
+    if counts.shape != (k,):
+        state.pop("_waiting", None)
+        state["n_features_in_"], state["scale_"] = np.shape(state["cluster_centers_"])[1], state.get("scale_")
+        return np.ones(k), np.ones(k) if metric == "cosine" else None, 0
+    lengths = None
+    if metric == "cosine":
+        lengths = state["_lengths"].copy() if np.shape(state.get("_lengths", 0)) == (k,) else np.ones(k)
+    return counts, lengths, min(k, state.get("_unfounded", 0))
+
+
+_streams: weakref.WeakSet[Stream] = weakref.WeakSet()
+
+
+def _renew_locks() -> None:
+    """A thread that held a lock does not exist in a forked child."""
+    for model in _streams:
+        model._lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_locks)

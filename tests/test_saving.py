@@ -1,0 +1,196 @@
+"""Model files: whole round trips, old versions, and files that are not what they claim."""
+
+import io
+import json
+import os
+import tracemalloc
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ckmeans
+from ckmeans import KMeans, MiniBatchKMeans, OnlineKMeans
+from tests.support import bits, blobs, iris
+
+VERSION_1 = Path(__file__).parent / "models" / "v1"
+TABLE = pd.DataFrame(iris(), columns=["größe", "b, c", "=d", "e\0"])
+
+
+def reopened(model, folder):
+    model.save(folder / "model")
+    return ckmeans.load(folder / "model")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        KMeans(3, standardize="range", metric="manhattan", tol=np.float64(0.5), random_state=np.int64(1)),
+        KMeans(2, init=iris()[:2], metric="cosine"),
+        OnlineKMeans(3, standardize=True, half_life=float("inf"), batch_size=4),
+        MiniBatchKMeans(3, max_no_improvement=None),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("X", [TABLE, np.float32(iris())], ids=["frame", "float32"])
+def test_everything_but_the_labels_comes_back(tmp_path, model, X):
+    loaded = reopened(model.fit(X), tmp_path)
+    assert type(loaded) is type(model)
+    np.testing.assert_equal(vars(loaded), {name: value for name, value in vars(model).items() if name != "labels_"})
+    np.testing.assert_array_equal(loaded.predict(X), model.labels_)
+    assert loaded.cluster_centers_.dtype == model.cluster_centers_.dtype
+    assert loaded.cluster_centers_.flags.writeable
+    assert os.listdir(tmp_path) == ["model"]
+    with np.load(tmp_path / "model", allow_pickle=False) as file:
+        assert file["format_version"] == 1
+
+
+@pytest.mark.parametrize("stop", [1, 30, 200])
+def test_a_saved_stream_goes_on_exactly(tmp_path, metric, stop):
+    X = blobs(400, 3, 3, dtype=np.float32)
+    model = OnlineKMeans(3, metric=metric, half_life=70, random_state=np.random.default_rng(0)).partial_fit(X[:stop])
+    loaded = reopened(model, tmp_path)
+    for start in range(stop, 400, 7):
+        assert bits(loaded.partial_fit(X[start : start + 7])) == bits(model.partial_fit(X[start : start + 7]))
+
+
+def test_edited_centers_are_what_is_saved(tmp_path):
+    model = KMeans(3, init=lambda X, k, random_state: X[:k]).fit(iris())
+    model.cluster_centers_ = [[1, 2, 3, 4]]
+    assert reopened(model, tmp_path).cluster_centers_.tolist() == [[1, 2, 3, 4]]
+
+
+def test_version_1_opens():
+    batch = ckmeans.load(VERSION_1 / "KMeans.npz")
+    assert repr(batch) == "KMeans(n_clusters=2, metric='manhattan', standardize='range', random_state=0)"
+    assert batch.cluster_centers_.tolist() == [[1, 10], [9, 90]]
+    assert (batch.scale_.tolist(), batch.feature_names_in_.tolist()) == ([10, 100], ["x", "y"])
+    assert (batch.cluster_sizes_.tolist(), batch.cluster_weights_.tolist()) == ([2, 2], [2, 2])
+    assert (batch.inertia_, batch.n_iter_, batch.converged_) == (pytest.approx(0.8), 2, True)
+    assert batch.predict(pd.DataFrame({"y": [80], "x": [3]})).tolist() == [1]
+
+    # Saved while provisional, after the rows (3, 4) and (0, 2); with 18 more it is seeded from all twenty.
+    online = ckmeans.load(VERSION_1 / "OnlineKMeans.npz")
+    assert repr(online) == "OnlineKMeans(n_clusters=1, metric='cosine', random_state=0)"
+    for more, total in [(1, [1.6, 1.8]), (17, [18.6, 1.8])]:
+        online.partial_fit([[1, 0]] * more)
+        np.testing.assert_allclose(online.cluster_centers_[0], total / np.linalg.norm(total))
+    assert online.cluster_weights_.tolist() == [20]
+
+    mini = ckmeans.load(VERSION_1 / "MiniBatchKMeans.npz")
+    assert (type(mini), mini.init.tolist(), mini.cluster_centers_.dtype) == (MiniBatchKMeans, [[0], [10]], np.float32)
+    assert mini.partial_fit([[4]]).cluster_centers_.tolist() == [[2], [9]]
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
+    model = KMeans(2).fit(iris())
+    model.save(tmp_path / "model.npz")
+    before = (tmp_path / "model.npz").read_bytes()
+
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space.*model\.npz"):
+        patch.setattr(os, "fsync", full_disk)
+        KMeans(5).fit(iris()).save(tmp_path / "model.npz")
+    model.cluster_centers_[0, 0] = np.nan
+    with pytest.raises(ValueError, match="cannot be saved"):
+        model.save(tmp_path / "model.npz")
+    with pytest.raises(ValueError, match="not fitted"):
+        KMeans().save(tmp_path / "model.npz")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def assert_refused(path, message="is not a ckmeans model"):
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=message) as caught:
+            ckmeans.load(path)
+        assert tracemalloc.get_traced_memory()[1] < 3_000_000
+    finally:
+        tracemalloc.stop()
+    assert "\n" not in str(caught.value)
+    assert path.name in str(caught.value)
+
+
+def members():
+    with np.load(VERSION_1 / "KMeans.npz") as file:
+        return dict(file)
+
+
+def described(**changes):
+    return {"about": json.dumps(json.loads(members()["about"].item()) | changes)}
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("code from the file was run",)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"format_version": "1"},
+        {"centers": np.array([Trap()])},
+        {"centers": np.full((2, 2), np.nan)},
+        {"centers": np.ones(2)},
+        {"scale": np.zeros(2)},
+        {"scale": np.ones(3)},
+        {"weights": -np.ones(2)},
+        {"about": "[" * 100_000},
+        {"about": np.arange(3)},
+        described(**{"class": "os.system"}),
+        described(params={"self": 1}),
+        described(columns=["x"]),
+        described(unfounded=3),
+        described(seed=1),
+    ],
+)
+def test_an_altered_model_is_refused(tmp_path, changes):
+    np.savez(tmp_path / "bad.npz", **members() | changes)
+    assert_refused(tmp_path / "bad.npz")
+
+
+def test_newer_foreign_and_cut_off_files(tmp_path):
+    path = tmp_path / "bad.npz"
+    np.savez(path, **members() | {"format_version": 2})
+    assert_refused(path, "newer format version 2; upgrade")
+    np.savez(path, X=iris())
+    assert_refused(path)
+    whole = (VERSION_1 / "KMeans.npz").read_bytes()
+    for content in [b"a,b\n1,2\n", *(whole[:size] for size in range(0, len(whole), 97))]:
+        path.write_bytes(content)
+        assert_refused(path)
+    with pytest.raises(FileNotFoundError):
+        ckmeans.load(tmp_path / "absent.npz")
+
+
+def test_a_file_cannot_ask_for_more_memory_than_it_holds(tmp_path):
+    path = tmp_path / "bad.npz"
+    np.savez_compressed(path, **members() | {"centers": np.zeros((5_000_000, 2))})
+    assert_refused(path)
+    for descr, shape in [("<f8", (10**9, 2)), ("<U0", (10**12,)), ("<f8", (-1, -1))]:
+        header = io.BytesIO()
+        np.lib.format.write_array_header_1_0(header, {"descr": descr, "fortran_order": False, "shape": shape})
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("centers.npy", header.getvalue() + bytes(8))
+        assert_refused(path)
+
+
+@settings(max_examples=400)
+@given(st.lists(st.tuples(st.floats(0, 1, exclude_max=True), st.integers(0, 255)), min_size=1, max_size=4))
+def test_damage_is_noticed_or_harmless(tmp_path, damage):
+    content = bytearray((VERSION_1 / "KMeans.npz").read_bytes())
+    for place, byte in damage:
+        content[int(place * len(content))] = byte
+    (tmp_path / "damaged.npz").write_bytes(content)
+    try:
+        model = ckmeans.load(tmp_path / "damaged.npz")
+    except ValueError as error:
+        assert "\n" not in str(error)
+    else:
+        np.testing.assert_equal(vars(model), vars(ckmeans.load(VERSION_1 / "KMeans.npz")))
