@@ -5,6 +5,7 @@ import shutil
 import sysconfig
 from pathlib import Path
 
+import numpy
 from Cython.Build import cythonize
 from Cython.Compiler import Options
 from setuptools import Extension, setup
@@ -15,7 +16,7 @@ KERNELS = SOURCE / "kernels"
 # Cython finds `cimport`ed modules by their place in a package, so the sources are copied into one.
 STAGE = Path("build", "cython")
 CORE = STAGE / "ckmeans" / "_core"
-STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
+STABLE_ABI = [] if sysconfig.get_config_var("Py_GIL_DISABLED") else [("Py_LIMITED_API", "0x030B0000")]
 JOBS = os.cpu_count() or 1
 
 # The referee must round the same way everywhere, so the compiler may not fuse a multiply with an add.
@@ -49,10 +50,10 @@ def extension(name: str, sources: list[Path]) -> Extension:
         f"ckmeans._core.{name}",
         [str(source) for source in sources],
         depends=[str(header) for header in headers],
-        include_dirs=[str(KERNELS)],
+        include_dirs=[str(KERNELS), numpy.get_include()],
         extra_compile_args=FLAGS + os.environ.get("CKMEANS_CFLAGS", "").split(),
-        define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
-        py_limited_api=STABLE_ABI,
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), *STABLE_ABI],
+        py_limited_api=bool(STABLE_ABI),
     )
 
 

@@ -34,8 +34,8 @@ if TYPE_CHECKING:
         Weights,
     )
 
-_STREAM_STATE = ("_lengths", "_waiting", "_unfounded")
-_OPTIONAL_STATE = ("feature_names_in_", *_STREAM_STATE)  # what a new fit drops if it does not set it again
+STREAM_STATE = ("_lengths", "_waiting", "_unfounded")
+_OPTIONAL_STATE = ("feature_names_in_", *STREAM_STATE)  # what a new fit drops if it does not set it again
 
 
 class Model(Estimator, ABC):
@@ -137,7 +137,8 @@ class Model(Estimator, ABC):
 
     def predict(self, X: Data) -> Labels:
         """Each row's nearest center; at a tie, the lowest index. A data frame's columns are matched by name."""
-        return query.predict(*self._question(X))
+        labels = query.predict_plain(self.__dict__, X)
+        return query.predict(*self._question(X)) if labels is None else labels
 
     def transform(self, X: Data) -> Any:
         """The distance, never squared, from each row to each center."""
@@ -207,7 +208,7 @@ class Model(Estimator, ABC):
         counts = state.get("cluster_weights_", 0)
         same_k = np.shape(counts) == (len(state["cluster_centers_"]),)
         online = OnlineKMeans.from_centers(state["cluster_centers_"], weights=counts if same_k else None, **params)
-        for name in ("scale_", "feature_names_in_", *(_STREAM_STATE if same_k else ())):
+        for name in ("scale_", "feature_names_in_", *(STREAM_STATE if same_k else ())):
             if name in state and (name != "scale_" or online.standardize):
                 setattr(online, name, copy.copy(state[name]))
         return online

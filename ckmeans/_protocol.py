@@ -143,8 +143,8 @@ class Estimator:
         return routing
 
     def _fitted_state(self) -> dict[str, Any]:
-        """The attributes at one moment. Learning replaces the whole dictionary, so these belong together."""
-        state = self.__dict__
+        """The attributes at one moment. Learning changes them in one step, so those in a copy belong together."""
+        state = self.__dict__.copy()
         if "cluster_centers_" not in state:
             error = sklearn_class("NotFittedError", NotFittedError)
             raise error(f"this {type(self).__name__} is not fitted yet; call fit first")

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from ckmeans import _parameters as check
-from ckmeans._core import query, stream
+from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
+from ckmeans._core.stream import Pace
 from ckmeans._input import as_rows, as_weights, unit_rows
-from ckmeans._model import Model
+from ckmeans._model import STREAM_STATE, Model
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Data, Names, Weights
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 ROWS_PER_CLUSTER = 20  # centers founded on fewer end far from the optimum, and a stream never recovers
 SEEDING_RESTARTS = 5  # make it unlikely that a plain cluster is missed; used while they cost under a second
 SEEDING_WORK = 1e9  # rows times columns times clusters
+_PACE_PARAMETERS = ("metric", "batch_size", "half_life", "n_threads", "standardize")
 
 
 class Waiting(NamedTuple):
@@ -37,18 +39,19 @@ class Waiting(NamedTuple):
 class Stream(Model):
     """A model whose centers are running means."""
 
-    __slots__ = ("_lock",)
+    __slots__ = ("_last_pace", "_lock")
+    _last_pace: Pace | None  # spares a call the checks of parameters that are still the same objects
     _lock: threading.Lock
     _weighted_methods = ("fit", "partial_fit", "score")
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         model = super().__new__(cls)
-        model._lock = threading.Lock()
+        model._lock, model._last_pace = threading.Lock(), None
         _streams.add(model)
         return model
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return copyreg.__newobj__, (type(self),), self.__dict__  # type: ignore[attr-defined]
+        return copyreg.__newobj__, (type(self),), self.__dict__.copy()  # type: ignore[attr-defined]
 
     @abstractmethod
     def _pace(self) -> tuple[int, float]:
@@ -69,47 +72,31 @@ class Stream(Model):
         and ``cluster_weights_`` holds the running counts. Unless ``init`` is an array, the first centers are
         provisional: once there have been 20 rows a cluster, they are seeded afresh from those.
         """
+        with self._lock:
+            if sample_weight is not None or self._last_pace is None or not self._last_pace.learn(self.__dict__, X, None, None):
+                self._learn_checked(X, sample_weight)
+        return self
+
+    def _learn_checked(self, X: Data, sample_weight: Weights) -> None:
+        state = self.__dict__.copy()
         metric = check.choice("metric", self.metric, check.METRICS)
         batch_size, decay = self._pace()
-        n_threads = check.threads(self.n_threads)
-        with self._lock:
-            state = self.__dict__.copy()
-            if (
-                self.standardize is not False
-                and check.standardizing(self.standardize, metric)
-                and state.get("scale_") is None
-            ):
-                raise ValueError(
-                    "standardize needs all of the data, so call fit before partial_fit, or scale X yourself"
-                )
-            rows, names = as_rows(X, state.get("feature_names_in_"))
-            weights = None if sample_weight is None else as_weights(sample_weight, len(rows), all_zero=True)
-            if "cluster_centers_" not in state:
-                self._begin(state, rows, names, metric)
-            centers = as_rows(state["cluster_centers_"], None, "cluster_centers_")[0]
-            if rows.shape[1] != centers.shape[1]:
-                raise self._wrong_columns(rows.shape[1], centers.shape[1])
-            counts, lengths, unfounded = _running_state(state, len(centers), metric)
-            scale = state.get("scale_")
-            stream.learn(
-                state,
-                rows,
-                names,
-                weights,
-                centers,
-                counts,
-                lengths,
-                unfounded,
-                scale,
-                metric,
-                batch_size,
-                decay,
-                n_threads,
-            )
-            if "_waiting" in state:
-                self._keep_rows(state, rows, weights, decay)
-            self.__dict__ = state
-        return self
+        given = {name: state[name] for name in _PACE_PARAMETERS if name in state}
+        pace = Pace(metric, batch_size, decay, check.threads(self.n_threads), given)
+        if check.standardizing(self.standardize, metric) and state.get("scale_") is None:
+            raise ValueError("standardize needs all of the data, so call fit before partial_fit, or scale X yourself")
+        rows, names = as_rows(X, state.get("feature_names_in_"))
+        weights = as_weights(sample_weight, len(rows), all_zero=True)
+        if "cluster_centers_" not in state:
+            self._begin(state, rows, names, metric)
+        _tidy(state, metric)
+        if rows.shape[1] != state["n_features_in_"]:
+            raise self._wrong_columns(rows.shape[1], state["n_features_in_"])
+        waiting = state.pop("_waiting", None)
+        pace.learn(state, rows, names, weights)
+        if waiting is not None:
+            self._keep_rows(state, waiting, rows, weights, decay)
+        self.__dict__, self._last_pace = state, pace
 
     def _begin(self, state: dict[str, Any], rows: Array, names: Names, metric: str) -> None:
         k, init = check.count("n_clusters", self.n_clusters), self._start()
@@ -122,25 +109,21 @@ class Stream(Model):
         else:
             centers = check.given_centers(init, k, rows.shape[1], names)
             centers = unit_rows(centers, "init") if metric == "cosine" else centers
-        state.update(cluster_centers_=centers, cluster_weights_=np.zeros(k), n_features_in_=rows.shape[1])
-        state.setdefault("scale_", None)
+        state.update(cluster_centers_=centers, cluster_weights_=np.zeros(k))
         if names is not None:
             state["feature_names_in_"] = np.array(names, object)
 
-    def _keep_rows(self, state: dict[str, Any], rows: Array, weights: Array | None, decay: float) -> None:
-        waiting, k = state["_waiting"], len(state["cluster_centers_"])
+    def _keep_rows(self, state: dict[str, Any], waiting: Waiting, rows: Array, weights: Array | None, decay: float) -> None:
+        k = len(state["cluster_centers_"])
         kept = np.ones(len(rows), bool) if weights is None else weights > 0
         if state["_metric"] == "cosine":
             kept &= rows.any(axis=1)
         count = waiting.count + int(np.count_nonzero(kept))
         own = np.ones(len(rows)) if weights is None else weights
         if count < ROWS_PER_CLUSTER * k:
-            if count > waiting.count:
-                state["_waiting"] = Waiting(
-                    (*waiting.rows, rows[kept]), (*waiting.weights, own[kept]), count, waiting.seed
-                )
+            more = Waiting((*waiting.rows, rows[kept]), (*waiting.weights, own[kept]), count, waiting.seed)
+            state["_waiting"] = more if count > waiting.count else waiting
             return
-        del state["_waiting"]
         everything = np.vstack([*waiting.rows, rows], dtype=np.float64) if waiting.rows else rows
         all_weights = np.concatenate([*waiting.weights, own * kept])
         all_weights *= decay ** (count - np.cumsum(all_weights > 0))
@@ -171,17 +154,18 @@ class Stream(Model):
         state["cluster_weights_"], state["_unfounded"] = counts[order], fit.empty
 
 
-def _running_state(state: dict[str, Any], k: int, metric: str) -> tuple[Array, Array | None, int]:
-    """Fresh copies of the counts and of cosine's lengths. If a user has assigned another number of centers, 1 each."""
-    counts = np.array(state.get("cluster_weights_"), np.float64)
-    if counts.shape != (k,):
-        state.pop("_waiting", None)
-        state["n_features_in_"], state["scale_"] = np.shape(state["cluster_centers_"])[1], state.get("scale_")
-        return np.ones(k), np.ones(k) if metric == "cosine" else None, 0
-    lengths = None
-    if metric == "cosine":
-        lengths = state["_lengths"].copy() if np.shape(state.get("_lengths", 0)) == (k,) else np.ones(k)
-    return counts, lengths, min(k, state.get("_unfounded", 0))
+def _tidy(state: dict[str, Any], metric: str) -> None:
+    """Brings what a user may have assigned into the core's form. Another number of centers gets counts of 1."""
+    centers = state["cluster_centers_"] = as_rows(state["cluster_centers_"], None, "cluster_centers_")[0]
+    k, state["n_features_in_"] = centers.shape
+    state["cluster_weights_"] = np.array(state.get("cluster_weights_"), np.float64)
+    if state["cluster_weights_"].shape != (k,):
+        state["cluster_weights_"] = np.ones(k)
+        for name in STREAM_STATE:
+            state.pop(name, None)
+    if metric == "cosine" and (state.get("_metric") != metric or np.shape(state.get("_lengths", 0)) != (k,)):
+        state["_lengths"] = np.ones(k)
+    state.setdefault("scale_", None)
 
 
 _streams: weakref.WeakSet[Stream] = weakref.WeakSet()

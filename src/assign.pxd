@@ -9,6 +9,13 @@ from .rows cimport Rows
 from .tally cimport Tally
 
 
+cdef enum Purpose:
+    ONCE  # one sweep
+    REPEATED  # more sweeps of the same rows follow, so bounds are kept
+    MARGINS  # the same, and `holds` is asked in between
+    RANKING  # `nearest` only
+
+
 cdef struct BlockState:
     bint by_groups  # which screen's bounds the block holds
     bint waiting  # for the tile screen, in this sweep
@@ -20,7 +27,8 @@ cdef struct BlockState:
 cdef class Assigner:
     cdef Rows rows
     cdef Centers centers
-    cdef Tally tally  # gets every change of label; None if only one sweep is made
+    cdef Tally tally  # gets every change of label; may be None
+    cdef Purpose purpose
     cdef TileScreen tiles
     cdef GroupScreen groups  # None where it would not pay
     cdef Frame frame
@@ -30,16 +38,18 @@ cdef class Assigner:
     cdef BlockState* states
     cdef int block_size
     cdef int64_t first, end  # the rows that a sweep labels
+    cdef int64_t most_rows
     cdef int64_t sweeps
     cdef int64_t tried, refused  # blocks, by the group screen in this sweep
     cdef bint unmeasurable
     cdef int n_nearest
 
     cdef int allocate(self, int n_nearest) except -1 nogil
-    cdef void restart(self, int32_t* labels) noexcept nogil
+    cdef void restart(self, int32_t* labels, int64_t first, int64_t end) noexcept nogil
+    cdef bint holds(self, int64_t row, double fastest) noexcept nogil
     cdef int sweep(self) except -1 nogil
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil
     cdef int nearest(self, int32_t* labels, double* raw) except -1 nogil
 
 
-cdef Assigner assigner_for(Centers centers, int k, int64_t batch_rows, Tally tally)
+cdef Assigner assigner_for(Centers centers, int k, int64_t most_rows, Purpose purpose, Tally tally)

@@ -6,36 +6,35 @@ from libc.string cimport memcpy, memset
 
 from .block cimport Block, Moves
 from .tile_screen cimport tile_cycles, tile_rows
-from .frame cimport choose_frame
-from .kernels cimport KM_TILE, ceil_div, clamp, km_batch, round_up
+from .frame cimport choose_frame, packed_above
+from .kernels cimport KM_GROUP, KM_TILE, ceil_div, clamp, km_batch, round_up
 from .panels cimport Panels
 from .run cimport count_up, peek, raise_flag
-from .tuning cimport (CYCLES_PER_TASK, INT8_LEAST_CELLS, INT8_LEAST_COLUMNS, INT16_LEAST_COLUMNS, INT16_LEAST_ROWS,
-                      MOST_SCREENED_COLUMNS)
+from .tuning cimport (CYCLES_PER_TASK, INT8_LEAST_CELLS, INT8_LEAST_COLUMNS, INT8_LEAST_ROWS, INT16_LEAST_COLUMNS,
+                      INT16_LEAST_ROWS, MOST_SCREENED_COLUMNS)
 from .words cimport Words
 
-cdef enum:
-    REGROUP_SWEEP = 1  # after their first update, centers are near the places where they will stay
 
-
-cdef Assigner assigner_for(Centers centers, int k, int64_t batch_rows, Tally tally):
-    """For k centers, not yet allocated, and sweeps of about `batch_rows` rows."""
+cdef Assigner assigner_for(Centers centers, int k, int64_t most_rows, Purpose purpose, Tally tally):
+    """For k centers, not yet allocated, and sweeps of up to `most_rows` rows."""
     cdef Assigner assigner = Assigner.__new__(Assigner)
     cdef int64_t d = centers.rows.d
     assigner.rows, assigner.centers, assigner.tally = centers.rows, centers, tally
     assigner.tiles = TileScreen.__new__(TileScreen)
     assigner.tiles.rows, assigner.tiles.centers = centers.rows, centers
-    if (centers.rows.run.kernels.quantize != NULL and not centers.rows.metric.manhattan and batch_rows >= 64
-            and INT8_LEAST_COLUMNS <= d <= MOST_SCREENED_COLUMNS and k >= 32 and k * d >= INT8_LEAST_CELLS):
+    assigner.most_rows, assigner.purpose = most_rows, purpose
+    if centers.rows.metric.manhattan or d > MOST_SCREENED_COLUMNS or purpose == MARGINS or purpose == RANKING:
+        return assigner
+    if (centers.rows.run.kernels.quantize != NULL and most_rows >= INT8_LEAST_ROWS and d >= INT8_LEAST_COLUMNS
+            and k >= 2 * KM_GROUP and k * d >= INT8_LEAST_CELLS):
         assigner.groups = GroupScreen.__new__(GroupScreen)
         assigner.groups.rows, assigner.groups.centers = centers.rows, centers
         assigner.groups.panels = Panels.__new__(Panels)
         assigner.groups.panels.centers = centers
-    elif (centers.rows.run.kernels.rank_words != NULL and not centers.rows.metric.manhattan and tally is not None
-            and INT16_LEAST_COLUMNS <= d <= MOST_SCREENED_COLUMNS and k >= 2 and batch_rows >= INT16_LEAST_ROWS):
+    elif (centers.rows.run.kernels.rank_words != NULL and tally is not None and most_rows >= INT16_LEAST_ROWS
+            and d >= INT16_LEAST_COLUMNS and k >= 2):
         assigner.tiles.words = Words.__new__(Words)
         assigner.tiles.words.centers = centers
-    assigner.end = batch_rows
     return assigner
 
 
@@ -43,7 +42,7 @@ cdef Assigner assigner_for(Centers centers, int k, int64_t batch_rows, Tally tal
 @cython.no_gc
 cdef class Assigner:
     cdef int allocate(self, int n_nearest) except -1 nogil:
-        cdef bint screened = self.rows.d <= MOST_SCREENED_COLUMNS, keep = self.tally is not None
+        cdef bint screened = self.rows.d <= MOST_SCREENED_COLUMNS, keep = keeps_bounds(self)
         cdef int thread
         self.n_nearest = n_nearest
         self.block_size = choose_block_size(self)
@@ -51,20 +50,27 @@ cdef class Assigner:
             choose_frame(self.rows, &self.frame)
         self.tiles.allocate(&self.frame if screened else NULL, self.block_size, n_nearest)
         if self.groups is not None:
-            self.groups.allocate(&self.frame, self.block_size, keep)
-        self.states = <BlockState*>self.rows.run.take(ceil_div(self.end, self.block_size), sizeof(BlockState))
-        self.bound = <float*>self.rows.run.take(self.rows.n if keep else self.rows.run.threads * self.block_size, sizeof(float))
-        if keep:
+            self.groups.allocate(&self.frame, self.block_size, self.most_rows if keep else 0)
+        self.states = <BlockState*>self.rows.run.take(ceil_div(self.most_rows, self.block_size), sizeof(BlockState))
+        self.bound = <float*>self.rows.run.take(self.most_rows if keep else self.rows.run.threads * self.block_size, 4)
+        if self.tally is not None:
             self.changes = <int32_t**>self.rows.run.take(self.rows.run.threads, sizeof(int32_t*))
             for thread in range(self.rows.run.threads):
                 self.changes[thread] = <int32_t*>self.rows.run.take(3 * (self.block_size + KM_TILE), sizeof(int32_t))
         return 0
 
-    cdef void restart(self, int32_t* labels) noexcept nogil:
-        """The centers are new, and the next sweep is the first. `labels` has room for rows `first` to `end`."""
-        self.labels = labels
+    cdef void restart(self, int32_t* labels, int64_t first, int64_t end) noexcept nogil:
+        """The centers or the rows are new, and the next sweep is the first. `labels` starts at row `first`."""
+        if self.groups is not None and self.tally is None:
+            self.groups.drop_codes()
+        self.labels, self.first, self.end = labels, first, end
         self.sweeps = 0
         memset(self.states, 0, ceil_div(self.end - self.first, self.block_size) * sizeof(BlockState))
+
+    cdef bint holds(self, int64_t row, double fastest) noexcept nogil:
+        """Whether a row's label is sure to be right still, if no center has drifted farther than `fastest`."""
+        cdef double own = max(self.centers.drift[self.labels[row - self.first]], 0)
+        return self.tiles.frame != NULL and self.bound[row - self.first] > packed_above(&self.frame, own + fastest) * 1.001
 
     cdef int sweep(self) except -1 nogil:
         """Brings the labels, and the tally if there is one, up to date with the centers."""
@@ -74,8 +80,8 @@ cdef class Assigner:
         self.centers.sort()
         self.tried = self.refused = 0
         if self.groups is not None:
-            if self.sweeps == 0 or (self.sweeps == REGROUP_SWEEP and self.groups.keep):
-                self.groups.panels.regroup(self.sweeps == REGROUP_SWEEP)
+            if self.sweeps == 0 or regroups(self):
+                self.groups.panels.regroup(regroups(self))
             self.groups.panels.refresh()
             self.rows.run.spread(groups_task, <void*>self, blocks, cycles / 3)
         if self.groups is None or self.tried - self.refused < blocks:
@@ -106,6 +112,15 @@ cdef class Assigner:
         return self.rows.complain() if self.unmeasurable else 0
 
 
+cdef inline bint keeps_bounds(Assigner assigner) noexcept nogil:
+    return assigner.purpose == REPEATED or assigner.purpose == MARGINS
+
+
+cdef inline bint regroups(Assigner assigner) noexcept nogil:
+    """In a fit, after their first update, centers are near the places where they will stay."""
+    return assigner.sweeps == 1 and assigner.tally is not None and assigner.groups.keep
+
+
 cdef int choose_block_size(Assigner assigner) noexcept nogil:
     """Large enough to fill tiles and lists from the rows that a filter leaves, small enough to share out."""
     cdef int64_t d = assigner.rows.d, threads = assigner.rows.run.threads
@@ -114,7 +129,7 @@ cdef int choose_block_size(Assigner assigner) noexcept nogil:
     if assigner.groups is not None:
         size = clamp(393216 // d, 128, 2048)  # the codes stay in the second-level cache while the groups pass
     size = min(size, <int64_t>(200 * CYCLES_PER_TASK / cycles) + 1)  # for Ctrl-C
-    size = min(size, ceil_div(assigner.end, 4 * threads if threads > 1 else 1))
+    size = min(size, ceil_div(assigner.most_rows, 4 * threads if threads > 1 else 1))
     return round_up(size, min(<int>KM_TILE, assigner.rows.capacity))
 
 
@@ -122,8 +137,9 @@ cdef Block begin_block(Assigner assigner, int64_t index, int thread) noexcept no
     cdef int64_t size = assigner.block_size, start = assigner.first + index * size
     cdef Block block = Block(thread=thread, index=index, start=start, count=min(size, assigner.end - start), fresh=True,
                              unmeasurable=False, labels=assigner.labels + index * size, bound=assigner.bound + thread * size)
+    if keeps_bounds(assigner):
+        block.bound = assigner.bound + index * size
     if assigner.tally is not None:
-        block.bound = assigner.bound + start
         if assigner.sweeps == 0:
             memset(assigner.changes[thread], -1, block.count * sizeof(int32_t))
         else:
@@ -158,7 +174,7 @@ cdef void assign_by_groups(Assigner assigner, int64_t index, int thread) noexcep
         return
     if state.by_groups or 2 * peek(&assigner.refused) <= peek(&assigner.tried) + 4:
         block = begin_block(assigner, index, thread)
-        block.fresh = not state.by_groups or assigner.sweeps == REGROUP_SWEEP
+        block.fresh = not state.by_groups or regroups(assigner)
         state.by_groups = True
         count_up(&assigner.tried)
         if assigner.groups.assign(&block):

@@ -26,7 +26,6 @@ cdef class Centers:
     cdef bint round_to_float32(self, double* scratch) noexcept nogil
     cdef void sort(self) noexcept nogil
     cdef void transpose(self, double* columns) noexcept nogil
-    cdef void transpose_one(self, int64_t center, double* columns) noexcept nogil
     cdef void export(self, void* out, bint float32) noexcept nogil
 
 

@@ -7,7 +7,7 @@ from libc.string cimport memcmp, memcpy
 from .distance cimport between
 from .kernels cimport batch_of, km_batch, km_digits
 from .metric cimport length_of
-from .rows cimport unit_factor
+from .rows cimport careful_factor
 
 
 cdef Centers centers_for(Rows rows):
@@ -129,13 +129,6 @@ cdef class Centers:
                 row[c] = <const char*>center_at(self, min(first + c, self.k - 1))
             self.rows.run.kernels.transpose(&batch, columns + first * self.rows.d)
 
-    cdef void transpose_one(self, int64_t center, double* columns) noexcept nogil:
-        cdef int64_t width = self.rows.run.kernels.lanes // 2, j
-        cdef const double* value = center_at(self, center)
-        columns += (center & -width) * self.rows.d + (center & (width - 1))
-        for j in range(self.rows.d):
-            columns[j * width] = value[j]
-
     cdef void export(self, void* out, bint float32) noexcept nogil:
         """Writes the published centers, unpadded and in the order of their ranks."""
         cdef int64_t d = self.rows.d, c, j
@@ -164,8 +157,9 @@ cdef double normalize(Rows rows, const double* value, double* out) noexcept nogi
     cdef const char* row = <const char*>value
     cdef km_batch batch = batch_of(&row, 1, rows.d)
     cdef double factor = 0
-    rows.run.kernels.squares(&batch, &factor)
-    factor = unit_factor(row, True, rows.d, factor)
+    rows.run.kernels.unit_factors(&batch, &factor)
+    if not 1e-140 < factor < 1e140:
+        factor = careful_factor(row, True, rows.d)
     if factor == 0 or not isfinite(factor):
         return 0
     batch.unit = &factor

@@ -6,6 +6,7 @@ from .rows cimport Rows
 
 cdef void judge(Rows rows, const km_batch* batch, const km_points* points, int k, const uint32_t* rows_of,
                 const int32_t* rank, int n, int32_t* labels, double* raw) noexcept nogil
+cdef int32_t closest(Rows rows, const double* point, const km_points* points, int k, double* raw) noexcept nogil
 cdef int measure_labelled(Rows rows, const km_points* points, const int32_t* labels, double* raw) except -1 nogil
 cdef double inertia_of(Rows rows, const km_points* points, const int32_t* labels) except -1 nogil
 

@@ -1,9 +1,9 @@
 """The referee at work: deciding among candidates, and adding up the inertia. kernels/referee.h defines its distance."""
 
-from libc.math cimport fabs, isfinite
+from libc.math cimport INFINITY, fabs, isfinite
 
-from .kernels cimport KM_TILE, ceil_div
-from .metric cimport cost_of
+from .kernels cimport KM_TILE, batch_of, ceil_div
+from .metric cimport Metric, cost_of
 from .rows cimport weight_of
 from .run cimport Allocation
 
@@ -81,6 +81,29 @@ cdef inline void sort_heap(int32_t* labels, double* raw, int n, const int32_t* r
         sink(labels, raw, last, 0, center, distance, rank)
 
 
+cdef int32_t closest(Rows rows, const double* point, const km_points* points, int k, double* raw) noexcept nogil:
+    """The first of k points that is nearest to one more, and its raw distance."""
+    cdef const char* row[PAIRS]
+    cdef km_batch batch = batch_of(&row[0], 0, rows.d)
+    cdef km_points single = rows.points(<double*>point)
+    cdef int64_t first = 0, best = 0, i = 0
+    cdef double total = 0
+    while rows.metric.unit and point[i] == 0:
+        i += 1
+        if i == rows.d:
+            raw[0] = 2  # a zero row is at right angles to everything
+            return 0
+    raw[0] = INFINITY
+    while first < k:
+        batch.count = min(<int64_t>PAIRS, k - first)
+        for i in range(batch.count):
+            row[i] = <const char*>(points.values + (first + i) * points.stride)
+        i = rows.run.kernels.closest(&batch, &single, raw, &total)
+        best = first + i if i >= 0 else best
+        first += PAIRS
+    return best
+
+
 # A pass over all rows that measures each against the point of its label.
 cdef struct Labelled:
     void* rows
@@ -99,6 +122,7 @@ cdef void measure_span(Rows rows, Labelled* job, int64_t span, int thread) noexc
     cdef int64_t end = min(rows.n, start + SPAN_BATCHES * rows.capacity)
     cdef double scratch[PAIRS]
     cdef double cost = 0, weight
+    cdef Metric metric = rows.metric
     cdef double* raw
     cdef km_batch* batch
     cdef int i
@@ -107,10 +131,11 @@ cdef void measure_span(Rows rows, Labelled* job, int64_t span, int thread) noexc
         raw = job.raw + start if job.raw != NULL else scratch
         measure(rows, batch, job.points, NULL, job.labels + start, batch.count, raw)
         if job.cost != NULL:
-            if rows.weight != NULL or rows.metric.unit:
-                for i in range(batch.count):
-                    weight = weight_of(rows, start + i)
-                    raw[i] = weight * cost_of(rows.metric, raw[i]) if weight > 0 else 0
+            for i in range(batch.count if metric.unit else 0):
+                raw[i] = cost_of(metric, raw[i])
+            for i in range(batch.count if rows.weight != NULL or rows.has_zero_rows else 0):
+                weight = weight_of(rows, start + i)
+                raw[i] = weight * raw[i] if weight > 0 else 0
             cost += rows.run.kernels.savings(raw, NULL, NULL, batch.count, NULL, 0)
         start += batch.count
     if job.cost != NULL:

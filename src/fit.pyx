@@ -4,6 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport uint64_t
 
+from .arrays cimport FLOAT32, FLOAT64, INT32, INT64, new_matrix, new_vector
 from .centers cimport centers_for
 from .columns cimport Columns, describe_columns, find_divisors
 from .distance cimport inertia_of
@@ -13,7 +14,6 @@ from .lloyd cimport CALLED_OFF, CLOSE, STABLE, lloyd_for
 from .machine cimport occupy
 from .metric cimport metric_named
 from .online cimport online_for
-from .outputs cimport data_of
 from .passes cimport run_passes
 from .rows cimport borrow
 from .run cimport new_run, scramble
@@ -21,9 +21,6 @@ from .seeding cimport seeder_for
 from .tuning cimport SMALL_INPUT_ROWS
 
 import numpy as np
-
-cdef object empty = np.empty
-cdef object FLOAT32 = np.dtype(np.float32), INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
 
 
 @cython.final
@@ -61,17 +58,16 @@ cdef class Fit:
             self.centers.by_value = isinstance(init, str) and init == "auto"
             self.to_float32 = self.rows.type == KM_FLOAT32 or self.rows.type == KM_FLOAT16
 
-        centers = empty((k, self.rows.d), FLOAT32 if self.to_float32 else None)
-        labels, sizes, cluster_weights = empty(self.rows.n, INT32), empty(k, INT64), empty(k)
-        scale = empty(self.rows.d) if settings.standardize else None
-        self.best_centers, self.best_labels = data_of(centers), <int32_t*>data_of(labels)
-        self.best_sizes, self.best_weights = <int64_t*>data_of(sizes), <double*>data_of(cluster_weights)
-        self.divisors = <double*>data_of(scale) if settings.standardize else NULL
-        self.arrays = {"cluster_centers_": centers, "labels_": labels, "cluster_sizes_": sizes,
-                       "cluster_weights_": cluster_weights, "scale_": scale, "_metric": settings.metric}
+        self.arrays = {
+            "cluster_centers_": new_matrix(k, self.rows.d, FLOAT32 if self.to_float32 else FLOAT64, &self.best_centers),
+            "labels_": new_vector(self.rows.n, INT32, &self.best_labels),
+            "cluster_sizes_": new_vector(k, INT64, &self.best_sizes),
+            "cluster_weights_": new_vector(k, FLOAT64, &self.best_weights),
+            "scale_": new_vector(self.rows.d, FLOAT64, &self.divisors) if settings.standardize else None,
+            "_metric": settings.metric,
+        }
         if self.online is not None:
-            lengths = empty(k)
-            self.arrays["_lengths"], self.lengths = lengths, <double*>data_of(lengths)
+            self.arrays["_lengths"] = new_vector(k, FLOAT64, &self.lengths)
         if names is not None:
             self.arrays["feature_names_in_"] = np.array(names, object)
 

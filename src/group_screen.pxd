@@ -35,9 +35,11 @@ cdef class GroupScreen:
     cdef int8_t* codes
     cdef km_quantum* quanta
     cdef float* lower
+    cdef int64_t blocks
     cdef char* quantized  # for each block
     cdef GroupScratch* scratch
 
-    cdef int allocate(self, const Frame* frame, int block_size, bint keep) except -1 nogil
+    cdef int allocate(self, const Frame* frame, int block_size, int64_t kept_rows) except -1 nogil
+    cdef void drop_codes(self) noexcept nogil
     cdef bint assign(self, Block* block) noexcept nogil
     cdef void forget(self, int64_t row, int32_t label) noexcept nogil

@@ -24,10 +24,10 @@ cdef enum:
 @cython.final
 @cython.no_gc
 cdef class GroupScreen:
-    cdef int allocate(self, const Frame* frame, int block_size, bint keep) except -1 nogil:
+    cdef int allocate(self, const Frame* frame, int block_size, int64_t kept_rows) except -1 nogil:
         """If memory is too short to keep the codes and bounds, each sweep makes them anew."""
-        cdef int64_t d = self.rows.d, blocks = ceil_div(self.rows.n, block_size)
-        cdef double spare = 2 * d - code_stride(d) + SPARE_BOUND_BYTES / (self.rows.n if keep else 64 * block_size)
+        cdef int64_t d = self.rows.d, blocks = ceil_div(kept_rows, block_size)
+        cdef double spare = 2 * d - code_stride(d) + SPARE_BOUND_BYTES / (kept_rows or 64 * block_size)
         cdef int thread
         self.frame = frame
         self.block_size = block_size
@@ -35,10 +35,10 @@ cdef class GroupScreen:
         self.panels.allocate(frame, clamp(<int64_t>(spare * block_size / self.pitch / sizeof(float)), 1, 1024))
         cdef int64_t block_bytes = (block_size * (code_stride(d) + sizeof(km_quantum))
                                     + self.panels.count * self.pitch * sizeof(float))
-        self.codes = <int8_t*>self.rows.run.try_take(blocks, block_bytes) if keep else NULL
+        self.codes = <int8_t*>self.rows.run.try_take(blocks, block_bytes) if kept_rows else NULL
         self.keep = self.codes != NULL
         if self.keep:
-            self.quantized = <char*>self.rows.run.zeros(blocks, 1)
+            self.blocks, self.quantized = blocks, <char*>self.rows.run.zeros(blocks, 1)
         else:
             blocks = self.rows.run.threads
             self.codes = <int8_t*>self.rows.run.take(blocks, block_bytes)
@@ -48,6 +48,11 @@ cdef class GroupScreen:
         for thread in range(self.rows.run.threads):
             allocate_scratch(self, &self.scratch[thread])
         return 0
+
+    cdef void drop_codes(self) noexcept nogil:
+        """The next sweep is of other rows."""
+        if self.keep:
+            memset(self.quantized, 0, self.blocks)
 
     cdef bint assign(self, Block* block) noexcept nogil:
         """Labels a block; or changes no label and returns False, if the screen leaves too many candidates here."""

@@ -97,11 +97,11 @@ cdef extern from "kernels.h" nogil:
         void (*survey)(const km_batch*, km_digits*) noexcept nogil
 
         void (*measure)(const km_batch*, const km_points*, const int32_t*, const int32_t*, int, double*) noexcept nogil
-        void (*squares)(const km_batch*, double*) noexcept nogil
+        void (*unit_factors)(const km_batch*, double*) noexcept nogil
         void (*transpose)(const km_batch*, double*) noexcept nogil
         void (*tabulate)(const double*, int, int64_t, const km_points*, int, double*, int64_t) noexcept nogil
         double (*savings)(const double*, const double*, const double*, int, int64_t*, int64_t) noexcept nogil
-        int32_t (*first_least)(double*, int) noexcept nogil
+        int32_t (*closest)(const km_batch*, const km_points*, double*, double*) noexcept nogil
 
         void (*approach)(double*, const double*, double, double, int64_t) noexcept nogil
         void (*transfer)(const km_batch*, const double*, const int32_t*, const int32_t*, const km_sums*) noexcept nogil

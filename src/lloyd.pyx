@@ -2,7 +2,7 @@
 
 cimport cython
 
-from .assign cimport assigner_for
+from .assign cimport REPEATED, assigner_for
 from .progress cimport report
 from .repair cimport find_donors
 from .stopping cimport close_enough, has_cycled
@@ -14,7 +14,7 @@ cdef Lloyd lloyd_for(Centers centers, int k):
     lloyd.centers = centers
     lloyd.tally = Tally.__new__(Tally)
     lloyd.tally.rows = centers.rows
-    lloyd.assigner = assigner_for(centers, k, centers.rows.n, lloyd.tally)
+    lloyd.assigner = assigner_for(centers, k, centers.rows.n, REPEATED, lloyd.tally)
     lloyd.updater = updater_for(centers, lloyd.tally)
     return lloyd
 
@@ -33,7 +33,7 @@ cdef class Lloyd:
     cdef int start(self, int32_t* labels) except -1 nogil:
         """The centers are new."""
         self.n_iter = 0
-        self.assigner.restart(labels)
+        self.assigner.restart(labels, 0, self.centers.rows.n)
         return self.tally.clear()
 
     cdef int run(self, bint to_float32) except -1 nogil:

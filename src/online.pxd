@@ -11,23 +11,26 @@ from .rows cimport Rows
 cdef class Online:
     cdef Rows rows
     cdef Centers centers
-    cdef Assigner assigner  # labels large batches; None if there are none
+    cdef Assigner assigner  # labels a stretch of rows ahead of their turn; None if there are too few
     cdef int64_t batch_size
+    cdef int64_t stretch  # the most rows that are labelled at once
     cdef double decay  # what is left of every count after one more row
     cdef int unfounded  # the last centers, which wait for a row unlike all before it
-    cdef int64_t work  # since the last look for Ctrl-C
     cdef double* counts
     cdef double* lengths  # cosine: of each running mean, whose direction is the center
-    cdef double* columns  # the centers, transposed for the referee
-    cdef double* raw
+    cdef int32_t* ahead  # a stretch's labels
+    cdef double* before  # where the centers were when they were given
+    cdef double fastest  # at least the largest drift since
+    cdef int64_t doubts  # rows of this stretch whose label may have been overtaken
+    cdef bint all_ahead  # the last stretch was all rows
     cdef double* points  # a batch of rows, and one more point
-    cdef int32_t* chosen  # a batch's labels
+    cdef double nearest_raw
+    cdef int64_t work  # since the last look for Ctrl-C
 
     cdef int allocate(self, double* counts, double* lengths) except -1 nogil
     cdef int64_t learn(self, int32_t* labels) except -1 nogil
-    cdef int32_t closest(self, double* point) except -1 nogil
+    cdef int relabel(self, int32_t* labels) except -1 nogil
     cdef void absorb(self, int32_t center, const double* point, double weight) noexcept nogil
-    cdef void park_unfounded(self) noexcept nogil
 
 
 cdef Online online_for(Centers centers, int k, int64_t batch_size, double decay)

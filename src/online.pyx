@@ -1,23 +1,35 @@
-"""The online update: each row goes to its nearest center, which moves to the running mean of its rows."""
+"""The online update: each row goes to its nearest center, which moves to the running mean of its rows.
+
+Even the sequential update labels a stretch of rows ahead, on the screens. At its turn a row keeps that label if the
+centers have not drifted by more than its margin since; otherwise the referee is asked again.
+"""
 
 cimport cython
 from libc.math cimport isfinite
 from libc.string cimport memcpy
 
-from .assign cimport assigner_for
+from .assign cimport MARGINS, REPEATED, assigner_for
 from .centers cimport center_at, normalize
-from .kernels cimport KM_TILE, km_points, round_up
-from .metric cimport cost_of
+from .distance cimport between, closest
+from .kernels cimport clamp
+from .metric cimport cost_of, length_of
 from .rows cimport weight_of
-from .tuning cimport SCREENED_BATCH_ROWS
+from .tuning cimport FEW_ROWS, LONGEST_STRETCH, SHORTEST_STRETCH
+
+cdef enum:
+    SMALL_BATCH = 256  # at least SHORTEST_STRETCH
 
 
 cdef Online online_for(Centers centers, int k, int64_t batch_size, double decay):
     cdef Online online = Online.__new__(Online)
     online.rows, online.centers, online.decay = centers.rows, centers, decay
     online.batch_size = min(batch_size, centers.rows.n)
-    if online.batch_size >= SCREENED_BATCH_ROWS:
-        online.assigner = assigner_for(centers, k, online.batch_size, None)
+    online.stretch = online.batch_size
+    if online.batch_size >= SHORTEST_STRETCH:
+        online.assigner = assigner_for(centers, k, online.stretch, REPEATED, None)
+    elif centers.rows.n > 2 * FEW_ROWS:
+        online.stretch = min(<int64_t>LONGEST_STRETCH // online.batch_size * online.batch_size, centers.rows.n)
+        online.assigner = assigner_for(centers, k, online.stretch, MARGINS, None)
     return online
 
 
@@ -27,118 +39,169 @@ cdef class Online:
     cdef int allocate(self, double* counts, double* lengths) except -1 nogil:
         """The rows have been surveyed."""
         self.counts, self.lengths = counts, lengths
-        self.columns = <double*>self.rows.run.take(round_up(self.centers.k, 16) * self.rows.d, sizeof(double))
-        self.raw = <double*>self.rows.run.take(self.centers.k + KM_TILE, sizeof(double))
         self.points = <double*>self.rows.run.take((self.rows.capacity + 1) * self.rows.stride, sizeof(double))
-        self.chosen = <int32_t*>self.rows.run.take(self.batch_size, sizeof(int32_t))
-        return 0 if self.assigner is None else self.assigner.allocate(1)
+        self.ahead = <int32_t*>self.rows.run.take(self.stretch, sizeof(int32_t))
+        if self.assigner is not None:
+            self.before = <double*>self.rows.run.take(self.centers.k * self.rows.stride, sizeof(double))
+            self.assigner.allocate(1)
+        return 0
 
     cdef int64_t learn(self, int32_t* labels) except -1 nogil:
         """One pass over the rows. Returns how many of positive weight got another label than they had."""
-        cdef int64_t start = 0, moved = 0, size
-        self.centers.transpose(self.columns)
-        while start < self.rows.n:
-            if self.batch_size == 1 or self.unfounded:
-                size = min(<int64_t>self.rows.capacity if self.batch_size == 1 else 1, self.rows.n - start)
-                moved += take_in(self, start, size, NULL, labels + start)
-            else:
-                size = min(self.batch_size, self.rows.n - start)
-                label_batch(self, start, size)
-                moved += take_in(self, start, size, self.chosen, labels + start)
-            start += size
+        cdef int64_t n = self.rows.n, start = 0, moved = 0, size = self.stretch, count
+        while self.unfounded and start < n:
+            moved += take_in(self, start, 1, False, labels)
+            start += 1
+        while start < n:
+            count = min(size, n - start)
+            if self.assigner is not None:
+                label_ahead(self, start, count)
+            moved += take_in(self, start, count, self.assigner is not None, labels)
+            start += count
+            if self.assigner is not None and self.batch_size < SHORTEST_STRETCH:
+                # The faster the centers drift, the shorter the stretch that is worth labelling ahead.
+                size = size // 2 if 4 * self.doubts > count else size * 2 if 16 * self.doubts < count else size
+                size = clamp(size, min(<int64_t>SHORTEST_STRETCH, self.stretch), self.stretch)
+                size = size // self.batch_size * self.batch_size
+        park_unfounded(self)
         return moved
 
-    cdef int32_t closest(self, double* point) except -1 nogil:
-        """By the referee alone; the distance is left in `raw`."""
-        cdef km_points points = self.rows.points(point)
-        cdef int64_t j = 0
-        while self.rows.metric.unit and point[j] == 0:
-            j += 1
-            if j == self.rows.d:
-                return 0  # a zero row is as near to one center as to any other
-        self.rows.run.kernels.tabulate(self.columns, self.centers.k, self.rows.d, &points, 1, self.raw, 0)
-        cdef int32_t center = self.rows.run.kernels.first_least(self.raw, self.centers.k)
-        if not isfinite(self.raw[center]):
-            self.rows.complain()
-        return center
+    cdef int relabel(self, int32_t* labels) except -1 nogil:
+        """After `learn`, gives each row its nearest center as they are now."""
+        cdef int64_t start = 0, count
+        cdef int c
+        if self.all_ahead:  # the bounds still serve
+            for c in range(self.centers.k):
+                if self.centers.drift[c] >= 0:
+                    note_drift(self, c)
+            self.assigner.sweep()
+            memcpy(labels, self.ahead, self.rows.n * sizeof(int32_t))
+            return 0
+        while start < self.rows.n:
+            count = min(self.stretch if self.assigner is not None else 1, self.rows.n - start)
+            if self.assigner is not None:
+                label_ahead(self, start, count)
+                memcpy(labels + start, self.ahead, count * sizeof(int32_t))
+            else:
+                self.rows.read(0, start, self.points)
+                labels[start] = ask_referee(self, self.points)
+            start += count
+        return 0
 
     cdef void absorb(self, int32_t center, const double* point, double weight) noexcept nogil:
         """n += w; m += w * (x - m) / n. A center with count 0 becomes the row."""
         cdef int64_t stride = self.rows.stride, j
         cdef double* value = center_at(self.centers, center)
         cdef double* mean = value
+        cdef double count = self.counts[center]
         if self.rows.metric.unit:
             mean = self.points + self.rows.capacity * stride
             for j in range(stride):
                 mean[j] = value[j] * self.lengths[center]
-        if self.counts[center] == 0:
+        if count == 0:
             memcpy(mean, point, stride * sizeof(double))
         else:
-            self.rows.run.kernels.approach(mean, point, weight, self.counts[center] + weight, stride)
-        self.counts[center] += weight
+            self.rows.run.kernels.approach(mean, point, weight, count + weight, stride)
+        self.counts[center] = count + weight
         if self.rows.metric.unit:  # a mean of zero leaves the direction as it was
             self.lengths[center] = normalize(self.rows, mean, self.centers.published + center * stride)
             normalize(self.rows, self.centers.published + center * stride, value)
 
-    cdef void park_unfounded(self) noexcept nogil:
-        """Puts the centers that still wait onto the first, where they win no row."""
-        cdef int64_t stride = self.rows.stride, c
-        for c in range(max(1, self.centers.k - self.unfounded), self.centers.k):
-            memcpy(center_at(self.centers, c), center_at(self.centers, 0), stride * sizeof(double))
-            memcpy(self.centers.published + c * stride, self.centers.published, stride * sizeof(double))
-            self.centers.transpose_one(c, self.columns)
 
-
-cdef int label_batch(Online online, int64_t start, int64_t size) except -1 nogil:
-    cdef int64_t i
-    if online.assigner is not None:
-        online.assigner.first, online.assigner.end = start, start + size
-        online.assigner.restart(online.chosen)
-        return online.assigner.sweep()
-    for i in range(size):
-        online.rows.read(0, start + i, online.points)
-        online.chosen[i] = online.closest(online.points)
+cdef int label_ahead(Online online, int64_t start, int64_t count) except -1 nogil:
+    online.assigner.restart(online.ahead, start, start + count)
+    online.assigner.sweep()
+    online.fastest, online.doubts, online.all_ahead = 0, 0, count == online.rows.n
     return 0
 
 
-cdef int64_t take_in(Online online, int64_t start, int64_t size, const int32_t* chosen, int32_t* labels) except -1 nogil:
-    """Moves a center for each row in turn: the one chosen beforehand, or else the nearest at that moment."""
-    cdef int64_t stride = online.rows.stride, moved = 0, done = 0, count, i
-    cdef bint transposed = online.assigner is None or online.unfounded
+cdef int64_t take_in(Online online, int64_t start, int64_t count, bint ahead, int32_t* labels) except -1 nogil:
+    """Moves a center for each of some rows. Those of one batch get their labels before any of them moves a center."""
+    cdef int64_t stride = online.rows.stride, batch_size = 1 if online.unfounded else online.batch_size
+    cdef int64_t moved = 0, done = 0, size, row, i, place = 0
+    cdef bint as_given = ahead and batch_size >= count
+    cdef int32_t[SMALL_BATCH] batch_labels
     cdef double* point
     cdef double weight
     cdef int32_t center
-    while done < size:
-        count = min(<int64_t>online.rows.capacity, size - done)
-        online.rows.run.kernels.read(online.rows.fetch(0, start + done, NULL, count), online.points, stride)
-        for i in range(done, done + count):
-            point, weight = online.points + (i - done) * stride, weight_of(online.rows, start + i)
-            center = chosen[i] if chosen != NULL else online.closest(point)
+    while done < count:
+        size = min(<int64_t>online.rows.capacity, count - done)
+        if 1 < batch_size and not as_given:
+            size = min(batch_size - place, size)
+            if place == 0:
+                for i in range(min(batch_size, count - done)):
+                    online.rows.read(0, start + done + i, online.points)
+                    batch_labels[i] = present_label(online, start + done + i, ahead, online.points)
+        online.rows.run.kernels.read(online.rows.fetch(0, start + done, NULL, size), online.points, stride)
+        for i in range(size):
+            row, point = start + done + i, online.points + i * stride
+            if as_given:
+                center = online.ahead[done + i]
+            else:
+                center = present_label(online, row, ahead, point) if batch_size == 1 else batch_labels[place + i]
+            weight = weight_of(online.rows, row)
             if weight > 0:
                 if online.unfounded:
                     center = found(online, center)
                 if online.decay != 1:
                     age(online.counts, online.centers.k, online.decay)
+                if ahead and online.centers.drift[center] < 0:
+                    memcpy(online.before + center * stride, center_at(online.centers, center), stride * sizeof(double))
+                    online.centers.drift[center] = 0
                 online.absorb(center, point, weight)
-                if transposed:
-                    online.centers.transpose_one(center, online.columns)
-                moved += labels[i] != center
-            labels[i] = center
-            online.work += 64 + online.centers.k * stride
-            if online.work > 1 << 22:
-                online.work = 0
-                online.rows.run.check()
-        done += count
+                if ahead and not as_given:
+                    note_drift(online, center)
+                moved += labels[row] != center
+            labels[row] = center
+        done, place = done + size, (place + size) % batch_size
+        watch(online, size * stride)
     return moved
+
+
+cdef inline int32_t present_label(Online online, int64_t row, bint ahead, const double* point) except -1 nogil:
+    if ahead and online.assigner.holds(row, online.fastest):
+        return online.ahead[row - online.assigner.first]
+    online.doubts += 1
+    return ask_referee(online, point)
+
+
+cdef int32_t ask_referee(Online online, const double* point) except -1 nogil:
+    cdef int32_t center = closest(online.rows, point, &online.centers.points, online.centers.k, &online.nearest_raw)
+    if not isfinite(online.nearest_raw):
+        online.rows.complain()
+    watch(online, online.centers.k * online.rows.stride)
+    return center
+
+
+cdef inline int watch(Online online, int64_t values) except -1 nogil:
+    online.work += values
+    if online.work > 1 << 20:
+        online.work = 0
+        online.rows.run.check()
+    return 0
+
+
+cdef inline void note_drift(Online online, int32_t center) noexcept nogil:
+    cdef double raw = between(online.rows, center_at(online.centers, center), online.before + center * online.rows.stride)
+    online.centers.drift[center] = length_of(online.rows.metric, raw)
+    online.fastest = max(online.fastest, online.centers.drift[center])
 
 
 cdef inline int32_t found(Online online, int32_t nearest) noexcept nogil:
     """A row founds the next center unless it lies on one that has been founded."""
     cdef int32_t waiting = online.centers.k - online.unfounded
-    if nearest < waiting and cost_of(online.rows.metric, online.raw[nearest]) == 0:
+    if nearest < waiting and cost_of(online.rows.metric, online.nearest_raw) == 0:
         return nearest
     online.unfounded -= 1
     return waiting
+
+
+cdef void park_unfounded(Online online) noexcept nogil:
+    """Puts the centers that still wait onto the first, where they win no row."""
+    cdef int64_t stride = online.rows.stride, c
+    for c in range(max(1, online.centers.k - online.unfounded), online.centers.k):
+        memcpy(center_at(online.centers, c), center_at(online.centers, 0), stride * sizeof(double))
+        memcpy(online.centers.published + c * stride, online.centers.published, stride * sizeof(double))
 
 
 cdef inline void age(double* counts, int k, double decay) noexcept nogil:

@@ -49,7 +49,7 @@ def follow(X, path, str metric, divisors=None):
 cdef dict ranked(Assigner assigner):
     cdef Rows rows = assigner.rows
     cdef int32_t[::1] seen = np.empty(rows.n + KM_TILE, np.int32)
-    cdef float[:, ::1] bounds = np.empty((2, rows.n + KM_TILE), np.float32)
+    cdef float[:, ::1] bounds = np.zeros((2, rows.n + KM_TILE), np.float32)
     cdef Block block
     cdef int64_t row, count
     assigner.tiles.refresh()

@@ -1,35 +1,27 @@
 """Questions to a fitted model: labels, nearest centers, distances and inertia of some rows."""
 
 cimport cython
-from libc.math cimport isfinite
+from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int32_t, int64_t
 
-from .assign cimport Assigner, assigner_for
+from .arrays cimport FLOAT32, FLOAT64, INT32, Layout, describe, new_matrix, new_vector
+from .assign cimport ONCE, RANKING, Assigner, assigner_for
 from .centers cimport Centers, centers_for
 from .distance cimport inertia_of
 from .tile_screen cimport tile_cycles
 from .kernels cimport KM_FLOAT16, KM_FLOAT32, km_batch, km_points
 from .machine cimport occupy
 from .metric cimport distance_of, metric_named
-from .outputs cimport data_of
 from .rows cimport Rows, borrow, borrow_points
 from .run cimport Run, new_run
 from .transform cimport fill_distances
 from .tuning cimport CYCLES_WITH_GIL, FEW_ROWS
-
-import numpy as np
-
-cdef object empty = np.empty
-cdef object FLOAT32 = np.dtype(np.float32), INT32 = np.dtype(np.int32)
 
 cdef enum Question:
     LABELS
     INERTIA
     NEAREST
     DISTANCES
-
-cdef enum:
-    BATCH = 256  # at least any batch's capacity
 
 
 @cython.final
@@ -50,8 +42,21 @@ cdef class Query:
 
 def predict(X, names, centers, scale, str metric, n_threads):
     cdef Query query = new_query(X, names, centers, scale, metric, n_threads)
-    labels = empty(query.rows.n, INT32)
-    query.labels = <int32_t*>data_of(labels)
+    return labels_for(query)
+
+
+def predict_plain(dict state, X):
+    """`predict` straight from a model's attributes; None if they or X need a closer look first."""
+    cdef Layout rows, source
+    centers, metric, n_threads = state.get("cluster_centers_"), state.get("_metric"), state.get("n_threads")
+    if (metric is None or not (n_threads is None or (type(n_threads) is int and n_threads > 0))
+            or not (describe(X, &rows) and describe(centers, &source) and rows.d == source.d)):
+        return None
+    return labels_for(new_query(X, None, centers, state.get("scale_"), metric, n_threads))
+
+
+cdef object labels_for(Query query):
+    labels = new_vector(query.rows.n, INT32, &query.labels)
     ask(query, LABELS)
     return labels
 
@@ -65,16 +70,16 @@ def inertia(X, names, centers, scale, str metric, n_threads, weights):
 
 def nearest(X, names, centers, scale, str metric, n_threads, int n):
     cdef Query query = new_query(X, names, centers, scale, metric, n_threads)
-    labels, distances = empty((query.rows.n, n), INT32), empty((query.rows.n, n))
-    query.labels, query.distances, query.n_nearest = <int32_t*>data_of(labels), data_of(distances), n
+    labels = new_matrix(query.rows.n, n, INT32, &query.labels)
+    distances = new_matrix(query.rows.n, n, FLOAT64, &query.distances)
+    query.n_nearest = n
     ask(query, NEAREST)
-    return labels, distances.astype(FLOAT32) if query.float32 else distances
+    return labels, distances.astype("float32") if query.float32 else distances
 
 
 def transform(X, names, centers, scale, str metric, n_threads):
     cdef Query query = new_query(X, names, centers, scale, metric, n_threads)
-    distances = empty((query.rows.n, query.source.n), FLOAT32 if query.float32 else None)
-    query.distances = data_of(distances)
+    distances = new_matrix(query.rows.n, query.source.n, FLOAT32 if query.float32 else FLOAT64, &query.distances)
     ask(query, DISTANCES)
     return distances
 
@@ -94,8 +99,8 @@ cdef int ask(Query query, Question question) except -1:
     if question != LABELS or query.rows.n > FEW_ROWS or query.rows.metric.unit:
         query.centers = centers_for(query.rows)
         if question != DISTANCES:
-            query.assigner = assigner_for(query.centers, query.source.n, query.rows.n if question != NEAREST else 0, None)
-            query.assigner.end = query.rows.n
+            query.assigner = assigner_for(query.centers, query.source.n, query.rows.n,
+                                          RANKING if question == NEAREST else ONCE, None)
     if query.cycles < CYCLES_WITH_GIL:
         return answer(query, question)
     with nogil:
@@ -129,7 +134,7 @@ cdef int answer(Query query, Question question) except -1 nogil:
         query.labels = <int32_t*>query.run.take(query.rows.n, sizeof(int32_t))
         if query.rows.metric.unit:
             query.rows.survey()
-    query.assigner.restart(query.labels)
+    query.assigner.restart(query.labels, 0, query.rows.n)
     query.assigner.sweep()
     if question == INERTIA:
         query.inertia = inertia_of(query.rows, &query.centers.points, query.labels)
@@ -139,23 +144,18 @@ cdef int answer(Query query, Question question) except -1 nogil:
 cdef int label_few(Query query) except -1 nogil:
     """The referee alone, with the parts swapped: the centers are read in place, and measured against each row."""
     cdef km_points point = query.rows.points(<double*>query.run.take(query.rows.stride, sizeof(double)))
-    cdef double raw[BATCH]
     cdef double best, total
     cdef km_batch* batch
     cdef int64_t row, first
     cdef int i
     for row in range(query.rows.n):
         query.rows.read(0, row, point.values)
-        first, best, total, query.labels[row] = 0, 0, 0, 0
+        first, best, total, query.labels[row] = 0, INFINITY, 0, 0
         while first < query.source.n:
             batch = query.source.fetch(0, first, NULL, min(<int64_t>query.source.capacity, query.source.n - first))
-            query.run.kernels.measure(batch, &point, NULL, NULL, batch.count, raw)
-            if first == 0:
-                best = raw[0]
-            for i in range(batch.count):
-                total += raw[i]
-                if raw[i] < best:
-                    best, query.labels[row] = raw[i], first + i
+            i = query.run.kernels.closest(batch, &point, &best, &total)
+            if i >= 0:
+                query.labels[row] = first + i
             first += batch.count
         if not isfinite(total):
             query.source.require_finite_centers()

@@ -18,7 +18,8 @@ cdef struct Reader:
 @cython.no_gc
 cdef class Rows:
     cdef Run run
-    cdef Py_buffer view
+    cdef object array
+    cdef const char* data
     cdef object names
     cdef Metric metric
     cdef int64_t n, d
@@ -36,6 +37,7 @@ cdef class Rows:
     cdef Rows weights  # one column, or None
     cdef const double* weight
     cdef double* unit
+    cdef bint has_zero_rows
     cdef double* scale
     cdef km_digits digits
 
@@ -55,14 +57,14 @@ cdef class Rows:
 
 cdef Rows borrow(object X, Metric metric, object names)
 cdef Rows borrow_points(object points, Rows rows, object divisors)
-cdef double unit_factor(const char* row, bint wide, int64_t d, double squares) noexcept nogil
+cdef double careful_factor(const char* row, bint wide, int64_t d) noexcept nogil
 
 
 cdef inline double weight_of(Rows rows, int64_t row) noexcept nogil:
     """A zero row has no direction, so under cosine it weighs nothing. That is known after `survey`."""
     if rows.index != NULL:
         row = rows.index[row]
-    if rows.unit != NULL and rows.unit[row] == 0:
+    if rows.has_zero_rows and rows.unit[row] == 0:
         return 0
     return rows.weight[row] if rows.weight != NULL else 1
 

@@ -1,12 +1,12 @@
 """The input, borrowed. Nothing else knows its type or layout: the rest of the core asks for batches."""
 
 cimport cython
-from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport INFINITY, fabs, frexp, isfinite, isnan, ldexp, sqrt
-from libc.string cimport memcpy, strlen
+from libc.string cimport memcpy
 
-from .kernels cimport (KM_FLOAT16, KM_FLOAT32, KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, KM_UINT8, batch_of,
-                       ceil_div, clamp, round_up)
+from .arrays cimport Layout, describe, vector_data
+from .kernels cimport KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, batch_of, ceil_div, clamp, round_up
+from .run cimport raise_flag
 from .tuning cimport MOST_SCREENED_COLUMNS
 
 import numpy as np
@@ -18,27 +18,23 @@ cdef enum:
 
 
 cdef Rows borrow(object X, Metric metric, object names):
-    """X is a 2-D array of native float64, float32, float16 or uint8. Set `run`, then `open` it."""
+    """X is an array that `describe` accepts. Set `run`, then `open` it."""
     cdef Rows rows = Rows.__new__(Rows)
-    PyObject_GetBuffer(X, &rows.view, PyBUF_RECORDS_RO)
-    cdef char code = rows.view.format[strlen(rows.view.format) - 1]
-    if rows.view.ndim != 2 or code not in b"dfeB":
-        raise TypeError("the core reads 2-D arrays of float64, float32, float16 or uint8")
-    rows.type = KM_FLOAT64 if code == b"d" else KM_FLOAT32 if code == b"f" else KM_FLOAT16 if code == b"e" else KM_UINT8
-    rows.metric = metric
-    rows.names = names
-    rows.n, rows.d = rows.view.shape[0], rows.view.shape[1]
-    rows.row_stride = rows.view.strides[0]
-    rows.column_stride = rows.view.strides[1] if rows.d > 1 else rows.view.itemsize
+    cdef Layout layout
+    if not describe(X, &layout):
+        raise TypeError("the core reads plain 2-D arrays of float64, float32, float16 or uint8")
+    rows.array, rows.metric, rows.names = X, metric, names
+    rows.data, rows.type, rows.n, rows.d = layout.data, layout.type, layout.n, layout.d
+    rows.row_stride, rows.column_stride = layout.row_stride, layout.column_stride
     rows.stride = round_up(rows.d, KM_PARTS)
-    rows.in_place = rows.view.itemsize >= 4 and rows.column_stride == rows.view.itemsize
+    rows.in_place = layout.itemsize >= 4 and rows.column_stride == layout.itemsize
     # Kernels read past a row's end, which is safe for rows that start far enough before the last one.
-    rows.last_safe = <const char*>rows.view.buf + max(0, (rows.n - 1) * rows.row_stride) - KM_OVERREAD
+    rows.last_safe = rows.data + max(0, (rows.n - 1) * rows.row_stride) - KM_OVERREAD
     # By the shape alone, not the type or layout: sums that steer a result are taken batch by batch.
     if rows.d > MOST_SCREENED_COLUMNS:
         rows.capacity = 1
     else:
-        rows.capacity = clamp(BATCH_VALUES // max(rows.d, 1) // KM_TILE * KM_TILE, KM_TILE, BATCH_ROWS)
+        rows.capacity = clamp(BATCH_VALUES // rows.d // KM_TILE * KM_TILE, KM_TILE, BATCH_ROWS)
     rows.capacity = clamp(rows.n, 1, rows.capacity)
     return rows
 
@@ -46,33 +42,29 @@ cdef Rows borrow(object X, Metric metric, object names):
 cdef Rows borrow_points(object points, Rows rows, object divisors):
     """Centers to measure `rows` against, read as they are. Also gives `rows` a fitted model's scale, if it has one."""
     cdef Rows source = borrow(points, Metric(False, False, False), None)
-    cdef const double[::1] divisor
     cdef int64_t j
     if source.d != rows.d:
         raise ValueError(f"X has {rows.d} columns, but the centers have {source.d}")
     if divisors is not None:
-        divisor = rows.divisors = np.ascontiguousarray(divisors, np.float64)
-        if divisor.shape[0] != rows.d:
-            raise ValueError(f"scale_ has {divisor.shape[0]} divisors, but the centers have {rows.d} columns")
+        rows.divisors = divisors if vector_data(divisors, rows.d) != NULL else np.array(divisors, np.float64)
+        rows.divisor = vector_data(rows.divisors, rows.d)
+        if rows.divisor == NULL:
+            raise ValueError(f"scale_ must have one divisor for each of the {rows.d} columns")
         for j in range(rows.d):
-            if not 1e-300 <= divisor[j] < INFINITY:
-                raise ValueError(f"scale_ has {divisor[j]} for column {j}; divisors must be finite and above 0")
-        rows.divisor = &divisor[0]
+            if not 1e-300 <= rows.divisor[j] < INFINITY:
+                raise ValueError(f"scale_ has {rows.divisor[j]} for column {j}; divisors must be finite and above 0")
     return source
 
 
 @cython.final
 @cython.no_gc
 cdef class Rows:
-    def __dealloc__(self):
-        PyBuffer_Release(&self.view)
-
     cdef int weigh(self, object weights) except -1:
         """`weights` is None, or a contiguous float64 array with a checked weight for each row."""
         if weights is not None:
             self.weights = borrow(weights.reshape(self.n, 1), Metric(False, False, False), None)
             self.weights.run = self.run
-            self.weight = <const double*>self.weights.view.buf
+            self.weight = <const double*>self.weights.data
         return 0
 
     cdef int open(self) except -1 nogil:
@@ -112,9 +104,10 @@ cdef class Rows:
         cdef int i
         if batch.unit != NULL:
             if self.unit == NULL:
-                self.run.kernels.squares(batch, batch.unit)
+                self.run.kernels.unit_factors(batch, batch.unit)
                 for i in range(count):
-                    batch.unit[i] = unit_factor(batch.row[i], batch.wide, self.d, batch.unit[i])
+                    if not 1e-140 < batch.unit[i] < 1e140:
+                        batch.unit[i] = careful_factor(batch.row[i], batch.wide, self.d)
             else:
                 for i in range(count):
                     row = start + (picks[i] if picks != NULL else i)
@@ -131,7 +124,7 @@ cdef class Rows:
         cdef const char** row = batch.row
         cdef const char** source = row if self.in_place else reader.source
         cdef int64_t stride = self.row_stride, size = columns * (8 if batch.wide else 4)
-        cdef const char* first = <const char*>self.view.buf + start * stride + column * self.column_stride
+        cdef const char* first = self.data + start * stride + column * self.column_stride
         cdef int32_t last = 0
         cdef int i
         batch.count, batch.d, batch.scattered = count, columns, picks != NULL and self.in_place
@@ -255,25 +248,27 @@ cdef void survey_rows(Rows rows, double* unit, int64_t index, int thread) noexce
                 unit[start + i] = batch.unit[i]
                 if not isfinite(batch.unit[i]):
                     digits.largest = INFINITY
+                elif batch.unit[i] == 0:
+                    raise_flag(&rows.has_zero_rows)
         start += batch.count
 
 
-cdef double unit_factor(const char* row, bint wide, int64_t d, double squares) noexcept nogil:
-    """What gives a row length 1, from the sum of its squares; 0 for a zero row."""
-    cdef double largest = 0, shrink
+cdef double careful_factor(const char* row, bint wide, int64_t d) noexcept nogil:
+    """What gives a row length 1 where its squares leave float64's range; 0 for a zero row."""
+    cdef double largest = 0, squares = 0, shrink
     cdef int exponent = 0
     cdef int64_t j
-    if 1e-280 < squares < 1e280 or isnan(squares):
-        return 1 / sqrt(squares)
     for j in range(d):
+        if not isfinite(value_at(row, wide, j)):
+            return INFINITY
         largest = max(largest, fabs(value_at(row, wide, j)))
     if largest == 0:
         return 0
     frexp(largest, &exponent)
-    shrink, squares = ldexp(1, -exponent), 0
+    shrink = ldexp(1, -exponent)
     for j in range(d):
         squares += (value_at(row, wide, j) * shrink) * (value_at(row, wide, j) * shrink)
-    return shrink / sqrt(squares) if isfinite(largest) else INFINITY
+    return shrink / sqrt(squares)
 
 
 cdef int reject_value(Rows rows, int64_t row, int64_t column, double value) except -1 with gil:

@@ -34,7 +34,7 @@ cdef class Tally:
             factors.bottom = factors.top - (weights.top - weights.bottom)
         if self.rows.metric.unit:
             # A direction needs digits relative to length 1, far more than its type holds, but not every last one.
-            values = Span(1, -100 if self.rows.type == KM_FLOAT64 else -62)
+            values = Span(1, -90 if self.rows.type == KM_FLOAT64 else -62)
         if not self.rows.metric.median:
             allocate_sums(&self.sums, self.rows, k, values, VALUE_TOP, factors)
         return 0
@@ -55,7 +55,7 @@ cdef class Tally:
         cdef int32_t* row = moves.row
         cdef int32_t* left = moves.left
         cdef int32_t* joined = moves.joined
-        cdef bint all_count = self.rows.weight == NULL and self.rows.unit == NULL, member
+        cdef bint all_count = self.rows.weight == NULL and not self.rows.has_zero_rows, member
         cdef int kept = 0, done = 0, count, i
         for i in range(moves.count):
             member = all_count or weight_of(self.rows, moves.start + row[i]) > 0

@@ -14,13 +14,15 @@ cdef extern from *:
     const double CYCLES_WITH_GIL "1e5"
     # Packing the centers costs as much as refereeing about this many rows against all of them.
     const int FEW_ROWS "6"
-    # The online update keeps the centers transposed, which makes its referee cheaper, up to this many rows a batch.
-    const int SCREENED_BATCH_ROWS "32"
+    # Rows that the sequential update labels ahead: enough to pay for packing the centers, few enough for little drift.
+    const int SHORTEST_STRETCH "64"
+    const int LONGEST_STRETCH "1024"
     # Beyond this many columns a tile is larger than any cache and the int8 dot product could overflow.
     const int MOST_SCREENED_COLUMNS "65536"
     # The group screen spends about 100 cycles a row on bookkeeping, and a panel's bounds cost as much as 24 columns.
     const int INT8_LEAST_COLUMNS "24"
     const int INT8_LEAST_CELLS "6000"
+    const int INT8_LEAST_ROWS "64"
     # An int16 copy halves the products, but with few columns those are not the cost, and few rows stay in the cache.
     const int INT16_LEAST_COLUMNS "5"
     const int INT16_LEAST_ROWS "128"

@@ -28,7 +28,7 @@ def state(model):
     return model.cluster_centers_.tobytes(), model.cluster_weights_.tobytes()
 
 
-@pytest.mark.parametrize("batch_size", [1, 7, 200])
+@pytest.mark.parametrize("batch_size", [1, 7, 50, 200])
 @pytest.mark.parametrize("half_life", [None, 50])
 @pytest.mark.parametrize("d, k", [(3, 5), (70, 100)])
 def test_a_stream_matches_the_oracle(simd, metric, batch_size, half_life, d, k):

@@ -1,8 +1,11 @@
-from ckmeans._types import Array, Labels, Names
+from typing import Any
+
+from ckmeans._types import Array, Data, Labels, Names
 
 def predict(
     X: Array, names: Names, centers: Array, scale: Array | None, metric: str, n_threads: int | None
 ) -> Labels: ...
+def predict_plain(state: dict[str, Any], X: Data) -> Labels | None: ...
 def transform(
     X: Array, names: Names, centers: Array, scale: Array | None, metric: str, n_threads: int | None
 ) -> Array: ...

@@ -1,19 +1,7 @@
 from typing import Any
 
-from ckmeans._types import Array, Names
+from ckmeans._types import Array, Data, Names
 
-def learn(
-    state: dict[str, Any],
-    X: Array,
-    names: Names,
-    weights: Array | None,
-    centers: Array,
-    counts: Array,
-    lengths: Array | None,
-    unfounded: int,
-    scale: Array | None,
-    metric: str,
-    batch_size: int,
-    decay: float,
-    n_threads: int | None,
-) -> None: ...
+class Pace:
+    def __init__(self, metric: str, batch_size: int, decay: float, n_threads: int | None, given: dict[str, Any]) -> None: ...
+    def learn(self, state: dict[str, Any], X: Data, names: Names, weights: Array | None) -> bool: ...

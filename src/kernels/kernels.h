@@ -115,13 +115,13 @@ typedef struct {
 
     /* referee.h */
     void (*measure)(const km_batch *, const km_points *, const int32_t *row, const int32_t *point, int count, double *out);
-    void (*squares)(const km_batch *, double *out);
+    void (*unit_factors)(const km_batch *, double *out);
     void (*transpose)(const km_batch *, double *columns);
     void (*tabulate)(const double *columns, int count, int64_t d, const km_points *, int n_points, double *out,
                      int64_t out_stride);
     double (*savings)(const double *current, const double *offered, const double *weight, int count, int64_t *marks,
                       int64_t mark);
-    int32_t (*first_least)(double *raw, int count);
+    int32_t (*closest)(const km_batch *, const km_points *, double *least_raw, double *total);
 
     /* sums.h */
     void (*approach)(double *mean, const double *point, double weight, double count, int64_t stride);

@@ -82,8 +82,12 @@ INLINE void squares_as(const km_batch *batch, double *restrict out, int wide) {
     for (int i = 0; i < batch->count; i++) out[i] = distance(batch->row[i], wide, NULL, NULL, NULL, &end, 0);
 }
 
-/* The squared length of each row as it is stored. */
-static void squares(const km_batch *batch, double *out) { SPECIALIZE(batch->wide, squares_as, batch, out); }
+/* One over the length of each row as it is stored. */
+static void unit_factors(const km_batch *batch, double *out) {
+    const int count = batch->count;
+    SPECIALIZE(batch->wide, squares_as, batch, out);
+    for (int i = 0; i < count; i++) out[i] = 1 / __builtin_sqrt(out[i]);
+}
 
 /* Lays the rows out for `tabulate`: for each HALF rows, d vectors. Writes up to a multiple of LANES rows. */
 static void transpose(const km_batch *batch, double *columns) {
@@ -160,19 +164,25 @@ static double savings(const double *current, const double *offered, const double
     return combine(sum);
 }
 
-/* The index of the first of the least values. Overwrites up to a vector past the end. */
-static int32_t first_least(double *raw, int count) {
-    vd best = splat_d(INFINITY);
-    store_d(raw + count, best);
-    for (int i = 0; i < count; i += HALF) best = least_d(load_d(raw + i), best);
-    if (HALF > 4) best = least_d(best, SHUFFLE_HALF(best, best, SWAPPED_HALF, 4));
-    if (HALF > 2) best = least_d(best, SHUFFLE_HALF(best, best, SWAPPED_HALF, 2));
-    best = least_d(best, SHUFFLE_HALF(best, best, SWAPPED_HALF, 1));
-    for (int first = 0; first < count; first += 32) { /* 32 at a time, so that the branch is mostly predictable */
-        uint64_t equal = 0;
-        for (int i = 0; i < 32 && first + i < count; i += HALF)
-            equal |= (uint64_t)bits_of((vi)(load_d(raw + first + i) == best)) << 2 * i;
-        if (equal) return first + __builtin_ctzll(equal) / 2 < count ? first + __builtin_ctzll(equal) / 2 : 0;
+INLINE int32_t closest_as(const km_batch *batch, const km_points *point, double *least_raw, double *total, const double *scale,
+                          int manhattan, int wide) {
+    const row_end end = end_of(batch->d);
+    double best = *least_raw, sum = 0;
+    int32_t found = -1;
+    if (!point->values) __builtin_unreachable();
+    for (int i = 0; i < batch->count; i++) {
+        const double raw = distance(batch->row[i], wide, NULL, point->values, scale, &end, manhattan);
+        found ^= (found ^ i) & -(raw < best);
+        best = raw < best ? raw : best;
+        sum += raw;
     }
-    return 0;
+    *least_raw = best, *total += sum;
+    return found;
+}
+
+/* The first of the rows nearest to one point, or -1 if none is below *least_raw, which it lowers. Adds all to *total. */
+static int32_t closest(const km_batch *batch, const km_points *point, double *least_raw, double *total) {
+    if (point->manhattan) return SPECIALIZE(batch->wide, closest_as, batch, point, least_raw, total, point->scale, 1);
+    if (point->scale) return SPECIALIZE(batch->wide, closest_as, batch, point, least_raw, total, point->scale, 0);
+    return SPECIALIZE(batch->wide, closest_as, batch, point, least_raw, total, NULL, 0);
 }

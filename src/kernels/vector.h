@@ -52,7 +52,6 @@ INLINE void store(void *p, vf v) { memcpy(p, &v, sizeof v); }
 INLINE void store_d(void *p, vd v) { memcpy(p, &v, sizeof v); }
 
 INLINE vf choose(vi mask, vf yes, vf no) { return (vf)((mask & (vi)yes) | (~mask & (vi)no)); }
-INLINE vd least_d(vd a, vd b) { return (vd)(((a < b) & (vl)a) | (~(a < b) & (vl)b)); }
 INLINE vf magnitude(vf x) { return (vf)((vi)x & INT32_MAX); }
 INLINE vd magnitude_d(vd x) { return (vd)((vl)x & INT64_MAX); }
 
