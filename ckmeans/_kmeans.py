@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+import functools
+import operator
+from typing import TYPE_CHECKING, Any, Literal
 
 from ckmeans import _parameters as check
 from ckmeans._core.fit import Settings
@@ -12,8 +14,7 @@ if TYPE_CHECKING:
     from ckmeans._types import Init, Metric, Seed, Standardize
 
 # Under tol="auto", the share of the inertia that moving the centers must gain for another iteration to follow.
-_LEAST_GAIN = {"fast": 5e-4, "balanced": 2e-5, "best": 1e-6}
-_EFFORTS = tuple(_LEAST_GAIN)
+LEAST_GAIN = {"fast": 5e-4, "balanced": 2e-5, "best": 1e-6}
 
 
 class KMeans(Model):
@@ -96,24 +97,39 @@ class KMeans(Model):
         self.verbose = verbose
 
     def _settings(self) -> Settings:
-        metric = check.choice("metric", self.metric, check.METRICS)
-        least_gain = _LEAST_GAIN[check.choice("effort", self.effort, _EFFORTS)]
-        check.choice("algorithm", self.algorithm, ("lloyd", "elkan"))
-        check.flag("copy_x", self.copy_x)
-        settings = Settings(
-            check.count("n_clusters", self.n_clusters),
-            metric,
-            check.choice("center", self.center, ("auto", "mean")) == "mean",
-            check.standardizing(self.standardize, metric),
-            check.count("max_iter", self.max_iter),
-            check.threads(self.n_threads),
-        )
-        if isinstance(self.tol, str) and self.tol == "auto":
-            settings.least_gain = least_gain
-        else:
-            settings.tol = check.number("tol", self.tol, "'auto' or ", zero=True)
-        if not (isinstance(self.n_init, str) and self.n_init == "auto"):
-            settings.n_init = check.count("n_init", self.n_init, otherwise="'auto' or ")
-        elif self.init in ("random", "bounds") if isinstance(self.init, str) else callable(self.init):
-            settings.n_init = 10
-        return settings
+        by_chance = self.init in ("random", "bounds") if isinstance(self.init, str) else callable(self.init)
+        try:
+            return _checked(by_chance, *_parameters_of(self))
+        except TypeError:  # one cannot be hashed, so it is wrong in some way that the checks will name
+            return _checked.__wrapped__(by_chance, *_parameters_of(self))
+
+
+_parameters_of = operator.attrgetter(
+    "n_clusters", "metric", "center", "standardize", "effort", "n_init", "max_iter", "tol", "algorithm", "copy_x", "n_threads"
+)  # fmt: skip
+
+
+@functools.lru_cache(typed=True)  # on a small input, the checks take a tenth of the fit
+def _checked(by_chance: bool, *parameters: Any) -> Settings:
+    n_clusters, metric, center, standardize, effort, n_init, max_iter, tol, algorithm, copy_x, n_threads = parameters
+    metric = check.choice("metric", metric, check.METRICS)
+    least_gain = LEAST_GAIN[check.choice("effort", effort, tuple(LEAST_GAIN))]
+    check.choice("algorithm", algorithm, ("lloyd", "elkan"))
+    check.flag("copy_x", copy_x)
+    settings = Settings(
+        check.count("n_clusters", n_clusters),
+        metric,
+        check.choice("center", center, ("auto", "mean")) == "mean",
+        check.standardizing(standardize, metric),
+        check.count("max_iter", max_iter),
+        check.threads(n_threads),
+    )
+    if isinstance(tol, str) and tol == "auto":
+        settings.least_gain = least_gain
+    else:
+        settings.tol = check.number("tol", tol, "'auto' or ", zero=True)
+    if isinstance(n_init, str) and n_init == "auto":
+        settings.n_init = 10 if by_chance else 1
+    else:
+        settings.n_init = check.count("n_init", n_init, otherwise="'auto' or ")
+    return settings

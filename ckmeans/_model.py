@@ -70,8 +70,8 @@ class Model(Estimator, ABC):
         """
         register_pool()
         settings = self._settings()
-        if check.verbosity(self.verbose) or callback is not None:
-            audience = Audience(self.verbose, callback, type(self).__name__)
+        if callback is not None or self.verbose != 0:
+            audience = Audience(check.verbosity(self.verbose), callback, type(self).__name__)
             try:
                 fit = self._plan(settings, X, sample_weight, audience)
                 fit.execute()

@@ -16,6 +16,7 @@ from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
 from ckmeans._core.stream import Pace
 from ckmeans._input import as_rows, as_weights, unit_rows
+from ckmeans._kmeans import LEAST_GAIN
 from ckmeans._model import STREAM_STATE, Model
 
 if TYPE_CHECKING:
@@ -73,7 +74,11 @@ class Stream(Model):
         provisional: once there have been 20 rows a cluster, they are seeded afresh from those.
         """
         with self._lock:
-            if sample_weight is not None or self._last_pace is None or not self._last_pace.learn(self.__dict__, X, None, None):
+            if (
+                sample_weight is not None
+                or self._last_pace is None
+                or not self._last_pace.learn(self.__dict__, X, None, None)
+            ):
                 self._learn_checked(X, sample_weight)
         return self
 
@@ -113,7 +118,9 @@ class Stream(Model):
         if names is not None:
             state["feature_names_in_"] = np.array(names, object)
 
-    def _keep_rows(self, state: dict[str, Any], waiting: Waiting, rows: Array, weights: Array | None, decay: float) -> None:
+    def _keep_rows(
+        self, state: dict[str, Any], waiting: Waiting, rows: Array, weights: Array | None, decay: float
+    ) -> None:
         k = len(state["cluster_centers_"])
         kept = np.ones(len(rows), bool) if weights is None else weights > 0
         if state["_metric"] == "cosine":
@@ -136,7 +143,7 @@ class Stream(Model):
         """Replaces the provisional centers by the means of a batch fit, whose weights become the counts."""
         k, metric, scale = len(state["cluster_centers_"]), state["_metric"], state["scale_"]
         settings = Settings(k, metric, True, False, 30, self.n_threads)
-        settings.least_gain = 5e-4
+        settings.least_gain = LEAST_GAIN["fast"]
         rows = rows if scale is None else rows / scale
         restarts = SEEDING_RESTARTS if rows.size * k < SEEDING_WORK else 1
         init, restarts = check.starts(self._start(), restarts, rows, None, k, seed)

@@ -46,10 +46,15 @@ cdef class Assigner:
 
     cdef int allocate(self, int n_nearest) except -1 nogil
     cdef void restart(self, int32_t* labels, int64_t first, int64_t end) noexcept nogil
-    cdef bint holds(self, int64_t row, double fastest) noexcept nogil
+    cdef float margin_for(self, double drift) noexcept nogil
     cdef int sweep(self) except -1 nogil
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil
     cdef int nearest(self, int32_t* labels, double* raw) except -1 nogil
 
 
 cdef Assigner assigner_for(Centers centers, int k, int64_t most_rows, Purpose purpose, Tally tally)
+
+
+cdef inline bint holds(Assigner assigner, int64_t row, float needed) noexcept nogil:
+    """Whether a row's label from the last sweep is sure to be right still. `needed` comes from `margin_for`."""
+    return assigner.bound[row - assigner.first] > needed

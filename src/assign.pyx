@@ -67,10 +67,9 @@ cdef class Assigner:
         self.sweeps = 0
         memset(self.states, 0, ceil_div(self.end - self.first, self.block_size) * sizeof(BlockState))
 
-    cdef bint holds(self, int64_t row, double fastest) noexcept nogil:
-        """Whether a row's label is sure to be right still, if no center has drifted farther than `fastest`."""
-        cdef double own = max(self.centers.drift[self.labels[row - self.first]], 0)
-        return self.tiles.frame != NULL and self.bound[row - self.first] > packed_above(&self.frame, own + fastest) * 1.001
+    cdef float margin_for(self, double drift) noexcept nogil:
+        """What `holds` needs to know if no center has gone farther than `drift` since the last sweep."""
+        return 2 * packed_above(&self.frame, drift) if self.tiles.frame != NULL else INFINITY
 
     cdef int sweep(self) except -1 nogil:
         """Brings the labels, and the tally if there is one, up to date with the centers."""

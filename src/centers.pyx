@@ -37,12 +37,13 @@ cdef class Centers:
         cdef int64_t stride = self.points.stride
         cdef km_batch* batch
         cdef km_digits digits = km_digits(largest=0, finest=0)
+        cdef km_batch whole = batch_of(<const char**>&self.published, 1, self.k * stride)
         cdef int done = 0, c
         while done < self.k:
             batch = source.fetch(0, first + done, NULL, min(source.capacity, self.k - done))
             self.rows.run.kernels.read(batch, self.published + done * stride, stride)
-            self.rows.run.kernels.survey(batch, &digits)
             done += batch.count
+        self.rows.run.kernels.survey(&whole, &digits)
         if not isfinite(digits.largest):
             source.require_finite_centers()
         if self.rows.metric.unit:
@@ -133,6 +134,9 @@ cdef class Centers:
         """Writes the published centers, unpadded and in the order of their ranks."""
         cdef int64_t d = self.rows.d, c, j
         cdef const double* value
+        if d == self.points.stride and not float32 and not self.by_value:
+            memcpy(out, self.published, self.k * d * sizeof(double))
+            return
         for c in range(self.k):
             value = self.published + self.order[c] * self.points.stride
             if float32:

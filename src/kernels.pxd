@@ -92,6 +92,7 @@ cdef extern from "kernels.h" nogil:
         int lanes
         int step
 
+        int32_t (*locate)(const char**, const char*, int64_t, const int32_t*, int) noexcept nogil
         void (*convert)(const km_batch*, const char**, int64_t, km_type) noexcept nogil
         void (*read)(const km_batch*, double*, int64_t) noexcept nogil
         void (*survey)(const km_batch*, km_digits*) noexcept nogil
@@ -103,7 +104,7 @@ cdef extern from "kernels.h" nogil:
         double (*savings)(const double*, const double*, const double*, int, int64_t*, int64_t) noexcept nogil
         int32_t (*closest)(const km_batch*, const km_points*, double*, double*) noexcept nogil
 
-        void (*approach)(double*, const double*, double, double, int64_t) noexcept nogil
+        double (*approach)(double*, const double*, double, double, const km_points*, const double*) noexcept nogil
         void (*transfer)(const km_batch*, const double*, const int32_t*, const int32_t*, const km_sums*) noexcept nogil
         void (*divide)(const km_sums*, int64_t, double, double, double*) noexcept nogil
 

@@ -20,7 +20,8 @@ cdef class Online:
     cdef double* lengths  # cosine: of each running mean, whose direction is the center
     cdef int32_t* ahead  # a stretch's labels
     cdef double* before  # where the centers were when they were given
-    cdef double fastest  # at least the largest drift since
+    cdef double fastest  # the largest raw distance that any has been from there
+    cdef float needed  # the margin that a row must have had to be sure of its label now
     cdef int64_t doubts  # rows of this stretch whose label may have been overtaken
     cdef bint all_ahead  # the last stretch was all rows
     cdef double* points  # a batch of rows, and one more point
@@ -30,7 +31,7 @@ cdef class Online:
     cdef int allocate(self, double* counts, double* lengths) except -1 nogil
     cdef int64_t learn(self, int32_t* labels) except -1 nogil
     cdef int relabel(self, int32_t* labels) except -1 nogil
-    cdef void absorb(self, int32_t center, const double* point, double weight) noexcept nogil
+    cdef double absorb(self, int32_t center, const double* point, double weight, double* since) noexcept nogil
 
 
 cdef Online online_for(Centers centers, int k, int64_t batch_size, double decay)

@@ -8,7 +8,7 @@ cimport cython
 from libc.math cimport isfinite
 from libc.string cimport memcpy
 
-from .assign cimport MARGINS, REPEATED, assigner_for
+from .assign cimport MARGINS, REPEATED, assigner_for, holds
 from .centers cimport center_at, normalize
 from .distance cimport between, closest
 from .kernels cimport clamp
@@ -37,7 +37,7 @@ cdef Online online_for(Centers centers, int k, int64_t batch_size, double decay)
 @cython.no_gc
 cdef class Online:
     cdef int allocate(self, double* counts, double* lengths) except -1 nogil:
-        """The rows have been surveyed."""
+        """Under cosine, the rows have been surveyed."""
         self.counts, self.lengths = counts, lengths
         self.points = <double*>self.rows.run.take((self.rows.capacity + 1) * self.rows.stride, sizeof(double))
         self.ahead = <int32_t*>self.rows.run.take(self.stretch, sizeof(int32_t))
@@ -69,11 +69,13 @@ cdef class Online:
     cdef int relabel(self, int32_t* labels) except -1 nogil:
         """After `learn`, gives each row its nearest center as they are now."""
         cdef int64_t start = 0, count
+        cdef double raw
         cdef int c
         if self.all_ahead:  # the bounds still serve
             for c in range(self.centers.k):
                 if self.centers.drift[c] >= 0:
-                    note_drift(self, c)
+                    raw = between(self.rows, center_at(self.centers, c), self.before + c * self.rows.stride)
+                    self.centers.drift[c] = length_of(self.rows.metric, raw)
             self.assigner.sweep()
             memcpy(labels, self.ahead, self.rows.n * sizeof(int32_t))
             return 0
@@ -88,30 +90,42 @@ cdef class Online:
             start += count
         return 0
 
-    cdef void absorb(self, int32_t center, const double* point, double weight) noexcept nogil:
-        """n += w; m += w * (x - m) / n. A center with count 0 becomes the row."""
-        cdef int64_t stride = self.rows.stride, j
-        cdef double* value = center_at(self.centers, center)
-        cdef double* mean = value
+    cdef double absorb(self, int32_t center, const double* point, double weight, double* since) noexcept nogil:
+        """n += w; m += w * (x - m) / n. A center with count 0 becomes the row.
+
+        Given a point `since`, returns the center's raw distance from it.
+        """
         cdef double count = self.counts[center]
-        if self.rows.metric.unit:
-            mean = self.points + self.rows.capacity * stride
-            for j in range(stride):
-                mean[j] = value[j] * self.lengths[center]
-        if count == 0:
-            memcpy(mean, point, stride * sizeof(double))
-        else:
-            self.rows.run.kernels.approach(mean, point, weight, count + weight, stride)
         self.counts[center] = count + weight
-        if self.rows.metric.unit:  # a mean of zero leaves the direction as it was
-            self.lengths[center] = normalize(self.rows, mean, self.centers.published + center * stride)
-            normalize(self.rows, self.centers.published + center * stride, value)
+        if count == 0 or self.rows.metric.unit:
+            absorb_specially(self, center, point, weight, count)
+            return between(self.rows, center_at(self.centers, center), since) if since != NULL else 0
+        return self.rows.run.kernels.approach(center_at(self.centers, center), point, weight, count + weight,
+                                              &self.centers.points, since)
+
+
+cdef void absorb_specially(Online online, int32_t center, const double* point, double weight, double count) noexcept nogil:
+    """For a first row, and for cosine, where a mean of zero leaves the direction as it was."""
+    cdef int64_t stride = online.rows.stride, j
+    cdef double* value = center_at(online.centers, center)
+    cdef double* published = online.centers.published + center * stride
+    cdef double* mean = online.points + online.rows.capacity * stride if online.rows.metric.unit else value
+    if count == 0:
+        memcpy(mean, point, stride * sizeof(double))
+    else:
+        for j in range(stride):
+            mean[j] = value[j] * online.lengths[center]
+        online.rows.run.kernels.approach(mean, point, weight, count + weight, &online.centers.points, NULL)
+    if online.rows.metric.unit:
+        online.lengths[center] = normalize(online.rows, mean, published)
+        normalize(online.rows, published, value)
 
 
 cdef int label_ahead(Online online, int64_t start, int64_t count) except -1 nogil:
     online.assigner.restart(online.ahead, start, start + count)
     online.assigner.sweep()
     online.fastest, online.doubts, online.all_ahead = 0, 0, count == online.rows.n
+    online.needed = online.assigner.margin_for(0)
     return 0
 
 
@@ -119,10 +133,10 @@ cdef int64_t take_in(Online online, int64_t start, int64_t count, bint ahead, in
     """Moves a center for each of some rows. Those of one batch get their labels before any of them moves a center."""
     cdef int64_t stride = online.rows.stride, batch_size = 1 if online.unfounded else online.batch_size
     cdef int64_t moved = 0, done = 0, size, row, i, place = 0
-    cdef bint as_given = ahead and batch_size >= count
+    cdef bint as_given = ahead and batch_size >= count, watched = ahead and not as_given
     cdef int32_t[SMALL_BATCH] batch_labels
     cdef double* point
-    cdef double weight
+    cdef double weight, raw
     cdef int32_t center
     while done < count:
         size = min(<int64_t>online.rows.capacity, count - done)
@@ -148,9 +162,10 @@ cdef int64_t take_in(Online online, int64_t start, int64_t count, bint ahead, in
                 if ahead and online.centers.drift[center] < 0:
                     memcpy(online.before + center * stride, center_at(online.centers, center), stride * sizeof(double))
                     online.centers.drift[center] = 0
-                online.absorb(center, point, weight)
-                if ahead and not as_given:
-                    note_drift(online, center)
+                raw = online.absorb(center, point, weight, online.before + center * stride if watched else NULL)
+                if not raw <= online.fastest:
+                    online.fastest = raw
+                    online.needed = online.assigner.margin_for(length_of(online.rows.metric, raw))
                 moved += labels[row] != center
             labels[row] = center
         done, place = done + size, (place + size) % batch_size
@@ -159,7 +174,7 @@ cdef int64_t take_in(Online online, int64_t start, int64_t count, bint ahead, in
 
 
 cdef inline int32_t present_label(Online online, int64_t row, bint ahead, const double* point) except -1 nogil:
-    if ahead and online.assigner.holds(row, online.fastest):
+    if ahead and holds(online.assigner, row, online.needed):
         return online.ahead[row - online.assigner.first]
     online.doubts += 1
     return ask_referee(online, point)
@@ -179,12 +194,6 @@ cdef inline int watch(Online online, int64_t values) except -1 nogil:
         online.work = 0
         online.rows.run.check()
     return 0
-
-
-cdef inline void note_drift(Online online, int32_t center) noexcept nogil:
-    cdef double raw = between(online.rows, center_at(online.centers, center), online.before + center * online.rows.stride)
-    online.centers.drift[center] = length_of(online.rows.metric, raw)
-    online.fastest = max(online.fastest, online.centers.drift[center])
 
 
 cdef inline int32_t found(Online online, int32_t nearest) noexcept nogil:

@@ -73,5 +73,5 @@ cdef int fill_empty(Online online, int32_t* labels, int64_t* members) except -1 
         if donor[c] >= 0:
             online.rows.read(0, donor[c], online.points)
             online.counts[c], labels[donor[c]] = 0, c
-            online.absorb(c, online.points, weight_of(online.rows, donor[c]))
+            online.absorb(c, online.points, weight_of(online.rows, donor[c]), NULL)
     return empty

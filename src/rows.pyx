@@ -132,30 +132,29 @@ cdef class Rows:
             batch.scattered, first = self.in_place, first - start * stride
             for i in range(count):
                 source[i] = first + self.index[start + (picks[i] if picks != NULL else i)] * stride
-        elif picks == NULL:
-            last = count - 1
-            for i in range(count):
-                source[i] = first + i * stride
         else:
-            for i in range(count):
-                source[i] = first + picks[i] * stride
-                last = max(last, picks[i])
+            last = self.run.kernels.locate(source, first, stride, picks, count)
 
         if not self.in_place:
-            for i in range(count):
-                row[i] = reader.staging + i * size
+            self.run.kernels.locate(row, reader.staging, size, NULL, count)
             self.run.kernels.convert(batch, source, self.column_stride, self.type)
         elif self.index != NULL or first > self.last_safe or first + last * stride > self.last_safe:
             for i in range(count):
                 if row[i] > self.last_safe:
                     row[i] = <const char*>memcpy(reader.staging + i * size, row[i], size)
-        for i in range(count, round_up(count, KM_TILE)):
-            row[i] = row[0]
+            for i in range(count, round_up(count, KM_TILE)):
+                row[i] = row[0]
         return batch
 
     cdef void read(self, int thread, int64_t row, double* point) noexcept nogil:
         """One row as a padded float64 point, of length 1 under cosine."""
-        self.run.kernels.read(self.fetch(thread, row, NULL, 1), point, self.stride)
+        cdef const char* values = self.data + row * self.row_stride
+        cdef km_batch single = batch_of(&values, 1, self.d)
+        single.wide = self.type == KM_FLOAT64
+        if self.in_place and values <= self.last_safe and self.index == NULL and not self.metric.unit:
+            self.run.kernels.read(&single, point, self.stride)
+        else:
+            self.run.kernels.read(self.fetch(thread, row, NULL, 1), point, self.stride)
 
     cdef int survey(self) except -1 nogil:
         """Checks every value, finds the span of their digits and, under cosine, keeps each row's factor."""
@@ -238,11 +237,18 @@ cdef void survey_rows(Rows rows, double* unit, int64_t index, int thread) noexce
     cdef int64_t start = index * rows.capacity * SURVEY_BATCHES
     cdef int64_t end = min(rows.n, start + rows.capacity * SURVEY_BATCHES)
     cdef km_digits* digits = &rows.readers[thread].digits
+    cdef bint adjoining = rows.in_place and rows.row_stride == rows.d * rows.column_stride
     cdef km_batch* batch
+    cdef km_batch whole
     cdef int i
     while start < end:
         batch = rows.fetch(thread, start, NULL, min(<int64_t>rows.capacity, end - start))
-        rows.run.kernels.survey(batch, digits)
+        if adjoining and batch.row[batch.count - 1] == batch.row[0] + (batch.count - 1) * rows.row_stride:
+            whole = batch[0]  # short rows are surveyed faster as one long row
+            whole.count, whole.d = 1, batch.count * rows.d
+            rows.run.kernels.survey(&whole, digits)
+        else:
+            rows.run.kernels.survey(batch, digits)
         if unit != NULL:
             for i in range(batch.count):
                 unit[start + i] = batch.unit[i]

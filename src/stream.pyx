@@ -1,6 +1,8 @@
 """One call of `partial_fit`. It works on copies, so a call that fails changes nothing."""
 
 cimport cython
+from cpython.dict cimport PyDict_GetItem, PyDict_Update
+from cpython.tuple cimport PyTuple_GetItem
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
@@ -23,15 +25,16 @@ cdef class Pace:
     """A stream's checked parameters. `given` holds the objects that they were made from, by name."""
 
     cdef Metric metric
-    cdef str metric_name
     cdef int64_t batch_size
     cdef double decay
     cdef object n_threads
-    cdef dict given
+    cdef tuple names, values
+    cdef dict learned
 
     def __init__(self, str metric, int64_t batch_size, double decay, n_threads, dict given):
-        self.metric, self.metric_name = metric_named(metric, True), metric
-        self.batch_size, self.decay, self.n_threads, self.given = batch_size, decay, n_threads, given
+        self.metric = metric_named(metric, True)
+        self.batch_size, self.decay, self.n_threads = batch_size, decay, n_threads
+        self.names, self.values, self.learned = tuple(given), tuple(given.values()), {"_metric": metric}
 
     def learn(self, dict state, X, names, weights):
         """Updates the attributes in `state`, all at once.
@@ -39,8 +42,9 @@ cdef class Pace:
         Answers False instead if anything needs a closer look first: the form of X or of the state, or a parameter.
         """
         cdef Layout rows, source
-        for name, value in self.given.items():
-            if state.get(name) is not value:
+        cdef Py_ssize_t i
+        for i in range(len(self.names)):
+            if PyDict_GetItem(state, <object>PyTuple_GetItem(self.names, i)) != PyTuple_GetItem(self.values, i):
                 return False
         centers = state.get("cluster_centers_")
         if not (describe(X, &rows) and describe(centers, &source) and rows.d == source.d) or "_waiting" in state:
@@ -58,18 +62,15 @@ cdef class Pace:
         step.rows.weigh(weights)
         step.online = online_for(centers_for(step.rows), source.n, self.batch_size, self.decay)
         step.online.unfounded = min(source.n, <int64_t>state.get("_unfounded", 0))
-        learned = {
-            "cluster_centers_": new_matrix(source.n, rows.d, FLOAT64, &step.centers),
-            "cluster_weights_": new_vector(source.n, FLOAT64, &step.counts),
-            "cluster_sizes_": new_vector(source.n, INT64, &step.sizes),
-            "labels_": new_vector(rows.n, INT32, &step.labels),
-            "_metric": self.metric_name,
-        }
+        cdef dict learned = self.learned  # used again and again, under the model's lock
+        learned["cluster_centers_"] = new_matrix(source.n, rows.d, FLOAT64, &step.centers)
+        learned["cluster_weights_"] = new_vector(source.n, FLOAT64, &step.counts)
+        learned["cluster_sizes_"] = new_vector(source.n, INT64, &step.sizes)
+        learned["labels_"] = new_vector(rows.n, INT32, &step.labels)
         memcpy(step.counts, counts, source.n * sizeof(double))
         if self.metric.unit:
             learned["_lengths"] = new_vector(source.n, FLOAT64, &step.lengths)
             memcpy(step.lengths, lengths, source.n * sizeof(double))
-        cdef bint founding = step.online.unfounded > 0
 
         if 3 * cycles + source.n * rows.d < CYCLES_WITH_GIL:
             take_step(step)
@@ -81,9 +82,8 @@ cdef class Pace:
                 finally:
                     occupy(-1)
         learned["inertia_"] = step.inertia
-        if founding:
-            learned["_unfounded"] = step.online.unfounded
-        state.update(learned)
+        learned["_unfounded"] = step.online.unfounded
+        PyDict_Update(state, learned)
         return True
 
 
@@ -105,7 +105,8 @@ cdef int take_step(Step step) except -1 nogil:
     cdef int64_t k = step.source.n, row, c
     step.rows.open()
     step.source.open()
-    step.rows.survey()
+    if step.rows.metric.unit:  # otherwise the referee will come upon any value that is not finite
+        step.rows.survey()
     step.online.centers.allocate(k)
     step.online.centers.load(step.source, 0)
     step.online.allocate(step.counts, step.lengths)

@@ -6,7 +6,7 @@ from libc.stdint cimport INT32_MAX
 from libc.string cimport memchr
 
 from .centers cimport center_at
-from .kernels cimport KM_TILE, KM_WORD_RADIUS, ceil_div, km_batch, round_up
+from .kernels cimport KM_WORD_RADIUS, ceil_div, km_batch, round_up
 
 cdef enum:
     BATCH = 256  # the most rows in a call of `rank`
@@ -52,7 +52,7 @@ cdef class Words:
             return
         cdef const double* value = center_at(self.centers, center)
         for j in range(d):
-            length += ((value[j] - origin[j]) * gain[j]) ** 2
+            length += ((value[j] - origin[j]) * gain[j]) * ((value[j] - origin[j]) * gain[j])
         length = sqrt(length) / self.tiled.unit
         self.clipped[center] = not length < KM_WORD_RADIUS
         shrink = (KM_WORD_RADIUS / length if self.clipped[center] else 1) / self.tiled.unit
@@ -85,11 +85,10 @@ cdef class Words:
         cdef const char* row[BATCH]
         cdef km_batch batch = km_batch(row=&row[0], unit=NULL, count=count, wide=False, d=self.stride // 2,
                                        scattered=active != NULL)
-        cdef int64_t stride = self.stride, i
-        for i in range(count):
-            row[i] = <const char*>(codes + (active[first + i] if active != NULL else first + i) * stride)
-        for i in range(count, round_up(count, KM_TILE)):
-            row[i] = row[0]
+        cdef int i
+        if active == NULL:
+            codes += first * self.stride
+        self.centers.rows.run.kernels.locate(row, <const char*>codes, 2 * self.stride, active + first if active else NULL, count)
         self.centers.rows.run.kernels.rank_words(&batch, &self.frame.packing, &self.tiled, tile, label, upper, lower)
         if memchr(self.clipped, True, self.centers.k) != NULL:
             for i in range(count):

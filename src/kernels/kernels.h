@@ -109,6 +109,7 @@ typedef struct {
     int step;  /* centers that the tile screen takes at a time */
 
     /* reading.h */
+    int32_t (*locate)(const char **row, const char *first, int64_t stride, const int32_t *picks, int count);
     void (*convert)(const km_batch *, const char **source, int64_t column_stride, km_type);
     void (*read)(const km_batch *, double *points, int64_t stride);
     void (*survey)(const km_batch *, km_digits *);
@@ -124,7 +125,8 @@ typedef struct {
     int32_t (*closest)(const km_batch *, const km_points *, double *least_raw, double *total);
 
     /* sums.h */
-    void (*approach)(double *mean, const double *point, double weight, double count, int64_t stride);
+    double (*approach)(double *mean, const double *point, double weight, double count, const km_points *,
+                       const double *since);
     void (*transfer)(const km_batch *, const double *weight, const int32_t *from, const int32_t *to, const km_sums *);
     void (*divide)(const km_sums *, int64_t cluster, double weight_high, double weight_low, double *out);
 

@@ -79,16 +79,39 @@ static void convert(const km_batch *batch, const char **source, int64_t stride, 
     }
 }
 
+/* row[i] = first + picks[i] * stride (without picks, i * stride), padded with row[0]. Returns the greatest pick. */
+static int32_t locate(const char **row, const char *first, int64_t stride, const int32_t *restrict picks, int count) {
+    uintptr_t *restrict address = (uintptr_t *)row;
+    int32_t last = picks ? 0 : count - 1;
+    const int padded = (count + KM_TILE - 1) / KM_TILE * KM_TILE;
+    const uintptr_t filler = (uintptr_t)first + (picks ? picks[0] * stride : 0);
+    for (int i = 0; i < KM_TILE; i++) address[padded - KM_TILE + i] = filler;
+    if (picks) {
+        for (int i = 0; i < count; i++) address[i] = (uintptr_t)first + picks[i] * stride, last = picks[i] > last ? picks[i] : last;
+    } else {
+        for (int i = 0; i < count; i++) address[i] = (uintptr_t)first + i * stride;
+    }
+    return last;
+}
+
+INLINE void read_as(const km_batch batch, double *restrict points, int64_t stride, int wide) {
+    const int64_t full = batch.d / HALF * HALF;
+    const int ahead = rows_ahead(row_bytes(&batch));
+    const vl last = first_lanes_d(batch.d - full);
+    int asked = 1;
+    for (int i = 0; i < batch.count; i++, points += stride) {
+        const char *row = batch.row[i];
+        const double unit = batch.unit ? batch.unit[i] : 1;
+        int64_t j = 0;
+        prefetch_rows(&batch, &asked, i + ahead);
+        for (; j < full; j += HALF) store_d(points + j, values_at(row, j, wide) * unit);
+        for (; j < stride; j += HALF) store_d(points + j, j == full ? only(values_at(row, j, wide) * unit, last) : splat_d(0));
+    }
+}
+
 /* Writes the rows as padded float64 points, of length 1 under cosine. */
 static void read_points(const km_batch *batch, double *points, int64_t stride) {
-    const int64_t d = batch->d;
-    int asked = 1;
-    for (int i = 0; i < batch->count; i++) {
-        prefetch_rows(batch, &asked, i + rows_ahead(row_bytes(batch)));
-        vd unit = splat_d(batch->unit ? batch->unit[i] : 1);
-        for (int64_t j = 0; j < stride; j += HALF)
-            store_d(points + i * stride + j, only(values_at(batch->row[i], j, batch->wide) * unit, first_lanes_d(d - j)));
-    }
+    SPECIALIZE(batch->wide, read_as, *batch, points, stride);
 }
 
 /* Magnitudes order like their bits, with NaN on top. Clearing the lowest set bit of x and subtracting leaves the value

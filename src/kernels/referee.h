@@ -48,6 +48,11 @@ INLINE double distance(const char *row, int wide, const double *unit, const doub
     return combine(sum);
 }
 
+INLINE const double *not_null(const double *point) {
+    if (!point) __builtin_unreachable();
+    return point;
+}
+
 INLINE void measure_as(const km_batch *batch, const km_points *points, const int32_t *row, const int32_t *point,
                        int count, double *restrict out, const double *unit, const double *scale, int manhattan, int wide) {
     const row_end end = end_of(batch->d);
@@ -57,11 +62,16 @@ INLINE void measure_as(const km_batch *batch, const km_points *points, const int
     int asked = 1;
     const double *values = points->values;
     const char **rows = batch->row;
+    if (end.start == 0 && !row) { /* the common case of short rows, free of loops and branches */
+        for (int i = 0; i < count; i++)
+            out[i] = distance(rows[i], wide, unit ? unit + i : NULL, not_null(values + (point ? point[i] * stride : 0)), scale,
+                              &end, manhattan);
+        return;
+    }
     for (int i = 0; i < count; i++) {
         int r = row ? row[i] : i;
         prefetch_rows(&local, &asked, r + ahead);
-        const double *other = values + (point ? point[i] * stride : 0);
-        if (!other) __builtin_unreachable();
+        const double *other = not_null(values + (point ? point[i] * stride : 0));
         out[i] = distance(rows[r], wide, unit ? unit + r : NULL, other, scale, &end, manhattan);
     }
 }
@@ -169,9 +179,8 @@ INLINE int32_t closest_as(const km_batch *batch, const km_points *point, double 
     const row_end end = end_of(batch->d);
     double best = *least_raw, sum = 0;
     int32_t found = -1;
-    if (!point->values) __builtin_unreachable();
     for (int i = 0; i < batch->count; i++) {
-        const double raw = distance(batch->row[i], wide, NULL, point->values, scale, &end, manhattan);
+        const double raw = distance(batch->row[i], wide, NULL, not_null(point->values), scale, &end, manhattan);
         found ^= (found ^ i) & -(raw < best);
         best = raw < best ? raw : best;
         sum += raw;

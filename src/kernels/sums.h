@@ -88,8 +88,19 @@ static void divide(const km_sums *sums, int64_t cluster, double weight_high, dou
     }
 }
 
-/* The running mean's step: mean += weight * (point - mean) / count. */
-static void approach(double *mean, const double *point, double weight, double count, int64_t stride) {
-    for (int64_t j = 0; j < stride; j += HALF)
-        store_d(mean + j, load_d(mean + j) + weight * (load_d(point + j) - load_d(mean + j)) / count);
+/* The running mean's step: mean += weight * (point - mean) / count. Given a point `since`, returns the raw distance from
+ * that to the new mean. */
+static double approach(double *mean, const double *point, double weight, double count, const km_points *space,
+                       const double *since) {
+    const int64_t stride = space->stride;
+    vd sum[PART_VECTORS] = {0};
+    for (int64_t j = 0; j < stride; j += HALF) {
+        vd value = load_d(mean + j) + weight * (load_d(point + j) - load_d(mean + j)) / count;
+        store_d(mean + j, value);
+        if (since) {
+            value -= load_d(since + j);
+            sum[0] += term(space->scale ? value * load_d(space->scale + j) : value, space->manhattan);
+        }
+    }
+    return since ? combine(sum) : 0;
 }

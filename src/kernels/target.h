@@ -42,6 +42,7 @@ const km_kernels KM_TABLE = {
     .name = KM_NAME,
     .lanes = LANES,
     .step = STEP,
+    .locate = locate,
     .convert = convert,
     .read = read_points,
     .survey = survey,
