@@ -13,6 +13,7 @@ from importlib.metadata import distributions
 from cpuinfo import get_cpu_info
 
 from benchmarks.jobs import JOBS
+from benchmarks.workloads import SWEEP
 
 PACKAGES = ("ckmeans-native", "numpy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans",
             "opencv-python-headless", "pyclustering")  # fmt: skip
@@ -75,7 +76,8 @@ def report(job: str, libraries: list[str], workloads: list[str], env: dict[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("jobs", nargs="+", choices=JOBS)
-    parser.add_argument("-w", "--workloads", nargs="+", help="names, or shapes such as 100000x24k300:float64")
+    parser.add_argument("-w", "--workloads", nargs="+", help="names, shapes such as 100000x24k300:float64, or sweep")
+    parser.add_argument("-s", "--seconds", default="2", help="how long to repeat each measurement")
     parser.add_argument("-l", "--libraries", nargs="+", help="run only these")
     parser.add_argument("--avx2", action="store_true", help="hold every library that allows it to AVX2")
     args = parser.parse_args()
@@ -86,11 +88,13 @@ def main() -> None:
     print(f"{cpu.get('brand_raw')} (family {cpu.get('family')}), {threads} threads")
     print(", ".join(f"{name} {versions[name]}" for name in PACKAGES if name in versions))
     env = environment(cpu.get("flags", []), threads, args.avx2)
+    env["BENCHMARK_SECONDS"] = args.seconds
+    workloads = SWEEP if args.workloads == ["sweep"] else args.workloads
     for name in args.jobs:
         libraries = [each for each in JOBS[name].libraries if each in (args.libraries or [each])]
         if args.avx2:
             libraries = [each for each in libraries if not each.startswith("SuperKMeans")]
-        report(name, libraries, args.workloads or list(JOBS[name].workloads), env)
+        report(name, libraries, list(workloads or JOBS[name].workloads), env)
 
 
 if __name__ == "__main__":

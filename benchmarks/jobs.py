@@ -51,6 +51,7 @@ JOBS = {
         "the lloyd job on a pandas data frame",
         {name: lib.on_a_frame(prepare) for name, prepare in _estimators(lib.lloyd_estimator).items()},
     ),
+    "weights": Job("the lloyd job with weights", _estimators(lib.weighted_estimator, "scikit-learn")),
     "threads": Job("the lloyd job", {"ckmeans": _LLOYD, "one-thread": partial(_LLOYD, n_threads=1)}),
     "cosine": Job(
         "the lloyd job on unit rows",

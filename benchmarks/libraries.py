@@ -101,6 +101,11 @@ def default_estimator(library: str, X: np.ndarray, start: np.ndarray) -> Timed:
     return lambda: model.fit(X).cluster_centers_
 
 
+def weighted_estimator(library: str, X: np.ndarray, start: np.ndarray) -> Timed:
+    model = estimator_class(library)(len(start), init=start, n_init=1, max_iter=ITERATIONS, tol=0)
+    return partial(model.fit, X, sample_weight=np.random.default_rng(0).random(len(X)))
+
+
 def transform_estimator(library: str, X: np.ndarray, start: np.ndarray) -> Timed:
     X = X.astype(np.float64)
     return partial(fitted(library, X, start.astype(np.float64)).transform, X)

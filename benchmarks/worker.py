@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 import time
 import timeit
@@ -13,7 +14,7 @@ from benchmarks.jobs import JOBS
 from benchmarks.libraries import Timed
 from benchmarks.workloads import load, starting_centers
 
-BUDGET = 2.0  # seconds of repeats after the warm-up
+BUDGET = float(os.environ.get("BENCHMARK_SECONDS", "2"))  # seconds of repeats after the warm-up
 
 
 def best_time(call: Timed) -> float:
@@ -22,7 +23,7 @@ def best_time(call: Timed) -> float:
     number = max(1, int(0.02 / once))
     times = [once] if number == 1 else []
     end = time.perf_counter() + BUDGET
-    while len(times) < (1 if once > 5 else 2) or time.perf_counter() < end:
+    while len(times) < (1 if once > BUDGET else 2) or time.perf_counter() < end:
         times.append(timeit.timeit(call, number=number) / number)
     return min(times)
 

@@ -94,6 +94,15 @@ WORKLOADS: dict[str, tuple[Callable[[], np.ndarray], int]] = {
     "embeddings": (embeddings, 512),
 }
 
+# Shapes that nothing was tuned to: rows x columns, k, and the form if it is not float32.
+SWEEP = (
+    "100x4k2", "1000x2k10", "1000x100k10", "2000x4096k2", "5000x4096k64", "10000x20k1000", "20000x300k5",
+    "100000x1k2", "100000x1k256", "100000x6k16", "100000x12k400", "100000x24k200", "100000x48k32", "30000x1024k16",
+    "40000x2k16384", "20000x64k16384", "1000000x8k2", "1000000x4k32", "10000000x4k32",
+    "100000x64k100:float64", "100000x64k100:float16", "100000x64k100:uint8", "100000x64k100:fortran",
+    "1000000x3k8:uint8", "500000x10k6:fortran", "20000x500k8:fortran",
+)  # fmt: skip
+
 
 def _synthetic(rows: int, columns: int, form: str) -> np.ndarray:
     """Overlapping clusters with a decaying spectrum, for shapes that no real data set here has."""

@@ -49,7 +49,7 @@ cdef class Assigner:
     cdef float margin_for(self, double drift) noexcept nogil
     cdef int sweep(self) except -1 nogil
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil
-    cdef int nearest(self, int32_t* labels, double* raw) except -1 nogil
+    cdef int nearest(self, int32_t* labels, void* distances, bint float32) except -1 nogil
 
 
 cdef Assigner assigner_for(Centers centers, int k, int64_t most_rows, Purpose purpose, Tally tally)

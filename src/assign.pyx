@@ -8,9 +8,10 @@ from .block cimport Block, Moves
 from .tile_screen cimport tile_cycles, tile_rows
 from .frame cimport choose_frame, packed_above
 from .kernels cimport KM_GROUP, KM_TILE, ceil_div, clamp, km_batch, round_up
+from .metric cimport Metric, distance_of
 from .panels cimport Panels
 from .run cimport count_up, peek, raise_flag
-from .tuning cimport (CYCLES_PER_TASK, INT8_LEAST_CELLS, INT8_LEAST_COLUMNS, INT8_LEAST_ROWS, INT16_LEAST_COLUMNS,
+from .tuning cimport (CYCLES_PER_TASK, INT8_COLUMNS_LOST, INT8_LEAST_PRODUCTS, INT8_LEAST_ROWS, INT16_LEAST_COLUMNS,
                       INT16_LEAST_ROWS, MOST_SCREENED_COLUMNS)
 from .words cimport Words
 
@@ -19,20 +20,21 @@ cdef Assigner assigner_for(Centers centers, int k, int64_t most_rows, Purpose pu
     """For k centers, not yet allocated, and sweeps of up to `most_rows` rows."""
     cdef Assigner assigner = Assigner.__new__(Assigner)
     cdef int64_t d = centers.rows.d
+    cdef bint words = (centers.rows.run.kernels.rank_words != NULL and tally is not None and k >= 2
+                       and d >= INT16_LEAST_COLUMNS and most_rows >= INT16_LEAST_ROWS)
     assigner.rows, assigner.centers, assigner.tally = centers.rows, centers, tally
     assigner.tiles = TileScreen.__new__(TileScreen)
     assigner.tiles.rows, assigner.tiles.centers = centers.rows, centers
     assigner.most_rows, assigner.purpose = most_rows, purpose
     if centers.rows.metric.manhattan or d > MOST_SCREENED_COLUMNS or purpose == MARGINS or purpose == RANKING:
         return assigner
-    if (centers.rows.run.kernels.quantize != NULL and most_rows >= INT8_LEAST_ROWS and d >= INT8_LEAST_COLUMNS
-            and k >= 2 * KM_GROUP and k * d >= INT8_LEAST_CELLS):
+    if (centers.rows.run.kernels.quantize != NULL and most_rows >= INT8_LEAST_ROWS and k >= 2 * KM_GROUP
+            and k * (d - INT8_COLUMNS_LOST) >= INT8_LEAST_PRODUCTS * (2 if words else 1)):
         assigner.groups = GroupScreen.__new__(GroupScreen)
         assigner.groups.rows, assigner.groups.centers = centers.rows, centers
         assigner.groups.panels = Panels.__new__(Panels)
         assigner.groups.panels.centers = centers
-    elif (centers.rows.run.kernels.rank_words != NULL and tally is not None and most_rows >= INT16_LEAST_ROWS
-            and d >= INT16_LEAST_COLUMNS and k >= 2):
+    elif words:
         assigner.tiles.words = Words.__new__(Words)
         assigner.tiles.words.centers = centers
     return assigner
@@ -102,9 +104,10 @@ cdef class Assigner:
             self.groups.forget(row, left)
         self.tally.record(0, Moves(row, 1, &first, &left, &label))
 
-    cdef int nearest(self, int32_t* labels, double* raw) except -1 nogil:
-        """Each row's `n_nearest` centers, nearest first, with their raw distances."""
-        cdef Nearest job = Nearest(<void*>self, labels, raw)
+    cdef int nearest(self, int32_t* labels, void* distances, bint float32) except -1 nogil:
+        """Each row's `n_nearest` centers, nearest first, with their distances."""
+        cdef Nearest job = Nearest(<void*>self, labels, distances, float32, NULL)
+        job.raw = <double*>self.rows.run.take(<int64_t>self.rows.run.threads * KM_TILE * self.n_nearest, sizeof(double))
         self.tiles.refresh()
         self.rows.run.spread(nearest_task, &job, ceil_div(self.rows.n, self.block_size),
                              self.rows.n * (tile_cycles(self.rows.d, self.centers.k) + 50 * self.n_nearest))
@@ -127,6 +130,8 @@ cdef int choose_block_size(Assigner assigner) noexcept nogil:
     cdef int64_t size = clamp(<int64_t>(CYCLES_PER_TASK / cycles), 512, 8192)
     if assigner.groups is not None:
         size = clamp(393216 // d, 128, 2048)  # the codes stay in the second-level cache while the groups pass
+    if not assigner.rows.in_place and assigner.rows.column_stride > 8:
+        size = min(size, max(128, 32768 // d))  # rows that share cache lines are read again while those are in the cache
     size = min(size, <int64_t>(200 * CYCLES_PER_TASK / cycles) + 1)  # for Ctrl-C
     size = min(size, ceil_div(assigner.most_rows, 4 * threads if threads > 1 else 1))
     return round_up(size, min(<int>KM_TILE, assigner.rows.capacity))
@@ -202,7 +207,9 @@ cdef void assign_by_tiles(Assigner assigner, int64_t index, int thread) noexcept
 cdef struct Nearest:
     void* assigner
     int32_t* labels
-    double* raw
+    void* distances
+    bint float32
+    double* raw  # a tile's, for each thread
 
 
 cdef void nearest_task(void* context, int64_t index, int thread) noexcept nogil:
@@ -211,12 +218,19 @@ cdef void nearest_task(void* context, int64_t index, int thread) noexcept nogil:
 
 cdef void nearest_in_block(Assigner assigner, Nearest* job, int64_t index, int thread) noexcept nogil:
     cdef int64_t start = index * assigner.block_size, end = min(assigner.rows.n, start + assigner.block_size), i
-    cdef int n = assigner.n_nearest
+    cdef int64_t n = assigner.n_nearest
+    cdef double* raw = job.raw + thread * KM_TILE * n
+    cdef Metric metric = assigner.rows.metric
     cdef km_batch* batch
     while start < end:
         batch = assigner.rows.fetch(thread, start, NULL, min(<int64_t>tile_rows(assigner.rows), end - start))
-        assigner.tiles.nearest(thread, batch, n, job.labels + start * n, job.raw + start * n)
+        assigner.tiles.nearest(thread, batch, n, job.labels + start * n, raw)
         for i in range(start, start + batch.count):
-            if not isfinite(job.raw[(i + 1) * n - 1]):
+            if not isfinite(raw[(i - start + 1) * n - 1]):
                 raise_flag(&assigner.unmeasurable)
+        for i in range(start * n, (start + batch.count) * n):
+            if job.float32:
+                (<float*>job.distances)[i] = distance_of(metric, raw[i - start * n])
+            else:
+                (<double*>job.distances)[i] = distance_of(metric, raw[i - start * n])
         start += batch.count

@@ -1,11 +1,12 @@
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t
 
 from .kernels cimport batch_of, km_batch, km_points
+from .metric cimport AT_RIGHT_ANGLES
 from .rows cimport Rows
 
 
-cdef void judge(Rows rows, const km_batch* batch, const km_points* points, int k, const uint32_t* rows_of,
-                const int32_t* rank, int n, int32_t* labels, double* raw) noexcept nogil
+cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* points, const int32_t* candidates, int count,
+                const int32_t* rank, int n, int32_t* labels, double* raw, double* scratch) noexcept nogil
 cdef int32_t closest(Rows rows, const double* point, const km_points* points, int k, double* raw) noexcept nogil
 cdef int measure_labelled(Rows rows, const km_points* points, const int32_t* labels, double* raw) except -1 nogil
 cdef double inertia_of(Rows rows, const km_points* points, const int32_t* labels) except -1 nogil
@@ -19,7 +20,7 @@ cdef inline void measure(Rows rows, const km_batch* batch, const km_points* poin
     if batch.unit != NULL:
         for i in range(count):
             if batch.unit[row[i] if row != NULL else i] == 0:
-                raw[i] = 2  # a zero row is at right angles to everything
+                raw[i] = AT_RIGHT_ANGLES
 
 
 cdef inline double between(Rows rows, const double* a, double* b) noexcept nogil:

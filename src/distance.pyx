@@ -1,84 +1,60 @@
 """The referee at work: deciding among candidates, and adding up the inertia. kernels/referee.h defines its distance."""
 
 from libc.math cimport INFINITY, fabs, isfinite
+from libc.stdint cimport int64_t
+from libc.stdlib cimport qsort
 
-from .kernels cimport KM_TILE, batch_of, ceil_div
-from .metric cimport Metric, cost_of
+from .kernels cimport batch_of, ceil_div
+from .metric cimport AT_RIGHT_ANGLES, Metric, cost_of
 from .rows cimport weight_of
 from .run cimport Allocation
 
-
-cdef extern from * nogil:
-    int lowest_bit "__builtin_ctz"(uint32_t bits)
 
 cdef enum:
     PAIRS = 256  # measured at a time
     SPAN_BATCHES = 8  # in a task, and in each partial sum of the inertia
 
 
-cdef void judge(Rows rows, const km_batch* batch, const km_points* points, int k, const uint32_t* rows_of,
-                const int32_t* rank, int n, int32_t* labels, double* raw) noexcept nogil:
-    """Gives each row of a tile its n nearest points, nearest first, among those whose `rows_of` has the row's bit."""
-    cdef int32_t row[PAIRS + KM_TILE]
-    cdef int32_t point[PAIRS + KM_TILE]
-    cdef double measured[PAIRS + KM_TILE]
-    cdef int held[KM_TILE]
-    cdef int64_t at
-    cdef uint32_t bits
-    cdef int c, i, count = 0
-    for i in range(batch.count):
-        held[i] = 0
-    for c in range(k):
-        bits = rows_of[c]
-        while bits:
-            row[count], point[count] = lowest_bit(bits), c
-            count += 1
-            bits &= bits - 1
-        if count >= PAIRS or c == k - 1:
-            measure(rows, batch, points, row, point, count, measured)
-            for i in range(count):
-                at = <int64_t>row[i] * n
-                admit(labels + at, raw + at, &held[row[i]], n, point[i], measured[i], rank)
-            count = 0
-    for i in range(batch.count):
-        sort_heap(labels + <int64_t>i * n, raw + <int64_t>i * n, n, rank)
+cdef struct Entry:
+    double raw
+    int32_t point
 
 
-cdef inline void admit(int32_t* labels, double* raw, int* held, int n, int32_t center, double distance,
-                       const int32_t* rank) noexcept nogil:
-    """Keeps the n nearest so far. Once there are n, they form a heap with the farthest on top."""
-    cdef int at
-    if held[0] < n:
-        labels[held[0]], raw[held[0]] = center, distance
-        held[0] += 1
-        if held[0] == n:
-            for at in range(n // 2 - 1, -1, -1):
-                sink(labels, raw, n, at, labels[at], raw[at], rank)
-    elif nearer(distance, center, raw[0], labels[0], rank):
-        sink(labels, raw, n, 0, center, distance, rank)
+cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* points, const int32_t* candidates, int count,
+                const int32_t* rank, int n, int32_t* labels, double* raw, double* scratch) noexcept nogil:
+    """Gives a row its n nearest among some points, nearest first. `scratch` has room for 3 * (count + 8).
+
+    Candidates come in ascending order, which settles ties if n is above 1. If a distance is NaN, so is the last one.
+    """
+    cdef int64_t* place = <int64_t*>(scratch + count + 8)
+    cdef Entry* entries = <Entry*>place
+    cdef int best = 0, i
+    rows.run.kernels.measure_row(batch, row, points, candidates, count, scratch)
+    for i in range(count if batch.unit != NULL and batch.unit[row] == 0 else 0):
+        scratch[i] = AT_RIGHT_ANGLES
+    if n == 1:
+        for i in range(1, count):
+            best = i if nearer(scratch[i], candidates[i], scratch[best], candidates[best], rank) else best
+        labels[0], raw[0] = candidates[best], scratch[best]
+    elif scratch[0] != scratch[0]:
+        raw[n - 1] = scratch[0]
+    elif count <= PAIRS:
+        rows.run.kernels.places(scratch, count, place)
+        for i in range(count):
+            if place[i] < n:
+                labels[place[i]], raw[place[i]] = candidates[i], scratch[i]
+    else:
+        for i in range(count):
+            entries[i] = Entry(scratch[i], candidates[i])
+        qsort(entries, count, sizeof(Entry), by_distance)
+        for i in range(n):
+            labels[i], raw[i] = entries[i].point, entries[i].raw
 
 
-cdef inline void sink(int32_t* labels, double* raw, int n, int64_t at, int32_t center, double distance,
-                      const int32_t* rank) noexcept nogil:
-    cdef int64_t child = 2 * at + 1
-    while child < n:
-        if child + 1 < n:
-            child += nearer(raw[child], labels[child], raw[child + 1], labels[child + 1], rank)
-        if not nearer(distance, center, raw[child], labels[child], rank):
-            break
-        labels[at], raw[at] = labels[child], raw[child]
-        at, child = child, 2 * child + 1
-    labels[at], raw[at] = center, distance
-
-
-cdef inline void sort_heap(int32_t* labels, double* raw, int n, const int32_t* rank) noexcept nogil:
-    cdef int32_t center
-    cdef double distance
-    cdef int last
-    for last in range(n - 1, 0, -1):
-        center, distance = labels[last], raw[last]
-        labels[last], raw[last] = labels[0], raw[0]
-        sink(labels, raw, last, 0, center, distance, rank)
+cdef int by_distance(const void* first, const void* second) noexcept nogil:
+    cdef const Entry* a = <const Entry*>first
+    cdef const Entry* b = <const Entry*>second
+    return a.point - b.point if a.raw == b.raw else 1 if a.raw > b.raw else -1
 
 
 cdef int32_t closest(Rows rows, const double* point, const km_points* points, int k, double* raw) noexcept nogil:
@@ -91,7 +67,7 @@ cdef int32_t closest(Rows rows, const double* point, const km_points* points, in
     while rows.metric.unit and point[i] == 0:
         i += 1
         if i == rows.d:
-            raw[0] = 2  # a zero row is at right angles to everything
+            raw[0] = AT_RIGHT_ANGLES
             return 0
     raw[0] = INFINITY
     while first < k:

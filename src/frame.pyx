@@ -48,7 +48,7 @@ cdef int choose_frame(Rows rows, Frame* frame) except -1 nogil:
 
 cdef double find_middle(Rows rows, double* middle, double* extent) except? -1 nogil:
     """Writes the mean of a few rows, outliers aside, and returns their typical distance from it."""
-    cdef int count = min(rows.n, clamp(rows.n // 16, 4, SAMPLE)), kept = count, i, _trim
+    cdef int count = min(rows.n, clamp(rows.n // 32, 4, SAMPLE)), kept = count, i, _trim
     cdef double* sample = <double*>rows.run.take(count * rows.stride, sizeof(double))
     cdef double* point[SAMPLE]
     cdef double raw[SAMPLE]

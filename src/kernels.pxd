@@ -1,5 +1,5 @@
 # The C kernels as Cython sees them. kernels/kernels.h says what each field means.
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint32_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t
 
 
 cdef extern from "kernels.h" nogil:
@@ -98,6 +98,8 @@ cdef extern from "kernels.h" nogil:
         void (*survey)(const km_batch*, km_digits*) noexcept nogil
 
         void (*measure)(const km_batch*, const km_points*, const int32_t*, const int32_t*, int, double*) noexcept nogil
+        void (*measure_row)(const km_batch*, int, const km_points*, const int32_t*, int, double*) noexcept nogil
+        void (*places)(const double*, int, int64_t*) noexcept nogil
         void (*unit_factors)(const km_batch*, double*) noexcept nogil
         void (*transpose)(const km_batch*, double*) noexcept nogil
         void (*tabulate)(const double*, int, int64_t, const km_points*, int, double*, int64_t) noexcept nogil
@@ -116,7 +118,7 @@ cdef extern from "kernels.h" nogil:
         void (*contested)(km_pairs*, int32_t*, int32_t*) noexcept nogil
 
         void (*rank)(const km_batch*, const km_frame*, const km_tiled*, float*, int32_t*, float*, float*) noexcept nogil
-        void (*shortlist)(const km_batch*, const km_frame*, const km_tiled*, int, float*, uint32_t*) noexcept nogil
+        void (*shortlist)(const km_batch*, const km_frame*, const km_tiled*, int, float*, int32_t*, int*) noexcept nogil
 
         void (*round_to_words)(const km_batch*, const km_frame*, float, int16_t*) noexcept nogil
         void (*rank_words)(const km_batch*, const km_frame*, const km_tiled*, float*, int32_t*, float*, float*) noexcept nogil

@@ -1,6 +1,10 @@
 from libc.math cimport sqrt
 
 
+cdef enum:
+    AT_RIGHT_ANGLES = 2  # the raw distance from a zero row to every center, under cosine
+
+
 # A geometry and a rule for the center. Cosine is the Euclidean geometry of rows and centers of length 1.
 # The referee's "raw" distance is a sum of squares, or of magnitudes under Manhattan.
 cdef struct Metric:

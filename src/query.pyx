@@ -11,7 +11,7 @@ from .distance cimport inertia_of
 from .tile_screen cimport tile_cycles
 from .kernels cimport KM_FLOAT16, KM_FLOAT32, km_batch, km_points
 from .machine cimport occupy
-from .metric cimport distance_of, metric_named
+from .metric cimport metric_named
 from .rows cimport Rows, borrow, borrow_points
 from .run cimport Run, new_run
 from .transform cimport fill_distances
@@ -71,10 +71,10 @@ def inertia(X, names, centers, scale, str metric, n_threads, weights):
 def nearest(X, names, centers, scale, str metric, n_threads, int n):
     cdef Query query = new_query(X, names, centers, scale, metric, n_threads)
     labels = new_matrix(query.rows.n, n, INT32, &query.labels)
-    distances = new_matrix(query.rows.n, n, FLOAT64, &query.distances)
+    distances = new_matrix(query.rows.n, n, FLOAT32 if query.float32 else FLOAT64, &query.distances)
     query.n_nearest = n
     ask(query, NEAREST)
-    return labels, distances.astype("float32") if query.float32 else distances
+    return labels, distances
 
 
 def transform(X, names, centers, scale, str metric, n_threads):
@@ -113,8 +113,6 @@ cdef int ask(Query query, Question question) except -1:
 
 
 cdef int answer(Query query, Question question) except -1 nogil:
-    cdef double* raw = <double*>query.distances
-    cdef int64_t i
     query.rows.open()
     query.source.open()
     if query.centers is None:
@@ -126,10 +124,7 @@ cdef int answer(Query query, Question question) except -1 nogil:
         return fill_distances(query.centers, query.distances, query.float32)
     query.assigner.allocate(query.n_nearest)
     if question == NEAREST:
-        query.assigner.nearest(query.labels, raw)
-        for i in range(query.rows.n * query.n_nearest):
-            raw[i] = distance_of(query.rows.metric, raw[i])
-        return 0
+        return query.assigner.nearest(query.labels, query.distances, query.float32)
     if question == INERTIA:
         query.labels = <int32_t*>query.run.take(query.rows.n, sizeof(int32_t))
         if query.rows.metric.unit:

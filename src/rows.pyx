@@ -127,9 +127,9 @@ cdef class Rows:
         cdef const char* first = self.data + start * stride + column * self.column_stride
         cdef int32_t last = 0
         cdef int i
-        batch.count, batch.d, batch.scattered = count, columns, picks != NULL and self.in_place
+        batch.count, batch.d, batch.scattered = count, columns, picks != NULL
         if self.index != NULL:
-            batch.scattered, first = self.in_place, first - start * stride
+            batch.scattered, first = True, first - start * stride
             for i in range(count):
                 source[i] = first + self.index[start + (picks[i] if picks != NULL else i)] * stride
         else:
@@ -138,6 +138,7 @@ cdef class Rows:
         if not self.in_place:
             self.run.kernels.locate(row, reader.staging, size, NULL, count)
             self.run.kernels.convert(batch, source, self.column_stride, self.type)
+            batch.scattered = False
         elif self.index != NULL or first > self.last_safe or first + last * stride > self.last_safe:
             for i in range(count):
                 if row[i] > self.last_safe:

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t
 
 from .block cimport Block
 from .centers cimport Centers
@@ -11,7 +11,8 @@ from .words cimport Words
 
 cdef struct TileScratch:
     float* tile
-    uint32_t* rows_of
+    int32_t* lists  # of each row's candidates
+    double* raw
     int32_t* active
     int32_t* doubtful
 

@@ -31,7 +31,8 @@ cdef class TileScreen:
         for thread in range(self.rows.run.threads):
             scratch = &self.scratch[thread]
             scratch.tile = <float*>self.rows.run.take((d + k + step + n_nearest) * KM_TILE, sizeof(float))
-            scratch.rows_of = <uint32_t*>self.rows.run.take(k, sizeof(uint32_t))
+            scratch.lists = <int32_t*>self.rows.run.take((k | 1) * tile_rows(self.rows), sizeof(int32_t))
+            scratch.raw = <double*>self.rows.run.take(3 * (k + 8), sizeof(double))
             scratch.active = <int32_t*>self.rows.run.take(2 * (block_size + KM_TILE), sizeof(int32_t))
             scratch.doubtful = scratch.active + block_size + KM_TILE
         return 0 if self.words is None else self.words.allocate(frame, block_size)
@@ -78,13 +79,16 @@ cdef class TileScreen:
     cdef void nearest(self, int thread, const km_batch* batch, int n, int32_t* labels, double* raw) noexcept nogil:
         """The n nearest centers of each row of one tile, and their raw distances."""
         cdef TileScratch* scratch = &self.scratch[thread]
-        cdef int c
-        if self.frame != NULL:
-            self.rows.run.kernels.shortlist(batch, &self.frame.packing, &self.tiled, n, scratch.tile, scratch.rows_of)
-        else:
-            for c in range(self.centers.k):
-                scratch.rows_of[c] = (<int64_t>1 << batch.count) - 1
-        judge(self.rows, batch, &self.centers.points, self.centers.k, scratch.rows_of, self.centers.rank, n, labels, raw)
+        cdef int64_t k = self.centers.k, i
+        cdef int lengths[KM_TILE]
+        cdef bint screened = self.frame != NULL and (n == 1 or 4 * <int64_t>n < 3 * k)  # or nearly all are wanted anyway
+        if screened:
+            self.rows.run.kernels.shortlist(batch, &self.frame.packing, &self.tiled, n, scratch.tile, scratch.lists, lengths)
+        for i in range(0 if screened else k):
+            scratch.lists[i] = i
+        for i in range(batch.count):
+            judge(self.rows, batch, i, &self.centers.points, scratch.lists + i * (k | 1) * screened,
+                  lengths[i] if screened else k, self.centers.rank, n, labels + i * n, raw + i * n, scratch.raw)
 
 
 cdef int screen_rows(TileScreen screen, Block* block, const int32_t* active, int count) noexcept nogil:

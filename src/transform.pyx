@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t
 
 from .kernels cimport ceil_div, clamp, km_batch, km_points, round_up
-from .metric cimport Metric, distance_of
+from .metric cimport AT_RIGHT_ANGLES, Metric, distance_of
 from .rows cimport Rows
 from .run cimport raise_flag
 from .tuning cimport CYCLES_PER_TASK
@@ -58,7 +58,7 @@ cdef void fill_rows(Rows rows, Table* table, int64_t index, int thread) noexcept
             rows.run.kernels.tabulate(table.columns + first * rows.d, count, rows.d, &points, batch.count, raw, CENTERS)
             for i in range(batch.count):
                 for c in range(count if batch.unit != NULL and batch.unit[i] == 0 else 0):
-                    raw[i * CENTERS + c] = 2  # a zero row is at right angles to everything
+                    raw[i * CENTERS + c] = AT_RIGHT_ANGLES
                 at = (start + i) * k + first
                 if not write(rows.metric, raw + i * CENTERS, count, table.out, at, table.float32):
                     raise_flag(&table.unmeasurable)

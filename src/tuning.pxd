@@ -19,9 +19,10 @@ cdef extern from *:
     const int LONGEST_STRETCH "1024"
     # Beyond this many columns a tile is larger than any cache and the int8 dot product could overflow.
     const int MOST_SCREENED_COLUMNS "65536"
-    # The group screen spends about 100 cycles a row on bookkeeping, and a panel's bounds cost as much as 24 columns.
-    const int INT8_LEAST_COLUMNS "24"
-    const int INT8_LEAST_CELLS "6000"
+    # The group screen's work on a center's bound costs as much as 16 columns. What it saves on the rest, k times that many
+    # products, must pay for about 100 cycles a row of bookkeeping; in a fit the rival is int16, which is twice as fast.
+    const int INT8_COLUMNS_LOST "16"
+    const int INT8_LEAST_PRODUCTS "3000"
     const int INT8_LEAST_ROWS "64"
     # An int16 copy halves the products, but with few columns those are not the cost, and few rows stay in the cache.
     const int INT16_LEAST_COLUMNS "5"

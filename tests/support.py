@@ -32,7 +32,7 @@ def awkward(draw):
     """Rows and centers in shapes off the tile sizes, with offsets, scales, ties, duplicates and outliers."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     if draw(st.booleans()):  # large enough for the group screen
-        n, d, k = draw(st.integers(64, 300)), draw(st.integers(50, 140)), draw(st.integers(120, 290))
+        n, d, k = draw(st.integers(64, 300)), draw(st.integers(66, 140)), draw(st.integers(120, 290))
     else:
         n, d, k = draw(st.integers(1, 200)), draw(st.integers(1, 40)), draw(st.integers(1, 40))
     dtype = draw(st.sampled_from([np.float64, np.float32]))

@@ -102,6 +102,13 @@ def test_more_centers_than_an_estimate_can_number(simd):
     np.testing.assert_array_equal(with_centers(X[:1500]).predict(X), reference.labels(X, X[:1500]))
 
 
+@pytest.mark.parametrize("n", [300, 600])
+def test_long_lists_of_nearest_centers(n):
+    X = np.random.default_rng(0).integers(0, 9, (600, 3))
+    expected = np.argsort(reference.raw_distances(X[:40], X), axis=1, kind="stable")[:, :n]
+    np.testing.assert_array_equal(with_centers(X).nearest(X[:40], n)[0], expected)
+
+
 def test_rows_too_long_to_screen():
     X = blobs(9, 66_000, 3, dtype=np.float32)
     np.testing.assert_array_equal(

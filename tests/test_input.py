@@ -13,7 +13,7 @@ from tests.support import bits, blobs, with_centers
 
 @pytest.mark.parametrize("value, word", [(np.nan, "NaN"), (np.inf, "infinity"), (-np.inf, "infinity")])
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16])
-@pytest.mark.parametrize("n, d, k", [(4, 3, 2), (3000, 3, 5), (3000, 70, 100)])
+@pytest.mark.parametrize("n, d, k", [(4, 3, 2), (3000, 3, 5), (3000, 90, 100)])
 def test_the_first_bad_value_is_named(simd, metric, value, word, dtype, n, d, k):
     X = blobs(n, d, 3, dtype=dtype)
     model = KMeans(k, metric=metric, init=X[:k].copy(), max_iter=2).fit(X)

@@ -13,7 +13,7 @@ from ckmeans._core import machine
 from tests import reference
 from tests.support import METRICS, STARTS, assert_consistent, awkward, bits, blobs, iris
 
-SHAPES = [(9000, 3, 37), (3001, 17, 9), (2500, 70, 100)]  # the last takes the group screen
+SHAPES = [(9000, 3, 37), (3001, 17, 9), (2500, 90, 100)]  # the last takes the group screen
 
 
 @functools.cache
@@ -87,7 +87,7 @@ def test_same_bits_on_any_threads_and_instruction_set(metric, n, d, k, params):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16, np.uint8])
-@pytest.mark.parametrize("d, k", [(1, 4), (3, 5), (70, 100)])
+@pytest.mark.parametrize("d, k", [(1, 4), (3, 5), (90, 100)])
 def test_same_bits_in_any_layout(tmp_path, metric, dtype, d, k):
     X = (blobs(700, d, 5) * 8 + 128).clip(1, 255).astype(dtype)
     if metric == "cosine" and d == 1:

@@ -57,7 +57,7 @@ def test_cosine_ignores_the_length_of_rows(simd, cls):
     np.testing.assert_allclose(other.transform(stretched), 1 - reference.unit(X) @ plain.cluster_centers_.T, atol=1e-14)
 
 
-@pytest.mark.parametrize("d, k", [(8, 4), (70, 100)])
+@pytest.mark.parametrize("d, k", [(8, 4), (90, 100)])
 @pytest.mark.parametrize("factor", [1e-42, 3e37])
 def test_cosine_at_the_ends_of_float32(simd, d, k, factor):
     X = blobs(300, d, 4, spread=1)

@@ -22,7 +22,7 @@ def test_a_weightless_row_gets_a_label_and_nothing_else(metric, init):
         assert (model.cluster_sizes_[order].tolist(), model.cluster_weights_.tolist()) == ([2, 3], [2, 2])
 
 
-@pytest.mark.parametrize("d, k", [(2, 4), (70, 100)])
+@pytest.mark.parametrize("d, k", [(2, 4), (90, 100)])
 @pytest.mark.parametrize("far", [1e3, 1e30, 1e200])
 def test_a_far_starting_center_is_moved(d, k, far):
     X = blobs(1000, d, 4)

@@ -116,6 +116,8 @@ typedef struct {
 
     /* referee.h */
     void (*measure)(const km_batch *, const km_points *, const int32_t *row, const int32_t *point, int count, double *out);
+    void (*measure_row)(const km_batch *, int row, const km_points *, const int32_t *point, int count, double *out);
+    void (*places)(const double *raw, int count, int64_t *place);
     void (*unit_factors)(const km_batch *, double *out);
     void (*transpose)(const km_batch *, double *columns);
     void (*tabulate)(const double *columns, int count, int64_t d, const km_points *, int n_points, double *out,
@@ -142,7 +144,8 @@ typedef struct {
     /* tile_screen.h */
     void (*rank)(const km_batch *, const km_frame *, const km_tiled *, float *tile, int32_t *label, float *upper,
                  float *lower);
-    void (*shortlist)(const km_batch *, const km_frame *, const km_tiled *, int n, float *scratch, uint32_t *rows_of);
+    void (*shortlist)(const km_batch *, const km_frame *, const km_tiled *, int n, float *scratch, int32_t *lists,
+                      int *lengths);
 
     /* codes.h and tile_screen.h; NULL where int16 is no faster than float32 */
     void (*round_to_words)(const km_batch *, const km_frame *, float unit, int16_t *codes);

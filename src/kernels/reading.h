@@ -49,8 +49,15 @@ INLINE void convert_value(char *restrict row, int64_t j, const char *restrict so
 
 INLINE void convert_as(const km_batch *batch, const char **source, int64_t stride, km_type type, int size) {
     const int64_t d = batch->d;
-    const int count = batch->count;
-    if (stride == size) {
+    const int count = batch->count, scattered = batch->scattered;
+    const char **staged = batch->row;
+    if (stride == size && !batch->scattered && source[count - 1] - source[0] == (count - 1) * d * size) {
+        char *restrict rows = (char *)batch->row[0]; /* adjoining rows are converted as one */
+        const char *restrict values = source[0];
+        for (int64_t j = 0; j < count * d; j++) convert_value(rows, j, values + j * size, type);
+        return;
+    }
+    if (stride == size && d >= LANES) {
         for (int i = 0; i < count; i++) {
             char *restrict row = (char *)batch->row[i];
             const char *restrict values = source[i];
@@ -59,13 +66,17 @@ INLINE void convert_as(const km_batch *batch, const char **source, int64_t strid
         return;
     }
     /* A few columns of all rows at a time: in a column-major array that reads a few streams and fills whole lines. */
-    enum { COLUMNS = 8 };
+    enum { COLUMNS = 8, AHEAD = 3 * COLUMNS };
     for (int64_t j = 0; j < d; j += COLUMNS)
         for (int i = 0; i < count; i++) {
-            char *row = (char *)batch->row[i];
+            char *row = (char *)staged[i];
             const char *values = source[i] + j * stride;
-            UNROLL for (int c = 0; c < COLUMNS; c++)
-                if (j + c < d) convert_value(row, j + c, values + c * stride, type);
+            if (j + AHEAD + COLUMNS <= d) { /* too many streams for the processor to follow */
+                if (scattered || i == count - 1) UNROLL for (int c = 0; c < COLUMNS; c++) __builtin_prefetch(values + (AHEAD + c) * stride);
+                else __builtin_prefetch(values + (AHEAD + i % COLUMNS) * stride);
+            }
+            if (j + COLUMNS <= d) UNROLL for (int c = 0; c < COLUMNS; c++) convert_value(row, j + c, values + c * stride, type);
+            else for (int c = 0; j + c < d; c++) convert_value(row, j + c, values + c * stride, type);
         }
 }
 

@@ -87,6 +87,50 @@ static void measure(const km_batch *batch, const km_points *points, const int32_
     else MEASURE(NULL, NULL, 0);
 }
 
+INLINE void measure_row_as(const km_batch *batch, int r, const km_points *points, const int32_t *point, int count,
+                           double *restrict out, const double *scale, int manhattan, int wide) {
+    enum { TOGETHER = KM_REGISTERS / 8 / (PART_VECTORS > 2 ? 2 : 1) };
+    const row_end end = end_of(batch->d);
+    const char *row = batch->row[r];
+    const double unit = batch->unit ? batch->unit[r] : 1;
+    for (int i = 0; i < count; i += TOGETHER) {
+        const double *other[TOGETHER];
+        vd sum[TOGETHER][PART_VECTORS] = {0};
+        UNROLL for (int t = 0; t < TOGETHER; t++) other[t] = points->values + point[i + t < count ? i + t : i] * points->stride;
+        for (int64_t j = 0; j <= end.start; j += KM_PARTS)
+            UNROLL for (int p = 0; p < PART_VECTORS; p++) {
+                const int64_t at = j + p * HALF;
+                vd x = values_at(row, at, wide) * unit;
+                if (j == end.start) x = only(x, end.mask[p]); /* the points' padding is zero too */
+                UNROLL for (int t = 0; t < TOGETHER; t++) {
+                    vd apart = x - load_d(other[t] + at);
+                    sum[t][p] += term(scale ? apart * load_d(scale + at) : apart, manhattan);
+                }
+            }
+        UNROLL for (int t = 0; t < TOGETHER; t++) out[i + t] = combine(sum[t]);
+    }
+}
+
+/* The distances from one row to several points, a few at a time. Writes up to three past the end. */
+static void measure_row(const km_batch *batch, int r, const km_points *points, const int32_t *point, int count, double *out) {
+    if (points->scale || points->manhattan)
+        SPECIALIZE(batch->wide, measure_row_as, batch, r, points, point, count, out, points->scale, points->manhattan);
+    else
+        SPECIALIZE(batch->wide, measure_row_as, batch, r, points, point, count, out, NULL, 0);
+}
+
+/* Each distance's place in ascending order, equal ones as they stand. Counts, so no branch depends on the values.
+ * Touches both arrays up to a multiple of HALF. */
+static void places(const double *raw, int count, int64_t *place) {
+    for (int i = 0; i < count; i += HALF) {
+        const vd own = load_d(raw + i);
+        const vl position = (vl){EACH_HALF(LANE, 0)} + i;
+        vl before = {0};
+        for (int64_t j = 0; j < count; j++) before -= (raw[j] < own) | ((raw[j] == own) & (j < position));
+        store_d(place + i, (vd)before);
+    }
+}
+
 INLINE void squares_as(const km_batch *batch, double *restrict out, int wide) {
     const row_end end = end_of(batch->d);
     for (int i = 0; i < batch->count; i++) out[i] = distance(batch->row[i], wide, NULL, NULL, NULL, &end, 0);

@@ -160,7 +160,6 @@ static void rank_words(const km_batch *batch, const km_frame *frame, const km_ti
 /* At least the n-th smallest of k estimates: the n-th smallest among the minima of about 4n runs of them. */
 INLINE vf nth_smallest(const float *estimates, int k, int n, float *smallest) {
     const int run = k / n / 4 > 1 ? k / n / 4 : 1;
-    if (2 * (int64_t)n > k + 1) return splat(INFINITY); /* most centers are wanted anyway */
     for (int r = 0; r < n; r++) store(smallest + r * LANES, splat(INFINITY));
     for (int first = 0; first < k; first += run) {
         vf value = splat(INFINITY);
@@ -175,7 +174,7 @@ INLINE vf nth_smallest(const float *estimates, int k, int n, float *smallest) {
 }
 
 INLINE void shortlist_as(const km_batch *batch, const km_frame *frame, const km_tiled *centers, int n, float *tile,
-                         uint32_t *rows_of, int manhattan) {
+                         int32_t *lists, int *lengths, int manhattan) {
     const int64_t d = batch->d, k = centers->k;
     float *estimates = tile + d * TILE, *smallest = estimates + (k + STEP) * TILE;
     vf norm[2], limit[2];
@@ -193,15 +192,20 @@ INLINE void shortlist_as(const km_batch *batch, const km_frame *frame, const km_
         sound |= (below(norm[h], splat(SCREENABLE)) & below(nth, splat(REACHABLE))) << h * LANES;
     }
     const uint32_t present = (uint32_t)((1ull << batch->count) - 1);
-    for (int64_t c = 0; c < k; c++) {
-        const float *at = estimates + c * TILE;
-        rows_of[c] = (below(load(at), limit[0]) | below(load(at + LANES), limit[1]) << LANES | ~sound) & present;
+    for (int r = 0; r < batch->count; r++) lengths[r] = 0;
+    for (int32_t c = 0; c < k; c++) {
+        const float *at = estimates + (int64_t)c * TILE;
+        uint32_t rows = (below(load(at), limit[0]) | below(load(at + LANES), limit[1]) << LANES | ~sound) & present;
+        for (; rows; rows &= rows - 1) {
+            const int r = __builtin_ctz(rows);
+            lists[r * (k | 1) + lengths[r]++] = c;
+        }
     }
 }
 
-/* For one tile of rows: rows_of[c] gets a bit for each row that could have center c among its n nearest.
+/* For one tile of rows: lists the centers that could be among row r's n nearest, in order, from lists[r * (k | 1)] on.
  * `scratch` holds d + k + STEP + n tile columns. */
 static void shortlist(const km_batch *batch, const km_frame *frame, const km_tiled *centers, int n, float *scratch,
-                      uint32_t *rows_of) {
-    SPECIALIZE(frame->manhattan, shortlist_as, batch, frame, centers, n, scratch, rows_of);
+                      int32_t *lists, int *lengths) {
+    SPECIALIZE(frame->manhattan, shortlist_as, batch, frame, centers, n, scratch, lists, lengths);
 }

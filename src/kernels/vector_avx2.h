@@ -15,6 +15,7 @@ INLINE vf quarters(const char *const *p, int s, int64_t o) {
     return _mm256_set_m128(_mm_loadu_ps((const float *)(p[s] + o)), _mm_loadu_ps((const float *)(p[0] + o)));
 }
 
+/* The dot products are in assembly because GCC 12 copies the accumulators back and forth around the intrinsics. */
 #define KM_INT8
 #ifdef KM_VNNI
 enum { CENTER_LIMIT = 127, ROW_BIAS = 128 };
@@ -25,8 +26,10 @@ INLINE vi dot(vi sum, vi row, vi centers) {
 #else
 enum { CENTER_LIMIT = 63, ROW_BIAS = 128 }; /* seven bits, so that a pair of products cannot saturate */
 INLINE vi dot(vi sum, vi row, vi centers) {
-    sum += (vi)_mm256_madd_epi16(_mm256_maddubs_epi16((__m256i)row, (__m256i)centers), _mm256_set1_epi16(1));
-    __asm__("" : "+x"(sum)); /* keeps the sum in one register */
+    vi pairs;
+    __asm__("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
+            : "+x"(sum), "=&x"(pairs)
+            : "x"(row), "x"(centers), "x"(splat_i(0x10001)));
     return sum;
 }
 #endif
@@ -48,8 +51,8 @@ INLINE vf dot_words(vf sum, vf a, vf b) {
     __asm__("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
     return sum;
 #else
-    sum = (vf)((vi)sum + (vi)_mm256_madd_epi16((__m256i)a, (__m256i)b));
-    __asm__("" : KM_VECTOR_REGISTER(sum));
+    vf products;
+    __asm__("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+x"(sum), "=&x"(products) : "x"(a), "x"(b));
     return sum;
 #endif
 }
