@@ -6,10 +6,10 @@ other centers. It meets a group only where the two overlap.
 
 cimport cython
 from libc.math cimport INFINITY, isfinite, sqrt
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from .distance cimport measure, nearer
-from .kernels cimport KM_TILE, ceil_div, clamp, km_batch, km_block, km_kernels
+from .kernels cimport KM_STAMPS, KM_TILE, ceil_div, clamp, km_batch, km_block, km_kernels
 from .panels cimport code_stride
 from .tuning cimport SPARE_BOUND_BYTES
 
@@ -32,7 +32,7 @@ cdef class GroupScreen:
         self.frame = frame
         self.block_size = block_size
         self.pitch = block_size + 16  # not a power of two, or one row's bounds would share a cache set
-        self.panels.allocate(frame, clamp(<int64_t>(spare * block_size / self.pitch / sizeof(float)), 1, 1024))
+        self.panels.allocate(frame, clamp(<int64_t>(spare * block_size / self.pitch / sizeof(float)), 1, 1024), kept_rows > 0)
         cdef int64_t block_bytes = (block_size * (code_stride(d) + sizeof(km_quantum))
                                     + self.panels.count * self.pitch * sizeof(float))
         self.codes = <int8_t*>self.rows.run.try_take(blocks, block_bytes) if kept_rows else NULL
@@ -84,7 +84,7 @@ cdef class GroupScreen:
                 kernels.collect(&rows, &self.panels.groups[g], &self.frame.packing, scratch.lead, count,
                                 lower + g * self.pitch, scratch.estimates, &scratch.pairs)
         for g in range(self.panels.count):
-            count = kernels.overlaps(lower + g * self.pitch, block.bound, block.count, scratch.listed)
+            count = kernels.expired(&self.panels.groups[g], lower + g * self.pitch, block.bound, block.count, scratch.listed)
             if count and not fresh:
                 count = kernels.bound(&rows, &self.panels.groups[g], &self.frame.packing, scratch.listed, count,
                                       lower + g * self.pitch, scratch.estimates)
@@ -112,7 +112,7 @@ cdef int allocate_scratch(GroupScreen screen, GroupScratch* scratch) except -1 n
     scratch.lead = <int32_t*>screen.rows.run.zeros(4 * size + screen.panels.count + 2, sizeof(int32_t))
     scratch.active, scratch.listed = scratch.lead + size, scratch.lead + 2 * size
     scratch.votes, scratch.ends = scratch.lead + 3 * size, scratch.lead + 4 * size
-    scratch.estimates = <float*>screen.rows.run.zeros(KM_TILE * screen.panels.size, sizeof(float))
+    scratch.estimates = <float*>screen.rows.run.zeros(48 * screen.panels.size, sizeof(float))
     cdef int32_t* lists = <int32_t*>screen.rows.run.take(2 * most, sizeof(int32_t))
     scratch.pairs = km_pairs(lists, lists + most, 0, room)
     scratch.best = <double*>screen.rows.run.take(size, sizeof(double))
@@ -142,7 +142,8 @@ cdef int start_bounds(GroupScreen screen, const Block* block, const km_block* ro
     for g in range(screen.panels.count):
         screen.rows.run.kernels.bound(rows, &screen.panels.groups[g], &screen.frame.packing, NULL, count,
                                       lower + g * screen.pitch, scratch.estimates)
-    screen.rows.run.kernels.lower_bounds(lower, screen.pitch, NULL, screen.panels.count, count, scratch.least, scratch.lead)
+    screen.rows.run.kernels.age(screen.panels.groups, screen.panels.count, lower, screen.pitch, count, scratch.least,
+                                scratch.lead)
     return count
 
 
@@ -153,7 +154,7 @@ cdef int loosen_bounds(GroupScreen screen, const Block* block, const km_block* r
     cdef int64_t row, at
     cdef int i
     kernels.raise_bounds(rows.upper, block.labels, screen.panels.center_drift, screen.centers.k, block.count)
-    kernels.lower_bounds(lower, screen.pitch, screen.panels.drift, screen.panels.count, block.count, scratch.least, NULL)
+    kernels.age(screen.panels.groups, screen.panels.count, lower, screen.pitch, block.count, scratch.least, NULL)
     cdef int count = kernels.overlaps(scratch.least, rows.upper, block.count, scratch.active)
     for i in range(count):
         row = scratch.active[i]
@@ -196,7 +197,8 @@ cdef void settle(GroupScreen screen, Block* block, float* lower, GroupScratch* s
     cdef double* best = scratch.best
     cdef Frame frame = screen.frame[0]
     cdef int64_t pitch = screen.pitch, count, i
-    cdef float* bound
+    cdef int32_t stamp = screen.panels.groups[0].stamp, bits = 0
+    cdef int32_t* bound
     cdef float length
     cdef bint won
     memset(scratch.votes, 0, block.count * sizeof(int32_t))
@@ -214,8 +216,11 @@ cdef void settle(GroupScreen screen, Block* block, float* lower, GroupScratch* s
         length = sqrt(raw[i]) * frame.gain
         block.unmeasurable |= not isfinite(best[row[i]])
         block.bound[row[i]] = min(block.bound[row[i]], length * <float>(1 + 1e-6) + frame.packing.blur)
-        bound = lower + group_of[center[i]] * pitch + row[i]
-        bound[0] = min(bound[0], max(min(length * <float>(1 - 1e-6) - frame.packing.blur, <float>1e18), won * <float>1e38))
+        # The bound has this sweep's stamp, and keeps it. Its winner is not among the centers that it covers.
+        bound = <int32_t*>lower + group_of[center[i]] * pitch + row[i]
+        length = max(min(length * <float>(1 - 2e-6) - frame.packing.blur, <float>1e18), won * <float>2e18 - 1)
+        memcpy(&bits, &length, sizeof(bits))
+        bound[0] = min(bound[0], bits & -KM_STAMPS | stamp)  # float32 orders like its bits, or is at most 0 anyway
 
 
 cdef void measure_pairs(GroupScreen screen, const Block* block, const km_pairs* pairs, double* raw) noexcept nogil:

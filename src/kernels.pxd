@@ -8,6 +8,7 @@ cdef extern from "kernels.h" nogil:
         KM_TILE
         KM_GROUP
         KM_WORD_RADIUS
+        KM_STAMPS
         KM_PAD
         KM_PARTS
         KM_MOST_TARGETS
@@ -54,13 +55,19 @@ cdef extern from "kernels.h" nogil:
         float error
         float total
 
-    ctypedef struct km_group:
+    ctypedef struct km_layer:
         int8_t* codes
         float* scale
         float* norm
-        int32_t* center
         float error
+
+    ctypedef struct km_group:
+        km_layer coarse
+        km_layer fine
+        int32_t* center
         int panels
+        int stamp
+        float decay[KM_PAD]
 
     ctypedef struct km_block:
         int8_t* codes
@@ -112,7 +119,6 @@ cdef extern from "kernels.h" nogil:
 
         int (*narrow_margins)(float*, const int32_t*, const float*, int, int, int32_t*) noexcept nogil
         void (*raise_bounds)(float*, const int32_t*, const float*, int, int) noexcept nogil
-        void (*lower_bounds)(float*, int64_t, const float*, int, int, float*, int32_t*) noexcept nogil
         int (*overlaps)(const float*, const float*, int, int32_t*) noexcept nogil
         int (*changes)(const int32_t*, const int32_t*, int, int32_t*, int32_t*, int32_t*) noexcept nogil
         void (*contested)(km_pairs*, int32_t*, int32_t*) noexcept nogil
@@ -124,7 +130,9 @@ cdef extern from "kernels.h" nogil:
         void (*rank_words)(const km_batch*, const km_frame*, const km_tiled*, float*, int32_t*, float*, float*) noexcept nogil
 
         void (*quantize)(const km_batch*, const km_frame*, float*, int8_t*, int64_t, km_quantum*) noexcept nogil
-        float (*interleave)(const double*, int64_t, const km_frame*, float*, km_group*, int) noexcept nogil
+        void (*interleave)(const double*, int64_t, const km_frame*, float*, km_group*, int, float*) noexcept nogil
+        void (*age)(const km_group*, int, float*, int64_t, int, float*, int32_t*) noexcept nogil
+        int (*expired)(const km_group*, const float*, const float*, int, int32_t*) noexcept nogil
         int (*bound)(const km_block*, const km_group*, const km_frame*, int32_t*, int, float*, float*) noexcept nogil
         void (*collect)(const km_block*, const km_group*, const km_frame*, int32_t*, int, float*, float*,
                         km_pairs*) noexcept nogil

@@ -1,9 +1,16 @@
 cimport cython
-from libc.stdint cimport int8_t, int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t
 
 from .centers cimport Centers
 from .frame cimport Frame
-from .kernels cimport km_group
+from .kernels cimport KM_STAMPS, km_group
+
+
+# What is known of the center in one slot. Lengths are in packed units.
+cdef struct Slot:
+    float errors[2]  # after the coarse layer, and after the fine one
+    float way[KM_STAMPS]  # at least the distance from where it was at each stamp
+    float slip[KM_STAMPS]  # the rounding in `trail`
 
 
 @cython.final
@@ -15,15 +22,15 @@ cdef class Panels:
     cdef int size  # slots in a group
     cdef int octets
     cdef km_group* groups
+    cdef Slot* slots
     cdef int32_t* order  # the center in each slot
     cdef int32_t* group_of
-    cdef float* error  # of each slot
-    cdef float* drift  # the largest in each group, in packed units
-    cdef float* center_drift
-    cdef bint regrouped
+    cdef float* center_drift  # in packed units
+    cdef float* trail  # for each slot and stamp, the center in float32; NULL if that would take too much memory
+    cdef int64_t sweeps  # since the groups were made
     cdef float** scratch
 
-    cdef int allocate(self, const Frame* frame, int most_groups) except -1 nogil
+    cdef int allocate(self, const Frame* frame, int most_groups, bint repeated) except -1 nogil
     cdef int regroup(self, bint nearby) except -1 nogil
     cdef int refresh(self) except -1 nogil
 

@@ -1,41 +1,27 @@
-"""The centers as the group screen reads them: quantised, and laid out group by group."""
+"""The centers as the group screen reads them: quantised, laid out group by group, and with their recent past."""
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport int8_t
 from libc.string cimport memset
 
 from .centers cimport center_at
 from .frame cimport packed_above
 from .grouping cimport group_centers
-from .kernels cimport KM_GROUP, KM_PAD, ceil_div, round_up
+from .kernels cimport KM_GROUP, KM_PAD, batch_of, ceil_div, km_batch, km_layer, km_points, round_up
+from .run cimport Run
+from .tuning cimport TRAIL_BYTES, TRAIL_ROWS_PER_CENTER
 
 
 @cython.final
 @cython.no_gc
 cdef class Panels:
-    cdef int allocate(self, const Frame* frame, int most_groups) except -1 nogil:
-        cdef int64_t k = self.centers.k, d = self.centers.rows.d, slots, first
-        cdef int lanes = self.centers.rows.run.kernels.lanes, g, thread
+    cdef int allocate(self, const Frame* frame, int most_groups, bint repeated) except -1 nogil:
         self.frame = frame
-        self.size = round_up(ceil_div(k, most_groups), KM_GROUP)
-        self.count = ceil_div(k, self.size)
-        self.octets = ceil_div(d, 8)
-        slots = <int64_t>self.count * self.size
-        cdef int8_t* codes = <int8_t*>self.centers.rows.run.take(slots * (self.octets + 1), 8)
-        cdef float* floats = <float*>self.centers.rows.run.take(3 * slots + self.count + k, sizeof(float))
-        self.error, self.drift = floats + 2 * slots, floats + 3 * slots
-        self.center_drift = self.drift + self.count
-        self.order = <int32_t*>self.centers.rows.run.zeros(slots + k, sizeof(int32_t))
-        self.group_of = self.order + slots
-        self.groups = <km_group*>self.centers.rows.run.take(self.count, sizeof(km_group))
-        for g in range(self.count):
-            first = <int64_t>g * self.size
-            self.groups[g] = km_group(codes + first * (self.octets + 1) * 8, floats + first, floats + slots + first,
-                                      self.order + first, 0, ceil_div(min(<int64_t>self.size, k - first), lanes))
-        self.scratch = <float**>self.centers.rows.run.take(self.centers.rows.run.threads, sizeof(float*))
-        for thread in range(self.centers.rows.run.threads):
-            self.scratch[thread] = <float*>self.centers.rows.run.take(4 * round_up(d, KM_PAD), sizeof(float))
-        return 0
+        self.size = round_up(ceil_div(self.centers.k, most_groups), KM_GROUP)
+        self.count = ceil_div(self.centers.k, self.size)
+        self.octets = ceil_div(self.centers.rows.d, 8)
+        return lay_out(self, self.centers.rows.run, repeated)
 
     cdef int regroup(self, bint nearby) except -1 nogil:
         """Groups nearby centers, which pays only if bounds are kept, or else takes them as they come."""
@@ -46,14 +32,41 @@ cdef class Panels:
             group_centers(self.centers, self.size, self.order)
         for slot in range(self.centers.k):
             self.group_of[self.order[slot]] = slot // self.size
-        self.regrouped = True
+        self.sweeps = 0
         return 0
 
     cdef int refresh(self) except -1 nogil:
-        """Quantises the centers that have moved."""
-        self.centers.rows.run.spread(refresh_task, <void*>self, self.count, self.centers.k * (50.0 + self.centers.rows.d))
-        self.regrouped = False
+        """Quantises the centers that have moved, and begins a new stamp."""
+        self.centers.rows.run.spread(refresh_task, <void*>self, self.count, self.centers.k * (99.0 + 2 * self.centers.rows.d))
+        self.sweeps += 1
         return 0
+
+
+cdef int lay_out(Panels panels, Run run, bint repeated) except -1 nogil:
+    cdef int64_t k = panels.centers.k, d = panels.centers.rows.d, slots = <int64_t>panels.count * panels.size
+    cdef int64_t slot_bytes = 8 * (panels.octets + 1), first, g
+    cdef int8_t* codes = <int8_t*>run.take(2 * slots, slot_bytes)
+    cdef float* floats = <float*>run.take(4 * slots + k, sizeof(float))
+    cdef km_group* group
+    cdef int thread
+    panels.center_drift = floats + 4 * slots
+    panels.slots = <Slot*>run.take(slots, sizeof(Slot))
+    panels.order = <int32_t*>run.zeros(slots + k, sizeof(int32_t))
+    panels.group_of = panels.order + slots
+    panels.groups = <km_group*>run.zeros(panels.count, sizeof(km_group))
+    for g in range(panels.count):
+        group, first = &panels.groups[g], g * panels.size
+        group.coarse = km_layer(codes + first * slot_bytes, floats + first, floats + slots + first, 0)
+        group.fine = km_layer(group.coarse.codes + slots * slot_bytes, group.coarse.scale + 2 * slots,
+                              group.coarse.norm + 2 * slots, 0)
+        group.center = panels.order + first
+        group.panels = ceil_div(min(<int64_t>panels.size, k - first), run.kernels.lanes)
+    if repeated and 4.0 * KM_STAMPS * k * d <= TRAIL_BYTES and panels.centers.rows.n >= TRAIL_ROWS_PER_CENTER * k:
+        panels.trail = <float*>run.try_take(KM_STAMPS * k * d, sizeof(float))
+    panels.scratch = <float**>run.take(run.threads, sizeof(float*))
+    for thread in range(run.threads):
+        panels.scratch[thread] = <float*>run.take(4 * round_up(d, KM_PAD), sizeof(float))
+    return 0
 
 
 cdef void refresh_task(void* panels, int64_t g, int thread) noexcept nogil:
@@ -62,22 +75,55 @@ cdef void refresh_task(void* panels, int64_t g, int thread) noexcept nogil:
 
 cdef void refresh_group(Panels panels, int64_t g, float* scratch) noexcept nogil:
     cdef km_group* group = &panels.groups[g]
-    cdef int lanes = panels.centers.rows.run.kernels.lanes, slot
-    cdef int used = min(<int64_t>panels.size, panels.centers.k - g * panels.size)
-    cdef float* error = panels.error + g * panels.size
+    cdef int used = min(<int64_t>panels.size, panels.centers.k - g * panels.size), i
+    cdef size_t code_bytes = <size_t>panels.size * (panels.octets + 1) * 8
+    cdef Slot* slot
     cdef double drift
-    cdef float most = 0
-    if panels.regrouped:
-        memset(group.codes, 0, <size_t>panels.size * (panels.octets + 1) * 8)
-        for slot in range(used, group.panels * lanes):
-            group.scale[slot], group.norm[slot] = 0, INFINITY
-    group.error = 0
-    for slot in range(used):
-        drift = panels.centers.drift[group.center[slot]]
-        panels.center_drift[group.center[slot]] = packed_above(panels.frame, drift) if drift >= 0 else 0
-        most = max(most, panels.center_drift[group.center[slot]])
-        if panels.regrouped or drift >= 0:
-            error[slot] = panels.centers.rows.run.kernels.interleave(
-                center_at(panels.centers, group.center[slot]), panels.centers.rows.d, &panels.frame.packing, scratch, group, slot)
-        group.error = max(group.error, error[slot])
-    panels.drift[g] = most
+    if panels.sweeps == 0 and used < panels.size:
+        memset(group.coarse.codes, 0, code_bytes)
+        memset(group.fine.codes, 0, code_bytes)
+        for i in range(used, panels.size):
+            group.coarse.scale[i], group.coarse.norm[i], group.fine.scale[i], group.fine.norm[i] = 0, INFINITY, 0, 0
+    group.coarse.error = group.fine.error = 0
+    group.stamp = panels.sweeps % KM_STAMPS
+    memset(group.decay, 0, sizeof(group.decay))
+    for i in range(used):
+        slot, drift = &panels.slots[g * panels.size + i], panels.centers.drift[group.center[i]]
+        panels.center_drift[group.center[i]] = packed_above(panels.frame, drift) if drift >= 0 else 0
+        if panels.sweeps == 0 or drift >= 0:
+            panels.centers.rows.run.kernels.interleave(center_at(panels.centers, group.center[i]), panels.centers.rows.d,
+                                                       &panels.frame.packing, scratch, group, i, slot.errors)
+        group.coarse.error = max(group.coarse.error, slot.errors[0])
+        group.fine.error = max(group.fine.error, slot.errors[1])
+        follow_center(panels, group, g * panels.size + i)
+
+
+cdef void follow_center(Panels panels, km_group* group, int64_t place) noexcept nogil:
+    """Brings a center's ways up to date, and its group's decay with them. Then this sweep's stamp starts from here."""
+    cdef Slot* slot = &panels.slots[place]
+    cdef int64_t d = panels.centers.rows.d, j
+    cdef int stamps = min(panels.sweeps, <int64_t>KM_STAMPS), s
+    cdef float drift = panels.center_drift[panels.order[place]]
+    cdef km_points center = panels.centers.rows.points(center_at(panels.centers, panels.order[place]))
+    cdef const char* past[KM_STAMPS]
+    cdef km_batch batch = batch_of(&past[0], stamps, d)
+    cdef double raw[KM_STAMPS]
+    batch.wide = False
+    for s in range(KM_STAMPS if panels.trail != NULL else 0):
+        past[s] = <const char*>(panels.trail + (place * KM_STAMPS + s) * d)
+    if drift > 0 and panels.trail != NULL:
+        panels.centers.rows.run.kernels.measure(&batch, &center, NULL, NULL, stamps, raw)
+    for s in range(stamps):
+        if drift > 0:
+            slot.way[s] = min((slot.way[s] + drift) * 1.000001, 1e36)
+            if panels.trail != NULL:
+                slot.way[s] = min(slot.way[s], packed_above(panels.frame, sqrt(raw[s])) + slot.slip[s])
+        group.decay[s] = max(group.decay[s], slot.way[s])
+
+    slot.way[group.stamp] = 0
+    if panels.trail != NULL:
+        for j in range(d):
+            (<float*>past[group.stamp])[j] = <float>center.values[j]
+        batch.row = &past[group.stamp]
+        panels.centers.rows.run.kernels.measure(&batch, &center, NULL, NULL, 1, raw)
+        slot.slip[group.stamp] = packed_above(panels.frame, sqrt(raw[0]))

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t
 from .assign cimport Assigner
 from .block cimport Block
 from .centers cimport Centers, centers_for
-from .kernels cimport KM_TILE
+from .kernels cimport KM_STAMPS, KM_TILE, km_group
 from .lloyd cimport Lloyd, lloyd_for
 from .metric cimport metric_named
 from .rows cimport Rows, borrow, borrow_points
@@ -80,5 +80,11 @@ cdef dict kept(Assigner assigner):
         for c in range(assigner.centers.k):
             group = row // size * assigner.groups.panels.count + assigner.groups.panels.group_of[c]
             if c != assigner.labels[row]:
-                others[row, c] = assigner.groups.lower[group * assigner.groups.pitch + row % size] / gain
+                others[row, c] = present(assigner.groups.lower[group * assigner.groups.pitch + row % size],
+                                         &assigner.groups.panels.groups[assigner.groups.panels.group_of[c]]) / gain
     return {"margin": np.asarray(margin), "own": np.asarray(own), "others": np.asarray(others)}
+
+
+cdef double present(float bound, const km_group* group):
+    cdef int stamp = (<int32_t*>&bound)[0] & (KM_STAMPS - 1)
+    return bound - (group.decay[stamp] if stamp != group.stamp else 0)

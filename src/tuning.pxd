@@ -28,7 +28,10 @@ cdef extern from *:
     const int INT16_LEAST_COLUMNS "5"
     const int INT16_LEAST_ROWS "128"
     # Group bounds get what promise of 2 bytes a value leaves after the int8 codes, and this much of the fixed 64 MB.
-    const double SPARE_BOUND_BYTES "28e6"
+    const double SPARE_BOUND_BYTES "27e6"
+    # The centers' last eight places get up to this much of it, where there are enough rows to repay measuring from them.
+    const double TRAIL_BYTES "14e6"
+    const int TRAIL_ROWS_PER_CENTER "16"
     # Up to this size each thread has sums of its own, in its cache. Larger ones are shared, under a lock a cluster.
     const double PRIVATE_SUM_BYTES "1.2e6"
 

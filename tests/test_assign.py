@@ -34,7 +34,7 @@ def test_nearest_and_transform_give_the_oracles_distances(simd, data, metric, n)
     np.testing.assert_array_equal(model.transform(X).min(axis=1), distances[:, 0])
 
 
-def wander(centers, rng, steps=5):
+def wander(centers, rng, steps=11):
     """Centers on the move: some creep, some stay, and now and then one jumps onto another."""
     path = [centers.astype(np.float64)]
     for step in range(steps):

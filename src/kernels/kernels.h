@@ -12,6 +12,7 @@ enum {
     KM_TILE = 32,     /* the most rows that any target packs into a tile; lists are padded to this */
     KM_GROUP = 16,    /* a group of centers has a multiple of this many slots */
     KM_WORD_RADIUS = 32000, /* no point in int16 is longer, so that half a squared distance fits int32 */
+    KM_STAMPS = 8,
     KM_PAD = 16,      /* per-column arrays are padded with zeros to a multiple of this */
     KM_PARTS = 8      /* the referee's partial sums; float64 points are padded with zeros to a multiple of this */
 };
@@ -61,14 +62,25 @@ typedef struct {
     float total; /* of the codes */
 } km_quantum;
 
-/* A group of centers for the group screen, in panels of `lanes` centers. Unused slots have an infinite norm. */
+/* Centers in int8, in panels of `lanes` of them. Unused slots have an infinite norm. */
 typedef struct {
-    int8_t *codes;  /* 8 * (octets + 1) bytes a slot, in an order of the kernel's own */
-    float *scale;   /* -2 times each center's scale */
+    int8_t *codes; /* 8 * (octets + 1) bytes a slot, in an order of the kernel's own */
+    float *scale;  /* -2 times each center's scale */
     float *norm;
-    int32_t *center; /* the center in each slot */
-    float error;     /* the largest of the centers' errors */
+    float error; /* the largest of the centers' errors */
+} km_layer;
+
+/* A group of centers for the group screen.
+ *
+ * A row's lower bound for a group carries in its low bits the stamp of the sweep that made it. It is not changed in
+ * later sweeps; the most that any of the centers now is from where it was then comes off when it is read. */
+typedef struct {
+    km_layer coarse;
+    km_layer fine;   /* what `coarse` misses. Its norms and its error are those of both together */
+    int32_t *center; /* in each slot */
     int panels;
+    int stamp;            /* of this sweep; the stamps take turns */
+    float decay[KM_PAD];  /* by stamp. That of this sweep's stamp applies to the bounds from its last turn */
 } km_group;
 
 /* A block of quantised rows. */
@@ -135,8 +147,6 @@ typedef struct {
     /* lists.h */
     int (*narrow_margins)(float *margin, const int32_t *labels, const float *shrink, int k, int count, int32_t *rows);
     void (*raise_bounds)(float *upper, const int32_t *labels, const float *drift, int k, int count);
-    void (*lower_bounds)(float *lower, int64_t pitch, const float *drift, int groups, int count, float *least,
-                         int32_t *where);
     int (*overlaps)(const float *lower, const float *upper, int count, int32_t *rows);
     int (*changes)(const int32_t *before, const int32_t *after, int count, int32_t *rows, int32_t *left, int32_t *joined);
     void (*contested)(km_pairs *, int32_t *votes, int32_t *choice);
@@ -154,7 +164,10 @@ typedef struct {
 
     /* codes.h and group_screen.h; NULL where the target has no fast int8 dot product */
     void (*quantize)(const km_batch *, const km_frame *, float *scratch, int8_t *codes, int64_t stride, km_quantum *);
-    float (*interleave)(const double *center, int64_t d, const km_frame *, float *scratch, km_group *, int slot);
+    void (*interleave)(const double *center, int64_t d, const km_frame *, float *scratch, km_group *, int slot,
+                       float errors[2]);
+    void (*age)(const km_group *, int groups, float *lower, int64_t pitch, int count, float *least, int32_t *where);
+    int (*expired)(const km_group *, const float *lower, const float *upper, int count, int32_t *rows);
     int (*bound)(const km_block *, const km_group *, const km_frame *, int32_t *rows, int count, float *lower,
                  float *scratch);
     void (*collect)(const km_block *, const km_group *, const km_frame *, int32_t *rows, int count, float *lower,

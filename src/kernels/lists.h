@@ -43,20 +43,6 @@ static void raise_bounds(float *upper, const int32_t *labels, const float *drift
     for (; i < count; i++) upper[i] = (upper[i] + drift[labels[i]]) * OUTWARD;
 }
 
-/* Takes each group's drift, if given, off its lower bounds. Gives each row's least bound and, if asked, its group. */
-static void lower_bounds(float *lower, int64_t pitch, const float *drift, int groups, int count, float *least_bound,
-                         int32_t *where) {
-    for (int g = 0; g < groups; g++, lower += pitch) {
-        const float moved = drift ? drift[g] : 0;
-        for (int i = 0; i < count; i += LANES) {
-            vf bound = load(lower + i), held = g ? load(least_bound + i) : splat(INFINITY);
-            if (moved > 0) store(lower + i, bound = (bound - moved) * INWARD);
-            if (where) store(where + i, choose((bound < held) | -!g, (vf)splat_i(g), load(where + i)));
-            store(least_bound + i, least(bound, held));
-        }
-    }
-}
-
 /* Lists the rows whose lower bound is below their upper bound. */
 static int overlaps(const float *lower, const float *upper, int count, int32_t *rows) {
     int found = 0, i = 0;

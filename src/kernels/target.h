@@ -31,6 +31,8 @@ PRAGMA(GCC target(KM_FEATURES))
 #include "tile_screen.h"
 #ifdef KM_INT8
 #include "codes.h"
+#include "panels.h"
+#include "stamps.h"
 #include "group_screen.h"
 #endif
 
@@ -59,7 +61,6 @@ const km_kernels KM_TABLE = {
     .divide = divide,
     .narrow_margins = narrow_margins,
     .raise_bounds = raise_bounds,
-    .lower_bounds = lower_bounds,
     .overlaps = overlaps,
     .changes = changes,
     .contested = contested,
@@ -72,6 +73,8 @@ const km_kernels KM_TABLE = {
 #ifdef KM_INT8
     .quantize = quantize,
     .interleave = interleave,
+    .age = age,
+    .expired = expired,
     .bound = bound,
     .collect = collect,
 #endif
