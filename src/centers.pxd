@@ -25,11 +25,11 @@ cdef class Centers:
     cdef double move(self, int center, double* value) noexcept nogil
     cdef bint round_to_float32(self, double* scratch) noexcept nogil
     cdef void sort(self) noexcept nogil
-    cdef void transpose(self, double* columns) noexcept nogil
     cdef void export(self, void* out, bint float32) noexcept nogil
 
 
 cdef Centers centers_for(Rows rows)
+cdef void transpose_points(Rows rows, const double* points, int64_t count, double* columns) noexcept nogil
 cdef double normalize(Rows rows, const double* value, double* out) noexcept nogil
 
 

@@ -5,7 +5,7 @@ from libc.math cimport isfinite
 from libc.string cimport memcmp, memcpy
 
 from .distance cimport between
-from .kernels cimport batch_of, km_batch, km_digits
+from .kernels cimport KM_TILE, batch_of, ceil_div, km_batch, km_digits
 from .metric cimport length_of
 from .rows cimport careful_factor
 
@@ -120,16 +120,6 @@ cdef class Centers:
         for i in range(self.k):
             self.rank[self.order[i]] = i
 
-    cdef void transpose(self, double* columns) noexcept nogil:
-        """Lays the centers out for the referee's `tabulate`. `columns` has room for a multiple of 16 of them."""
-        cdef const char* row[16]
-        cdef km_batch batch = batch_of(&row[0], 16, self.rows.d)
-        cdef int64_t first, c
-        for first in range(0, self.k, 16):
-            for c in range(16):
-                row[c] = <const char*>center_at(self, min(first + c, self.k - 1))
-            self.rows.run.kernels.transpose(&batch, columns + first * self.rows.d)
-
     cdef void export(self, void* out, bint float32) noexcept nogil:
         """Writes the published centers, unpadded and in the order of their ranks."""
         cdef int64_t d = self.rows.d, c, j
@@ -154,6 +144,17 @@ cdef inline bint sorts_before(Centers centers, int32_t a, int32_t b) noexcept no
         if first[j] != second[j]:
             return first[j] < second[j]
     return a < b
+
+
+cdef void transpose_points(Rows rows, const double* points, int64_t count, double* columns) noexcept nogil:
+    """Lays padded points out for the kernels that take them in lanes, repeating the last up to a multiple of KM_TILE."""
+    cdef const char* row[KM_TILE]
+    cdef km_batch batch = batch_of(&row[0], KM_TILE, rows.d)
+    cdef int64_t tile, i
+    for tile in range(ceil_div(count, KM_TILE)):
+        for i in range(KM_TILE):
+            row[i] = <const char*>(points + min(tile * KM_TILE + i, count - 1) * rows.stride)
+        rows.run.kernels.transpose(&batch, columns + tile * KM_TILE * rows.d)
 
 
 cdef double normalize(Rows rows, const double* value, double* out) noexcept nogil:

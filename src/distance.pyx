@@ -4,14 +4,13 @@ from libc.math cimport INFINITY, fabs, isfinite
 from libc.stdint cimport int64_t
 from libc.stdlib cimport qsort
 
-from .kernels cimport batch_of, ceil_div
+from .kernels cimport KM_BATCH, batch_of, ceil_div
 from .metric cimport AT_RIGHT_ANGLES, Metric, cost_of
 from .rows cimport weight_of
 from .run cimport Allocation
 
 
 cdef enum:
-    PAIRS = 256  # measured at a time
     SPAN_BATCHES = 8  # in a task, and in each partial sum of the inertia
 
 
@@ -38,7 +37,7 @@ cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* poin
         labels[0], raw[0] = candidates[best], scratch[best]
     elif scratch[0] != scratch[0]:
         raw[n - 1] = scratch[0]
-    elif count <= PAIRS:
+    elif count <= KM_BATCH:
         rows.run.kernels.places(scratch, count, place)
         for i in range(count):
             if place[i] < n:
@@ -59,7 +58,7 @@ cdef int by_distance(const void* first, const void* second) noexcept nogil:
 
 cdef int32_t closest(Rows rows, const double* point, const km_points* points, int k, double* raw) noexcept nogil:
     """The first of k points that is nearest to one more, and its raw distance."""
-    cdef const char* row[PAIRS]
+    cdef const char* row[KM_BATCH]
     cdef km_batch batch = batch_of(&row[0], 0, rows.d)
     cdef km_points single = rows.points(<double*>point)
     cdef int64_t first = 0, best = 0, i = 0
@@ -71,12 +70,12 @@ cdef int32_t closest(Rows rows, const double* point, const km_points* points, in
             return 0
     raw[0] = INFINITY
     while first < k:
-        batch.count = min(<int64_t>PAIRS, k - first)
+        batch.count = min(<int64_t>KM_BATCH, k - first)
         for i in range(batch.count):
             row[i] = <const char*>(points.values + (first + i) * points.stride)
         i = rows.run.kernels.closest(&batch, &single, raw, &total)
         best = first + i if i >= 0 else best
-        first += PAIRS
+        first += KM_BATCH
     return best
 
 
@@ -96,7 +95,7 @@ cdef void labelled_task(void* context, int64_t span, int thread) noexcept nogil:
 cdef void measure_span(Rows rows, Labelled* job, int64_t span, int thread) noexcept nogil:
     cdef int64_t start = span * SPAN_BATCHES * rows.capacity
     cdef int64_t end = min(rows.n, start + SPAN_BATCHES * rows.capacity)
-    cdef double scratch[PAIRS]
+    cdef double scratch[KM_BATCH]
     cdef double cost = 0, weight
     cdef Metric metric = rows.metric
     cdef double* raw
@@ -112,7 +111,7 @@ cdef void measure_span(Rows rows, Labelled* job, int64_t span, int thread) noexc
             for i in range(batch.count if rows.weight != NULL or rows.has_zero_rows else 0):
                 weight = weight_of(rows, start + i)
                 raw[i] = weight * raw[i] if weight > 0 else 0
-            cost += rows.run.kernels.savings(raw, NULL, NULL, batch.count, NULL, 0)
+            cost += rows.run.kernels.total(raw, NULL, batch.count)
         start += batch.count
     if job.cost != NULL:
         job.cost[span] = cost

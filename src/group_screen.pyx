@@ -9,16 +9,13 @@ from libc.math cimport INFINITY, isfinite, sqrt
 from libc.string cimport memcpy, memset
 
 from .distance cimport measure, nearer
-from .kernels cimport KM_STAMPS, KM_TILE, ceil_div, clamp, km_batch, km_block, km_kernels
+from .kernels cimport KM_BATCH, KM_STAMPS, KM_TILE, ceil_div, clamp, km_batch, km_block, km_kernels
 from .panels cimport code_stride
 from .tuning cimport SPARE_BOUND_BYTES
 
 
 cdef extern from * nogil:
     void prefetch "__builtin_prefetch"(const void* address)
-
-cdef enum:
-    BATCH = 256  # at least any batch's capacity
 
 
 @cython.final
@@ -225,8 +222,8 @@ cdef void settle(GroupScreen screen, Block* block, float* lower, GroupScratch* s
 
 cdef void measure_pairs(GroupScreen screen, const Block* block, const km_pairs* pairs, double* raw) noexcept nogil:
     """The pairs come group by group, so the centers stay in the cache; a row's pairs are mostly adjacent."""
-    cdef int32_t picks[BATCH + 1]
-    cdef int32_t position[BATCH]
+    cdef int32_t picks[KM_BATCH + 1]
+    cdef int32_t position[KM_BATCH]
     cdef km_batch* batch
     cdef int64_t done = 0, count, last, i
     while done < pairs.count:

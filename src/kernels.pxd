@@ -8,7 +8,10 @@ cdef extern from "kernels.h" nogil:
         KM_TILE
         KM_GROUP
         KM_WORD_RADIUS
+        KM_BATCH
         KM_STAMPS
+        KM_GAIN_SHIFT
+        KM_PRODUCT_ROWS
         KM_PAD
         KM_PARTS
         KM_MOST_TARGETS
@@ -110,7 +113,7 @@ cdef extern from "kernels.h" nogil:
         void (*unit_factors)(const km_batch*, double*) noexcept nogil
         void (*transpose)(const km_batch*, double*) noexcept nogil
         void (*tabulate)(const double*, int, int64_t, const km_points*, int, double*, int64_t) noexcept nogil
-        double (*savings)(const double*, const double*, const double*, int, int64_t*, int64_t) noexcept nogil
+        double (*total)(const double*, const double*, int) noexcept nogil
         int32_t (*closest)(const km_batch*, const km_points*, double*, double*) noexcept nogil
 
         double (*approach)(double*, const double*, double, double, const km_points*, const double*) noexcept nogil
@@ -123,6 +126,14 @@ cdef extern from "kernels.h" nogil:
         int (*changes)(const int32_t*, const int32_t*, int, int32_t*, int32_t*, int32_t*) noexcept nogil
         void (*contested)(km_pairs*, int32_t*, int32_t*) noexcept nogil
 
+        int (*beyond)(const double*, const int32_t*, const double*, int, int32_t*) noexcept nogil
+        int (*gains)(const double*, int64_t, int, const int32_t*, int, const double*, const double*, double*,
+                     int32_t*) noexcept nogil
+
+        void (*expand)(const double*, const double*, int, int64_t, const km_points*, const double*, int, double*,
+                       int64_t) noexcept nogil
+
+        void (*floors)(const km_batch*, const km_frame*, const km_tiled*, float*, float*) noexcept nogil
         void (*rank)(const km_batch*, const km_frame*, const km_tiled*, float*, int32_t*, float*, float*) noexcept nogil
         void (*shortlist)(const km_batch*, const km_frame*, const km_tiled*, int, float*, int32_t*, int*) noexcept nogil
 

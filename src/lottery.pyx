@@ -41,7 +41,7 @@ cdef double total_of(Lottery* lottery, Rows rows, int64_t start, int count) noex
     cdef const double* weight = rows.weight + start if rows.weight != NULL else NULL
     if weight != NULL and count % KM_PARTS:  # the kernel would read past the caller's weights
         weight = <double*>memcpy(last, weight, count * sizeof(double))
-    return rows.run.kernels.savings(lottery.mass + start, NULL, weight, count, NULL, 0)
+    return rows.run.kernels.total(lottery.mass + start, weight, count)
 
 
 cdef void recount(Lottery* lottery, Rows rows, int64_t chunk) noexcept nogil:

@@ -4,12 +4,9 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX, uint64_t
 
-from .kernels cimport clamp, km_batch
+from .kernels cimport KM_BATCH, clamp, km_batch
 from .rows cimport Rows, value_at, weight_of
 from .run cimport scramble
-
-cdef enum:
-    BATCH = 256  # at least any batch's capacity
 
 
 @cython.final
@@ -62,7 +59,7 @@ cdef class Medians:
 
 cdef void gather(Rows rows, int thread, const int64_t* members, int64_t count, int64_t first, int columns,
                  double* values) noexcept nogil:
-    cdef int32_t picks[BATCH]
+    cdef int32_t picks[KM_BATCH]
     cdef km_batch* batch
     cdef int64_t done = 0
     cdef int size, i, j

@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, fabs, frexp, isfinite, isnan, ldexp, sqrt
 from libc.string cimport memcpy
 
 from .arrays cimport Layout, describe, vector_data
-from .kernels cimport KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, batch_of, ceil_div, clamp, round_up
+from .kernels cimport KM_BATCH, KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, batch_of, ceil_div, clamp, round_up
 from .run cimport raise_flag
 from .tuning cimport MOST_SCREENED_COLUMNS
 
@@ -13,7 +13,6 @@ import numpy as np
 
 cdef enum:
     BATCH_VALUES = 16384  # a converted batch stays in the second-level cache
-    BATCH_ROWS = 256
     SURVEY_BATCHES = 16  # in a task
 
 
@@ -34,7 +33,7 @@ cdef Rows borrow(object X, Metric metric, object names):
     if rows.d > MOST_SCREENED_COLUMNS:
         rows.capacity = 1
     else:
-        rows.capacity = clamp(BATCH_VALUES // rows.d // KM_TILE * KM_TILE, KM_TILE, BATCH_ROWS)
+        rows.capacity = clamp(BATCH_VALUES // rows.d // KM_TILE * KM_TILE, KM_TILE, KM_BATCH)
     rows.capacity = clamp(rows.n, 1, rows.capacity)
     return rows
 

@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t
 
 from .centers cimport Centers
 from .columns cimport Columns
+from .plusplus cimport PlusPlus
 from .rows cimport Rows
 
 
@@ -19,6 +20,7 @@ cdef class Seeder:
     cdef Centers centers
     cdef Start start
     cdef Rows given  # k rows for each restart
+    cdef PlusPlus plusplus
     cdef Columns columns
 
     cdef int allocate(self) except -1 nogil

@@ -6,7 +6,7 @@ from libc.stdint cimport int64_t
 from .centers cimport center_at
 from .columns cimport describe_columns
 from .lottery cimport CHUNK, Lottery, draw_rows, even_chances, open_lottery, recount
-from .plusplus cimport seed_plusplus
+from .plusplus cimport plusplus_for
 from .rows cimport borrow_points
 from .run cimport Allocation
 
@@ -17,6 +17,8 @@ cdef Seeder seeder_for(Centers centers, object init):
     seeder.centers = centers
     if isinstance(init, str):
         seeder.start = RANDOM if init == "random" else BOUNDS if init == "bounds" else PLUSPLUS
+        if seeder.start == PLUSPLUS:
+            seeder.plusplus = plusplus_for(centers)
     else:
         seeder.start = GIVEN
         seeder.given = borrow_points(init, centers.rows, None)
@@ -44,7 +46,7 @@ cdef class Seeder:
                 self.centers.place(c, center_at(self.centers, c))  # so that it is published with length 1
             return 0
         if self.start == PLUSPLUS:
-            return seed_plusplus(self.centers, scratch)
+            return self.plusplus.seed(scratch)
         cdef Allocation* mark = self.centers.rows.run.mark()
         cdef double* point = <double*>self.centers.rows.run.zeros(self.centers.points.stride, sizeof(double))
         if self.start == RANDOM:

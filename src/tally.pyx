@@ -4,12 +4,11 @@ cimport cython
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from .kernels cimport KM_FLOAT64, km_batch
+from .kernels cimport KM_BATCH, KM_FLOAT64, km_batch
 from .rows cimport weight_of
 from .sums cimport Span, allocate_sums, clear_sums, first_column, gather_sums, span_of
 
 cdef enum:
-    BATCH = 256  # at least any batch's capacity
     # Values and weights are scaled to these powers of two: their products neither overflow nor lose digits.
     VALUE_TOP = 512
     WEIGHT_TOP = 256
@@ -124,7 +123,7 @@ cdef class Tally:
 cdef void transfer(Tally tally, int thread, int64_t start, const int32_t* row, const int32_t* left, const int32_t* joined,
                    int count) noexcept nogil:
     cdef bint weighted = tally.weights.views != NULL
-    cdef double weight[BATCH]
+    cdef double weight[KM_BATCH]
     cdef km_batch* batch
     cdef int i
     if weighted:

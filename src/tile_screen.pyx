@@ -10,10 +10,9 @@ from libc.math cimport fabs, isfinite, ldexp
 from .centers cimport center_at
 from .distance cimport judge
 from .frame cimport packed_above
-from .kernels cimport KM_TILE, ceil_div, round_up
+from .kernels cimport KM_BATCH, KM_TILE, ceil_div, round_up
 
 cdef enum:
-    BATCH = 256  # at least any batch's capacity
     PACKED_PER_TASK = 64  # centers; a multiple of every target's step
 
 
@@ -76,6 +75,24 @@ cdef class TileScreen:
                 block.unmeasurable |= not isfinite(raw[i])
             done += batch.count
 
+    cdef int within(self, int thread, int64_t start, int32_t* picks, int count, const double* raw) noexcept nogil:
+        """Keeps, and counts, those of rows start + picks[i] that may have a center within raw[picks[i]]."""
+        cdef float lower[KM_BATCH]
+        cdef double unpack = 1 / self.frame.gain, least
+        cdef bint manhattan = self.rows.metric.manhattan
+        cdef km_batch* batch
+        cdef int done = 0, kept = 0, i
+        while done < count:
+            batch = self.rows.fetch(thread, start, picks + done, min(self.rows.capacity, count - done))
+            self.rows.run.kernels.floors(batch, &self.frame.packing, &self.tiled, self.scratch[thread].tile, lower)
+            for i in range(batch.count):
+                least = max(lower[i], 0) * unpack
+                if not (least if manhattan else least * least) > raw[picks[done + i]]:
+                    picks[kept] = picks[done + i]
+                    kept += 1
+            done += batch.count
+        return kept
+
     cdef void nearest(self, int thread, const km_batch* batch, int n, int32_t* labels, double* raw) noexcept nogil:
         """The n nearest centers of each row of one tile, and their raw distances."""
         cdef TileScratch* scratch = &self.scratch[thread]
@@ -97,14 +114,14 @@ cdef int screen_rows(TileScreen screen, Block* block, const int32_t* active, int
     cdef int32_t* doubtful = scratch.doubtful
     cdef int32_t* labels = block.labels
     cdef float* margin = block.bound
-    cdef int32_t label[BATCH]
-    cdef float upper[BATCH]
-    cdef float lower[BATCH]
+    cdef int32_t label[KM_BATCH]
+    cdef float upper[KM_BATCH]
+    cdef float lower[KM_BATCH]
     cdef km_batch* batch
     cdef int64_t done = 0, size, found, i
     cdef bint in_words = screen.words is not None and screen.words.holds(block)
     while done < count:
-        size = min(<int64_t>(BATCH if in_words else screen.rows.capacity), count - done)
+        size = min(<int64_t>(KM_BATCH if in_words else screen.rows.capacity), count - done)
         if in_words:
             screen.words.rank(block, active, done, size, scratch.tile, label, upper, lower)
         else:

@@ -27,6 +27,10 @@ cdef extern from *:
     # An int16 copy halves the products, but with few columns those are not the cost, and few rows stay in the cache.
     const int INT16_LEAST_COLUMNS "5"
     const int INT16_LEAST_ROWS "128"
+    # With shorter rows than this, k-means++ and `transform` are as fast by the referee alone.
+    const int SEEDING_SCREEN_COLUMNS "12"
+    const int EXPANDED_COLUMNS "24"
+    const int EXPANDED_ROWS "32"  # at least a whole batch of `transform`
     # Group bounds get what promise of 2 bytes a value leaves after the int8 codes, and this much of the fixed 64 MB.
     const double SPARE_BOUND_BYTES "27e6"
     # The centers' last eight places get up to this much of it, where there are enough rows to repay measuring from them.

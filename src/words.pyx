@@ -6,10 +6,9 @@ from libc.stdint cimport INT32_MAX
 from libc.string cimport memchr
 
 from .centers cimport center_at
-from .kernels cimport KM_WORD_RADIUS, ceil_div, km_batch, round_up
+from .kernels cimport KM_BATCH, KM_WORD_RADIUS, ceil_div, km_batch, round_up
 
 cdef enum:
-    BATCH = 256  # the most rows in a call of `rank`
     COARSE = 8  # a block goes back to float32 once one row in this many is left in doubt
 
 cdef enum BlockState:
@@ -82,7 +81,7 @@ cdef class Words:
                    float* upper, float* lower) noexcept nogil:
         """The kernel's `rank`, for `count` of the block's active rows (NULL: all) from the `first` on."""
         cdef const int16_t* codes = self.codes + block.index * self.pitch
-        cdef const char* row[BATCH]
+        cdef const char* row[KM_BATCH]
         cdef km_batch batch = km_batch(row=&row[0], unit=NULL, count=count, wide=False, d=self.stride // 2,
                                        scattered=active != NULL)
         cdef int i

@@ -12,7 +12,10 @@ enum {
     KM_TILE = 32,     /* the most rows that any target packs into a tile; lists are padded to this */
     KM_GROUP = 16,    /* a group of centers has a multiple of this many slots */
     KM_WORD_RADIUS = 32000, /* no point in int16 is longer, so that half a squared distance fits int32 */
-    KM_STAMPS = 8,
+    KM_BATCH = 256,   /* the most rows in a batch */
+    KM_STAMPS = 8,    /* see km_group */
+    KM_GAIN_SHIFT = 12, /* see seeding.h */
+    KM_PRODUCT_ROWS = 6, /* see products.h */
     KM_PAD = 16,      /* per-column arrays are padded with zeros to a multiple of this */
     KM_PARTS = 8      /* the referee's partial sums; float64 points are padded with zeros to a multiple of this */
 };
@@ -134,8 +137,7 @@ typedef struct {
     void (*transpose)(const km_batch *, double *columns);
     void (*tabulate)(const double *columns, int count, int64_t d, const km_points *, int n_points, double *out,
                      int64_t out_stride);
-    double (*savings)(const double *current, const double *offered, const double *weight, int count, int64_t *marks,
-                      int64_t mark);
+    double (*total)(const double *value, const double *weight, int count);
     int32_t (*closest)(const km_batch *, const km_points *, double *least_raw, double *total);
 
     /* sums.h */
@@ -151,7 +153,17 @@ typedef struct {
     int (*changes)(const int32_t *before, const int32_t *after, int count, int32_t *rows, int32_t *left, int32_t *joined);
     void (*contested)(km_pairs *, int32_t *votes, int32_t *choice);
 
+    /* seeding.h */
+    int (*beyond)(const double *mass, const int32_t *owner, const double *reach, int count, int32_t *rows);
+    int (*gains)(const double *offered, int64_t pitch, int trials, const int32_t *rows, int count, const double *mass,
+                 const double *weight, double *savings, int32_t *listed);
+
+    /* products.h */
+    void (*expand)(const double *columns, const double *center_norm, int k, int64_t d, const km_points *,
+                   const double *norm, int n_points, double *out, int64_t out_stride);
+
     /* tile_screen.h */
+    void (*floors)(const km_batch *, const km_frame *, const km_tiled *, float *tile, float *lower);
     void (*rank)(const km_batch *, const km_frame *, const km_tiled *, float *tile, int32_t *label, float *upper,
                  float *lower);
     void (*shortlist)(const km_batch *, const km_frame *, const km_tiled *, int n, float *scratch, int32_t *lists,

@@ -202,18 +202,13 @@ static void tabulate(const double *columns, int count, int64_t d, const km_point
     else SPECIALIZE(points->manhattan, tabulate_as, columns, count, d, points, n_points, out, out_stride, NULL);
 }
 
-/* The sum of weight * max(0, current - offered), in the referee's order; rows that save get `mark` added to their marks.
- * Without `offered` it is the sum of weight * current. Touches the arrays up to a multiple of KM_PARTS. */
-static double savings(const double *current, const double *offered, const double *weight, int count, int64_t *marks,
-                      int64_t mark) {
+/* The sum of weight * value, in the referee's order. Reads up to a multiple of KM_PARTS. */
+static double total(const double *value, const double *weight, int count) {
     vd sum[PART_VECTORS] = {0};
     for (int i = 0; i < count; i += KM_PARTS)
         UNROLL for (int p = 0; p < PART_VECTORS; p++) {
-            int at = i + p * HALF;
-            vd saved = offered ? load_d(current + at) - load_d(offered + at) : load_d(current + at);
-            vl saves = (saved > 0) & first_lanes_d(count - at);
-            sum[p] += only(weight ? saved * load_d(weight + at) : saved, saves);
-            if (marks) store_d(marks + at, (vd)((vl)load_d(marks + at) | (saves & mark)));
+            const int at = i + p * HALF;
+            sum[p] += only(weight ? load_d(value + at) * load_d(weight + at) : load_d(value + at), first_lanes_d(count - at));
         }
     return combine(sum);
 }

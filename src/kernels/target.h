@@ -28,6 +28,8 @@ PRAGMA(GCC target(KM_FEATURES))
 
 #include "bounds.h"
 #include "lists.h"
+#include "products.h"
+#include "seeding.h"
 #include "tile_screen.h"
 #ifdef KM_INT8
 #include "codes.h"
@@ -54,7 +56,11 @@ const km_kernels KM_TABLE = {
     .unit_factors = unit_factors,
     .transpose = transpose,
     .tabulate = tabulate,
-    .savings = savings,
+    .total = total,
+    .beyond = beyond,
+    .gains = gains,
+    .expand = expand,
+    .floors = floors,
     .closest = closest,
     .approach = approach,
     .transfer = transfer,

@@ -157,6 +157,30 @@ static void rank_words(const km_batch *batch, const km_frame *frame, const km_ti
 }
 #endif
 
+INLINE void floors_as(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile, float *lower,
+                      int manhattan) {
+    int asked = 0;
+    for (int i = 0; i < batch->count; i += TILE) {
+        vf norm[2], best[2] = {splat(INFINITY), splat(INFINITY)}, sum[STEP][2];
+        UNROLL for (int h = 0; h < 2; h++) {
+            prefetch_rows(batch, &asked, i + (h + 2) * LANES);
+            norm[h] = pack(batch, i + h * LANES, frame, tile + h * LANES, manhattan);
+        }
+        for (int first = 0; first < centers->k; first += STEP) {
+            estimate(tile, norm, centers->values + first * (batch->d + 1), batch->d, sum, manhattan);
+            UNROLL for (int c = 0; c < STEP; c++)
+                UNROLL for (int h = 0; h < 2; h++) best[h] = least(best[h], sum[c][h]);
+        }
+        UNROLL for (int h = 0; h < 2; h++)
+            store(lower + i + h * LANES, choose(norm[h] < SCREENABLE, lower_bound(frame, best[h], norm[h], manhattan), splat(0)));
+    }
+}
+
+/* For each row, a bound below its distance to any center. */
+static void floors(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile, float *lower) {
+    SPECIALIZE(frame->manhattan, floors_as, batch, frame, centers, tile, lower);
+}
+
 /* At least the n-th smallest of k estimates: the n-th smallest among the minima of about 4n runs of them. */
 INLINE vf nth_smallest(const float *estimates, int k, int n, float *smallest) {
     const int run = k / n / 4 > 1 ? k / n / 4 : 1;

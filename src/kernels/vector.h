@@ -60,7 +60,7 @@ INLINE vi first_lanes(int64_t count) { return lane_numbers() < (int32_t)(count <
 INLINE vl first_lanes_d(int64_t count) { return (vl){EACH_HALF(LANE, 0)} < count; }
 
 /* Each target defines:
- *   madd(a, b, c)      a * b + c, fused or not. Screens only: the referee never fuses.
+ *   madd, madd_d       a * b + c, fused or not; so never in the referee
  *   least, most, root  per lane; what they make of NaN is not defined
  *   bits_of(mask)      a bit for each lane of a comparison; below(a, b) is bits_of(a < b)
  *   widen(p)           HALF float32 values from memory, as float64

@@ -3,6 +3,7 @@
 #define KM_VECTOR_REGISTER "+x"
 
 INLINE vf madd(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
+INLINE vd madd_d(vd a, vd b, vd c) { return _mm256_fmadd_pd(a, b, c); }
 INLINE vf least(vf a, vf b) { return _mm256_min_ps(a, b); }
 INLINE vf most(vf a, vf b) { return _mm256_max_ps(a, b); }
 INLINE vf root(vf a) { return _mm256_sqrt_ps(a); }

@@ -3,6 +3,7 @@
 #define KM_VECTOR_REGISTER "+v"
 
 INLINE vf madd(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
+INLINE vd madd_d(vd a, vd b, vd c) { return _mm512_fmadd_pd(a, b, c); }
 INLINE vf least(vf a, vf b) { return _mm512_min_ps(a, b); }
 INLINE vf most(vf a, vf b) { return _mm512_max_ps(a, b); }
 INLINE vf root(vf a) { return _mm512_sqrt_ps(a); }

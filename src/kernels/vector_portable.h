@@ -6,6 +6,7 @@
 #define ROOT(i, unused) __builtin_sqrtf(a[i])
 
 INLINE vf madd(vf a, vf b, vf c) { return a * b + c; }
+INLINE vd madd_d(vd a, vd b, vd c) { return a * b + c; }
 INLINE vf least(vf a, vf b) { return (vf){EACH(LEAST, 0)}; }
 INLINE vf most(vf a, vf b) { return (vf){EACH(MOST, 0)}; }
 INLINE vf root(vf a) { return (vf){EACH(ROOT, 0)}; }
