@@ -60,9 +60,9 @@ def fit_many(
         if not return_errors:
             raise results[position]
 
-    for position, X in enumerate(datasets):
+    for position, (clone, X, sample_weight) in enumerate(zip(results, datasets, weights, strict=True)):
         try:
-            fits[position] = results[position]._plan(settings, X, weights[position], None)
+            fits[position] = clone._plan(settings, X, sample_weight, None)
         except (ValueError, TypeError, MemoryError) as error:
             fail(position, error)
     errors = execute_all(list(fits.values()), check.threads(model.n_threads))

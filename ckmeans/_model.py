@@ -93,7 +93,9 @@ class Model(Estimator, ABC):
             raise ValueError(f"n_clusters={self.n_clusters} is more than the rows of X (n_samples={len(rows)})")
         weights = None if weights is None else as_weights(weights, len(rows))
         seed = check.seed_from(self.random_state)
-        init, n_init = check.starts(self._start(), settings.n_init, rows, names, settings.k, seed)
+        init, n_init = self._start(), settings.n_init
+        if type(init) is not str or init not in check.STARTS:
+            init, n_init = check.starts(init, n_init, rows, names, settings.k, seed)
         return Fit(settings, rows, names, weights, init, n_init, seed, listener)
 
     def _start(self) -> Init:
@@ -111,16 +113,11 @@ class Model(Estimator, ABC):
                 sklearn_class("ConvergenceWarning", UserWarning),
                 stacklevel=3,
             )
-        self._replace_state(learned)
-
-    def _replace_state(self, learned: dict[str, Any]) -> None:
-        """One assignment, so that another thread sees the old model or the new one and never a mix."""
-        state = self.__dict__.copy()
-        if "cluster_centers_" in state:
-            for name in _OPTIONAL_STATE:
-                state.pop(name, None)
-        state.update(learned)
-        self.__dict__ = state
+        # Either way it is one step, so that another thread sees the old model or the new one and never a mix.
+        if self.__dict__.keys().isdisjoint(_OPTIONAL_STATE):
+            self.__dict__.update(learned)
+        else:
+            self.__dict__ = {name: value for name, value in vars(self).items() if name not in _OPTIONAL_STATE} | learned
 
     def _question(self, X: Data) -> tuple[Array, Names, Array, Array | None, str, int | None]:
         """The arguments that every query takes."""

@@ -60,7 +60,7 @@ def standardizing(value: Any, metric: str) -> bool | str:
 def seed_from(random_state: Seed) -> int:
     """The seed of the core's own generator."""
     if random_state is None:
-        return int(np.random.random() * 2**53)
+        return int(np.random.random() * 2.0**53)
     if (type(random_state) is int or isinstance(random_state, np.integer)) and random_state >= 0:
         return int(random_state) % 2**64
     if isinstance(random_state, np.random.RandomState | np.random.Generator):

@@ -55,16 +55,13 @@ class Estimator:
 
     def _clones(self, count: int) -> list[Self]:
         """Unfitted copies, which share nothing that could change."""
-        params = self.get_params()
-        changeable = {name: value for name, value in params.items() if not isinstance(value, str | int | float | None)}
-        wishes: dict[str, Any] = {
-            name: self.__dict__[name]
-            for name in ("_sklearn_output_config", "_weight_requests")
-            if name in self.__dict__
-        }
-        clones = [type(self)(**params | copy.deepcopy(changeable) if changeable else params) for _ in range(count)]
-        for clone in clones if wishes else ():
-            clone.__dict__.update(copy.deepcopy(wishes))
+        cls = type(self)
+        template = vars(cls(**self.get_params()))
+        template |= {name: vars(self)[name] for name in ("_sklearn_output_config", "_weight_requests") if name in vars(self)}
+        changeable = {name: value for name, value in template.items() if not isinstance(value, str | int | float | None)}
+        clones = [cls.__new__(cls) for _ in range(count)]
+        for clone in clones:
+            clone.__dict__ = template | copy.deepcopy(changeable) if changeable else template.copy()
         return clones
 
     def __repr__(self) -> str:

@@ -12,7 +12,7 @@ from .metric cimport Metric, distance_of
 from .panels cimport Panels
 from .run cimport count_up, peek, raise_flag
 from .tuning cimport (CYCLES_PER_TASK, INT8_COLUMNS_LOST, INT8_LEAST_PRODUCTS, INT8_LEAST_ROWS, INT16_LEAST_COLUMNS,
-                      INT16_LEAST_ROWS, MOST_SCREENED_COLUMNS)
+                      INT16_LEAST_VALUES, MOST_SCREENED_COLUMNS)
 from .words cimport Words
 
 
@@ -21,7 +21,7 @@ cdef Assigner assigner_for(Centers centers, int k, int64_t most_rows, Purpose pu
     cdef Assigner assigner = Assigner.__new__(Assigner)
     cdef int64_t d = centers.rows.d
     cdef bint words = (centers.rows.run.kernels.rank_words != NULL and tally is not None and k >= 2
-                       and d >= INT16_LEAST_COLUMNS and most_rows >= INT16_LEAST_ROWS)
+                       and d >= INT16_LEAST_COLUMNS and most_rows * d >= INT16_LEAST_VALUES)
     assigner.rows, assigner.centers, assigner.tally = centers.rows, centers, tally
     assigner.tiles = TileScreen.__new__(TileScreen)
     assigner.tiles.rows, assigner.tiles.centers = centers.rows, centers

@@ -5,7 +5,7 @@ from libc.math cimport isfinite
 from libc.string cimport memcmp, memcpy
 
 from .distance cimport between
-from .kernels cimport KM_TILE, batch_of, ceil_div, km_batch, km_digits
+from .kernels cimport KM_FLOAT64, KM_TILE, batch_of, ceil_div, km_batch, km_digits
 from .metric cimport length_of
 from .rows cimport careful_factor
 
@@ -39,6 +39,9 @@ cdef class Centers:
         cdef km_digits digits = km_digits(largest=0, finest=0)
         cdef km_batch whole = batch_of(<const char**>&self.published, 1, self.k * stride)
         cdef int done = 0, c
+        if source.type == KM_FLOAT64 and source.in_place and source.d == stride and source.row_stride == 8 * stride:
+            memcpy(self.published, source.data + first * source.row_stride, self.k * source.row_stride)
+            done = self.k
         while done < self.k:
             batch = source.fetch(0, first + done, NULL, min(source.capacity, self.k - done))
             self.rows.run.kernels.read(batch, self.published + done * stride, stride)

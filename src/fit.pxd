@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from .centers cimport Centers
 from .lloyd cimport Lloyd
+from .metric cimport Metric
 from .online cimport Online
 from .rows cimport Rows
 from .run cimport Run
@@ -13,8 +14,8 @@ from .seeding cimport Seeder
 @cython.no_gc
 cdef class Settings:
     cdef readonly int k
-    cdef str metric
-    cdef bint mean
+    cdef Metric metric
+    cdef str metric_name
     cdef bint standardize, by_range
     cdef int64_t max_iter
     cdef object n_threads

@@ -29,7 +29,8 @@ cdef class Settings:
     """An estimator's checked parameters."""
 
     def __init__(self, int k, str metric, bint mean, standardize, int64_t max_iter, n_threads):
-        self.k, self.metric, self.mean, self.max_iter, self.n_threads = k, metric, mean, max_iter, n_threads
+        self.k, self.max_iter, self.n_threads = k, max_iter, n_threads
+        self.metric, self.metric_name = metric_named(metric, mean), metric
         self.standardize, self.by_range = standardize, isinstance(standardize, str)
         self.n_init = 1
 
@@ -42,7 +43,7 @@ cdef class Fit:
     def __init__(self, Settings settings, X, names, weights, init, int n_init, uint64_t seed, listener):
         cdef int k = settings.k
         self.settings, self.n_init = settings, n_init
-        self.rows = borrow(X, metric_named(settings.metric, settings.mean), names)
+        self.rows = borrow(X, settings.metric, names)
         self.cycles = self.rows.n * tile_cycles(self.rows.d, k)
         self.run = self.rows.run = new_run(settings.n_threads, self.cycles)
         self.run.random_state = scramble(seed)
@@ -64,7 +65,7 @@ cdef class Fit:
             "cluster_sizes_": new_vector(k, INT64, &self.best_sizes),
             "cluster_weights_": new_vector(k, FLOAT64, &self.best_weights),
             "scale_": new_vector(self.rows.d, FLOAT64, &self.divisors) if settings.standardize else None,
-            "_metric": settings.metric,
+            "_metric": settings.metric_name,
         }
         if self.online is not None:
             self.arrays["_lengths"] = new_vector(k, FLOAT64, &self.lengths)

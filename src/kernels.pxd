@@ -127,7 +127,7 @@ cdef extern from "kernels.h" nogil:
         void (*contested)(km_pairs*, int32_t*, int32_t*) noexcept nogil
 
         int (*beyond)(const double*, const int32_t*, const double*, int, int32_t*) noexcept nogil
-        int (*gains)(const double*, int64_t, int, const int32_t*, int, const double*, const double*, double*,
+        int (*gains)(const double*, int64_t, int, const int32_t*, int, const double*, const double*, double, double*,
                      int32_t*) noexcept nogil
 
         void (*expand)(const double*, const double*, int, int64_t, const km_points*, const double*, int, double*,

@@ -17,6 +17,7 @@ cdef extern from "pool.h" nogil:
 cdef const km_kernels* tables[KM_MOST_TARGETS]
 cdef int n_tables = km_available(tables)
 cdef const km_kernels* chosen = tables[n_tables - 1]
+cdef double shared_seconds = -1  # negative until a benchmark asks
 km_pool_init()
 
 
@@ -29,7 +30,13 @@ cdef int thread_limit() noexcept nogil:
 
 
 cdef int pool_run(Task task, void* context, int64_t count, int threads, Poll poll, void* poll_context) noexcept nogil:
-    return km_pool_run(task, context, count, threads, poll, poll_context)
+    global shared_seconds
+    if shared_seconds < 0 or threads == 1:
+        return km_pool_run(task, context, count, threads, poll, poll_context)
+    cdef double start = km_clock()
+    cdef int status = km_pool_run(task, context, count, threads, poll, poll_context)
+    shared_seconds += km_clock() - start
+    return status
 
 
 cdef void occupy(int change) noexcept nogil:
@@ -61,3 +68,10 @@ def get_threads():
 
 def set_threads(int threads):
     ckmeans_set_num_threads(threads)
+
+
+def time_shared():
+    """The seconds spent in phases on several threads since the first call of this, for measuring the serial share."""
+    global shared_seconds
+    shared_seconds = max(shared_seconds, 0)
+    return shared_seconds

@@ -7,6 +7,10 @@ from .fit cimport Fit
 from .machine cimport occupy
 from .run cimport Run, count_up, new_run
 
+from operator import attrgetter
+
+cdef object work_of = attrgetter("cycles")
+
 
 @cython.final
 @cython.no_gc
@@ -27,7 +31,7 @@ def execute_all(list fits, n_threads):
         left += fit.cycles
     queue.run, queue.errors = new_run(n_threads, 10 * left), {}
     queue.fits = <void**>queue.run.take(len(fits), sizeof(void*))
-    for fit in sorted(fits, key=lambda each: -each.cycles):
+    for fit in sorted(fits, key=work_of, reverse=True):
         fit.run.stop = queue.run.stop
         if fit.run.threads > 1 and fit.cycles * 2 * queue.run.threads > left:  # too large a share for one thread
             try:

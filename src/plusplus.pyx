@@ -130,7 +130,7 @@ cdef void try_chunk(PlusPlus seeder, int64_t chunk, int thread) noexcept nogil:
         batch = seeder.rows.fetch(thread, start, picks + done, min(<int64_t>seeder.rows.capacity, count - done))
         measure_trials(seeder, batch, offered, offered + seeder.trials.k * PITCH)
         gains += seeder.rows.run.kernels.gains(offered, PITCH, seeder.trials.k, picks + done, batch.count, mass, weight,
-                                               savings, gains)
+                                               seeder.lottery.totals[chunk], savings, gains)
         done += batch.count
     memcpy(seeder.savings + chunk * MOST_TRIALS, savings, MOST_TRIALS * sizeof(double))
     seeder.n_gains[chunk] = gains - (seeder.gains + start)

@@ -24,9 +24,9 @@ cdef extern from *:
     const int INT8_COLUMNS_LOST "16"
     const int INT8_LEAST_PRODUCTS "3000"
     const int INT8_LEAST_ROWS "64"
-    # An int16 copy halves the products, but with few columns those are not the cost, and few rows stay in the cache.
+    # An int16 copy halves the products, but with few columns those are not the cost, and it costs a pass to make.
     const int INT16_LEAST_COLUMNS "5"
-    const int INT16_LEAST_ROWS "128"
+    const int INT16_LEAST_VALUES "10000"
     # With shorter rows than this, k-means++ and `transform` are as fast by the referee alone.
     const int SEEDING_SCREEN_COLUMNS "12"
     const int EXPANDED_COLUMNS "24"

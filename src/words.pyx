@@ -53,11 +53,12 @@ cdef class Words:
         for j in range(d):
             length += ((value[j] - origin[j]) * gain[j]) * ((value[j] - origin[j]) * gain[j])
         length = sqrt(length) / self.tiled.unit
+        cdef bint finite = isfinite(length)
         self.clipped[center] = not length < KM_WORD_RADIUS
         shrink = (KM_WORD_RADIUS / length if self.clipped[center] else 1) / self.tiled.unit
         for j in range(d):
-            code = <int64_t>((value[j] - origin[j]) * gain[j] * shrink + rounder - rounder) if isfinite(length) else 0
-            (<int16_t*>(out + (j // 2 + 1) * step))[j % 2] = -code
+            code = <int64_t>((value[j] - origin[j]) * gain[j] * shrink + rounder - rounder) if finite else 0
+            (<int16_t*>(out + ((j >> 1) + 1) * step))[j & 1] = -code
             norm += code * code
         out[0] = norm // 2
 

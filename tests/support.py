@@ -33,6 +33,8 @@ def awkward(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     if draw(st.booleans()):  # large enough for the group screen
         n, d, k = draw(st.integers(64, 300)), draw(st.integers(66, 140)), draw(st.integers(120, 290))
+    elif draw(st.booleans()):  # for the int16 one
+        n, d, k = draw(st.integers(900, 1100)), draw(st.integers(12, 35)), draw(st.integers(2, 20))
     else:
         n, d, k = draw(st.integers(1, 200)), draw(st.integers(1, 40)), draw(st.integers(1, 40))
     dtype = draw(st.sampled_from([np.float64, np.float32]))

@@ -156,7 +156,7 @@ typedef struct {
     /* seeding.h */
     int (*beyond)(const double *mass, const int32_t *owner, const double *reach, int count, int32_t *rows);
     int (*gains)(const double *offered, int64_t pitch, int trials, const int32_t *rows, int count, const double *mass,
-                 const double *weight, double *savings, int32_t *listed);
+                 const double *weight, double whole, double *savings, int32_t *listed);
 
     /* products.h */
     void (*expand)(const double *columns, const double *center_norm, int k, int64_t d, const km_points *,

@@ -16,41 +16,33 @@ static int beyond(const double *mass, const int32_t *owner, const double *reach,
 }
 
 /* For the listed rows, with offered[t * pitch + i] their raw distances to the trials: adds what each trial saves to
- * savings[t], and lists the rows that gain, each with a bit for those trials from KM_GAIN_SHIFT on. Only those rows are
- * added, one after another, so the sums do not depend on which others a screen has let through. */
+ * savings[t], and lists the rows that gain, each with a bit for those trials from KM_GAIN_SHIFT on.
+ *
+ * `whole` is at least all that could be saved. Each saving is rounded to its last digit, which makes the sums exact, so
+ * they do not depend on the vector width or on which other rows a screen has let through. */
 static int gains(const double *offered, int64_t pitch, int trials, const int32_t *rows, int count, const double *mass,
-                 const double *weight, double *restrict savings, int32_t *listed) {
-    int32_t places[KM_BATCH + LANES], marked[KM_BATCH + LANES];
+                 const double *weight, double whole, double *savings, int32_t *listed) {
+    double current[KM_BATCH], factor[KM_BATCH], marks[KM_BATCH];
+    int32_t marked[KM_BATCH + LANES];
+    const int padded = (count + LANES - 1) / LANES * LANES;
     int found = 0;
-    for (int i = 0; i < count; i += LANES) {
-        int32_t index[LANES];
-        vd marks[2];
-        UNROLL for (int r = 0; r < LANES; r++) index[r] = rows[i + r < count ? i + r : i];
-        UNROLL for (int h = 0; h < 2; h++) {
-#define MASS_OF(lane, unused) mass[index[h * HALF + (lane)]]
-            const vd current = {EACH_HALF(MASS_OF, 0)};
-            marks[h] = splat_d(0);
-            for (int t = 0; t < trials; t++)
-                marks[h] += (vd)((load_d(offered + t * pitch + i + h * HALF) < current) & (vl)splat_d(1 << t));
+    memset(current + padded - LANES, 0, LANES * sizeof(double)); /* nothing is below 0, so the padding saves nothing */
+    for (int i = 0; i < count; i++) current[i] = mass[rows[i]];
+    for (int i = 0; i < count && weight; i++) factor[i] = weight[rows[i]];
+    for (int t = 0; t < trials; t++) {
+        vd sum = {0};
+        for (int i = 0; i < padded; i += HALF) {
+            const vd now = load_d(current + i), saved = now - load_d(offered + t * pitch + i);
+            const vl saves = (saved > 0) & (now > 0);
+            sum += only(((weight ? saved * load_d(factor + i) : saved) + 4 * whole) - 4 * whole, saves);
+            store_d(marks + i, (t ? load_d(marks + i) : splat_d(0)) + only(splat_d(1 << t), saves));
         }
-        const vi bits = __builtin_convertvector(narrow(marks[0], marks[1]), vi);
-        const uint32_t keep = bits_of(bits > 0) & first_bits(count - i);
-        compress(places + found, lane_numbers() + i, keep);
-        found += compress(marked + found, (vi)load(index) | bits << KM_GAIN_SHIFT, keep);
+        savings[t] += combine((vd[PART_VECTORS]){sum});
+    }
+    for (int i = 0; i < padded; i += LANES) {
+        const vi bits = __builtin_convertvector(narrow(load_d(marks + i), load_d(marks + i + HALF)), vi);
+        found += compress(marked + found, (vi)load(rows + i) | bits << KM_GAIN_SHIFT, bits_of(bits > 0));
     }
     memcpy(listed, marked, (size_t)found * sizeof *listed);
-    for (int t = 0; t < trials; t += 4) { /* four sums at a time, in registers */
-        double sum[4];
-        UNROLL for (int s = 0; s < 4; s++) sum[s] = savings[t + s];
-        for (int g = 0; g < found; g++) {
-            const int row = marked[g] & ((1 << KM_GAIN_SHIFT) - 1);
-            UNROLL for (int s = 0; s < 4; s++) {
-                const double current = mass[row], offer = offered[(t + s < trials ? t + s : t) * pitch + places[g]];
-                const double saved = current - (offer < current ? offer : current);
-                sum[s] += weight ? saved * weight[row] : saved;
-            }
-        }
-        UNROLL for (int s = 0; s < 4; s++) savings[t + s] = sum[s];
-    }
     return found;
 }
