@@ -105,7 +105,8 @@ class KMeans(Model):
 
 
 _parameters_of = operator.attrgetter(
-    "n_clusters", "metric", "center", "standardize", "effort", "n_init", "max_iter", "tol", "algorithm", "copy_x", "n_threads"
+    "n_clusters", "metric", "center", "standardize", "effort", "n_init", "max_iter", "tol", "algorithm", "copy_x",
+    "n_threads",
 )  # fmt: skip
 
 

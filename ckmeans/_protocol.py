@@ -57,8 +57,12 @@ class Estimator:
         """Unfitted copies, which share nothing that could change."""
         cls = type(self)
         template = vars(cls(**self.get_params()))
-        template |= {name: vars(self)[name] for name in ("_sklearn_output_config", "_weight_requests") if name in vars(self)}
-        changeable = {name: value for name, value in template.items() if not isinstance(value, str | int | float | None)}
+        template |= {
+            name: vars(self)[name] for name in ("_sklearn_output_config", "_weight_requests") if name in vars(self)
+        }
+        changeable = {
+            name: value for name, value in template.items() if not isinstance(value, str | int | float | None)
+        }
         clones = [cls.__new__(cls) for _ in range(count)]
         for clone in clones:
             clone.__dict__ = template | copy.deepcopy(changeable) if changeable else template.copy()

@@ -5,6 +5,7 @@ from libc.math cimport INFINITY, isfinite
 from libc.string cimport memcpy, memset
 
 from .block cimport Block, Moves
+from .faults cimport complain
 from .tile_screen cimport tile_cycles, tile_rows
 from .frame cimport choose_frame, packed_above
 from .kernels cimport KM_GROUP, KM_TILE, ceil_div, clamp, km_batch, round_up
@@ -89,7 +90,7 @@ cdef class Assigner:
             self.tiles.refresh()
             self.rows.run.spread(tiles_task, <void*>self, blocks, cycles)
         if self.unmeasurable:
-            self.rows.complain()
+            complain(self.rows)
         for c in range(self.centers.k):
             self.centers.drift[c] = -1
         self.sweeps += 1
@@ -111,7 +112,7 @@ cdef class Assigner:
         self.tiles.refresh()
         self.rows.run.spread(nearest_task, &job, ceil_div(self.rows.n, self.block_size),
                              self.rows.n * (tile_cycles(self.rows.d, self.centers.k) + 50 * self.n_nearest))
-        return self.rows.complain() if self.unmeasurable else 0
+        return complain(self.rows) if self.unmeasurable else 0
 
 
 cdef inline bint keeps_bounds(Assigner assigner) noexcept nogil:
@@ -131,7 +132,8 @@ cdef int choose_block_size(Assigner assigner) noexcept nogil:
     if assigner.groups is not None:
         size = clamp(393216 // d, 128, 2048)  # the codes stay in the second-level cache while the groups pass
     if not assigner.rows.in_place and assigner.rows.column_stride > 8:
-        size = min(size, max(128, 32768 // d))  # rows that share cache lines are read again while those are in the cache
+        size = min(size,
+                   max(128, 32768 // d))  # rows that share cache lines are read again while those are in the cache
     size = min(size, <int64_t>(200 * CYCLES_PER_TASK / cycles) + 1)  # for Ctrl-C
     size = min(size, ceil_div(assigner.most_rows, 4 * threads if threads > 1 else 1))
     return round_up(size, min(<int>KM_TILE, assigner.rows.capacity))
@@ -161,7 +163,8 @@ cdef void finish_block(Assigner assigner, const Block* block) noexcept nogil:
     elif assigner.tally is not None:
         before = assigner.changes[block.thread]
         moves = Moves(block.start, 0, row=before + size, left=before, joined=before + 2 * size)
-        moves.count = assigner.rows.run.kernels.changes(before, block.labels, block.count, moves.row, moves.left, moves.joined)
+        moves.count = assigner.rows.run.kernels.changes(before, block.labels, block.count, moves.row, moves.left,
+                                                        moves.joined)
         assigner.tally.record(block.thread, moves)
 
 

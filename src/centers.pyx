@@ -5,6 +5,7 @@ from libc.math cimport isfinite
 from libc.string cimport memcmp, memcpy
 
 from .distance cimport between
+from .faults cimport require_finite_centers
 from .kernels cimport KM_FLOAT64, KM_TILE, batch_of, ceil_div, km_batch, km_digits
 from .metric cimport length_of
 from .rows cimport careful_factor
@@ -24,7 +25,8 @@ cdef class Centers:
         cdef int c
         self.k = k
         self.points = self.rows.points(<double*>self.rows.run.take(size, sizeof(double)))
-        self.published = <double*>self.rows.run.take(size, sizeof(double)) if self.rows.metric.unit else self.points.values
+        self.published = <double*>self.rows.run.take(size,
+                                                     sizeof(double)) if self.rows.metric.unit else self.points.values
         self.drift = <double*>self.rows.run.zeros(k, sizeof(double))
         self.rank = <int32_t*>self.rows.run.take(2 * <int64_t>k, sizeof(int32_t))
         self.order = self.rank + k
@@ -48,7 +50,7 @@ cdef class Centers:
             done += batch.count
         self.rows.run.kernels.survey(&whole, &digits)
         if not isfinite(digits.largest):
-            source.require_finite_centers()
+            require_finite_centers(source)
         if self.rows.metric.unit:
             for c in range(self.k):
                 if not normalize(self.rows, self.published + c * stride, center_at(self, c)) > 0:
@@ -165,8 +167,7 @@ cdef double normalize(Rows rows, const double* value, double* out) noexcept nogi
     cdef const char* row = <const char*>value
     cdef km_batch batch = batch_of(&row, 1, rows.d)
     cdef double factor = 0
-    rows.run.kernels.unit_factors(&batch, &factor)
-    if not 1e-140 < factor < 1e140:
+    if not rows.run.kernels.unit_factors(&batch, &factor) and not 1e-140 < factor < 1e140:
         factor = careful_factor(row, True, rows.d)
     if factor == 0 or not isfinite(factor):
         return 0

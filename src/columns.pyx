@@ -4,6 +4,7 @@ from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.math cimport INFINITY, fabs, isfinite, sqrt
 from libc.stdint cimport int64_t
 
+from .faults cimport complain
 from .kernels cimport KM_FLOAT32, ceil_div, clamp, km_batch
 from .rows cimport weight_of
 from .run cimport Allocation
@@ -47,7 +48,7 @@ cdef int describe_columns(Rows rows, Columns* columns, bint deviations) except -
             columns.low[j] = min(columns.low[j], job.first[part * d + j])
             columns.high[j] = max(columns.high[j], job.second[part * d + j])
         if not isfinite(columns.high[j] - columns.low[j]):
-            rows.complain()
+            complain(rows)
         shrink[j] = 1 / max(columns.high[j] - columns.low[j], 1e-300)
     if deviations:
         job.low, job.shrink = columns.low, shrink

@@ -5,7 +5,8 @@ from .metric cimport AT_RIGHT_ANGLES
 from .rows cimport Rows
 
 
-cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* points, const int32_t* candidates, int count,
+cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* points, const int32_t* candidates,
+                int count,
                 const int32_t* rank, int n, int32_t* labels, double* raw, double* scratch) noexcept nogil
 cdef int32_t closest(Rows rows, const double* point, const km_points* points, int k, double* raw) noexcept nogil
 cdef int measure_labelled(Rows rows, const km_points* points, const int32_t* labels, double* raw) except -1 nogil
@@ -33,6 +34,7 @@ cdef inline double between(Rows rows, const double* a, double* b) noexcept nogil
     return raw
 
 
-cdef inline bint nearer(double raw, int32_t center, double other_raw, int32_t other, const int32_t* rank) noexcept nogil:
+cdef inline bint nearer(double raw, int32_t center, double other_raw, int32_t other,
+                        const int32_t* rank) noexcept nogil:
     """The one rule for ties."""
     return raw < other_raw or (raw == other_raw and rank[center] < rank[other])

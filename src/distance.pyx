@@ -4,6 +4,7 @@ from libc.math cimport INFINITY, fabs, isfinite
 from libc.stdint cimport int64_t
 from libc.stdlib cimport qsort
 
+from .faults cimport complain
 from .kernels cimport KM_BATCH, batch_of, ceil_div
 from .metric cimport AT_RIGHT_ANGLES, Metric, cost_of
 from .rows cimport weight_of
@@ -19,7 +20,8 @@ cdef struct Entry:
     int32_t point
 
 
-cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* points, const int32_t* candidates, int count,
+cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* points, const int32_t* candidates,
+                int count,
                 const int32_t* rank, int n, int32_t* labels, double* raw, double* scratch) noexcept nogil:
     """Gives a row its n nearest among some points, nearest first. `scratch` has room for 3 * (count + 8).
 
@@ -118,7 +120,8 @@ cdef void measure_span(Rows rows, Labelled* job, int64_t span, int thread) noexc
 
 
 cdef int measure_all(Rows rows, Labelled* job) except -1 nogil:
-    return rows.run.spread(labelled_task, job, ceil_div(rows.n, SPAN_BATCHES * rows.capacity), rows.n * (6 + rows.d / 3.0))
+    return rows.run.spread(labelled_task, job, ceil_div(rows.n, SPAN_BATCHES * rows.capacity),
+                           rows.n * (6 + rows.d / 3.0))
 
 
 cdef int measure_labelled(Rows rows, const km_points* points, const int32_t* labels, double* raw) except -1 nogil:
@@ -143,5 +146,5 @@ cdef double inertia_of(Rows rows, const km_points* points, const int32_t* labels
     if spans > 64:
         rows.run.release(mark)
     if not isfinite(total):
-        rows.complain()
+        complain(rows)
     return fabs(total + lost)

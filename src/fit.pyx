@@ -8,8 +8,9 @@ from .arrays cimport FLOAT32, FLOAT64, INT32, INT64, new_matrix, new_vector
 from .centers cimport centers_for
 from .columns cimport Columns, describe_columns, find_divisors
 from .distance cimport inertia_of
+from .faults cimport complain, require_weight
 from .tile_screen cimport tile_cycles
-from .kernels cimport KM_FLOAT16, KM_FLOAT32
+from .kernels cimport KM_FLOAT16, KM_FLOAT32, ceil_div
 from .lloyd cimport CALLED_OFF, CLOSE, STABLE, lloyd_for
 from .machine cimport occupy
 from .metric cimport metric_named
@@ -100,8 +101,9 @@ cdef int prepare_rows(Fit fit) except -1 nogil:
     cdef double tol = fit.settings.tol, deviation
     cdef int64_t j
     fit.rows.open()
-    fit.rows.survey()
-    fit.rows.require_weight()
+    if not fit.rows.survey():
+        complain(fit.rows)
+    require_weight(fit.rows)
     if fit.divisors != NULL or tol > 0:
         describe_columns(fit.rows, &columns, tol > 0 or not fit.settings.by_range)
     if fit.divisors != NULL:
@@ -111,7 +113,7 @@ cdef int prepare_rows(Fit fit) except -1 nogil:
         deviation = columns.deviation[j] / (fit.divisors[j] if fit.divisors != NULL else 1)
         fit.lloyd.stopping.shift += tol * deviation * deviation / fit.rows.d
     if not isfinite(fit.lloyd.stopping.shift) and isfinite(tol):
-        fit.rows.complain()
+        complain(fit.rows)
     return 0
 
 
@@ -143,10 +145,21 @@ cdef int restart(Fit fit) except -1 nogil:
     return 0
 
 
-cdef void keep(Fit fit, const int32_t* labels) noexcept nogil:
+cdef enum:
+    RENUMBERED_PER_TASK = 32768
+
+
+cdef struct Renumbering:
+    const int32_t* labels
+    const int32_t* rank
+    int32_t* out
+    int64_t n
+
+
+cdef int keep(Fit fit, const int32_t* labels) except -1 nogil:
     """Copies the present solution into the result, with the clusters numbered by their rank."""
     cdef const int32_t* rank = fit.centers.rank
-    cdef int64_t row
+    cdef Renumbering job = Renumbering(labels, rank, fit.best_labels, fit.rows.n)
     cdef int c
     fit.centers.export(fit.best_centers, fit.to_float32)
     fit.empty = fit.lloyd.tally.empty
@@ -155,5 +168,12 @@ cdef void keep(Fit fit, const int32_t* labels) noexcept nogil:
         if fit.online is None:
             fit.best_weights[rank[c]] = fit.lloyd.tally.weight(c)
     if fit.centers.by_value or labels != fit.best_labels:
-        for row in range(fit.rows.n):
-            fit.best_labels[row] = rank[labels[row]]
+        fit.run.spread(renumber_task, &job, ceil_div(job.n, RENUMBERED_PER_TASK), job.n)
+    return 0
+
+
+cdef void renumber_task(void* context, int64_t index, int thread) noexcept nogil:
+    cdef Renumbering job = (<Renumbering*>context)[0]
+    cdef int64_t row
+    for row in range(index * RENUMBERED_PER_TASK, min(job.n, (index + 1) * RENUMBERED_PER_TASK)):
+        job.out[row] = job.rank[job.labels[row]]

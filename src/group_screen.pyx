@@ -29,7 +29,8 @@ cdef class GroupScreen:
         self.frame = frame
         self.block_size = block_size
         self.pitch = block_size + 16  # not a power of two, or one row's bounds would share a cache set
-        self.panels.allocate(frame, clamp(<int64_t>(spare * block_size / self.pitch / sizeof(float)), 1, 1024), kept_rows > 0)
+        self.panels.allocate(frame, clamp(<int64_t>(spare * block_size / self.pitch / sizeof(float)), 1, 1024),
+                             kept_rows > 0)
         cdef int64_t block_bytes = (block_size * (code_stride(d) + sizeof(km_quantum))
                                     + self.panels.count * self.pitch * sizeof(float))
         self.codes = <int8_t*>self.rows.run.try_take(blocks, block_bytes) if kept_rows else NULL
@@ -57,7 +58,8 @@ cdef class GroupScreen:
         cdef GroupScratch scratch = self.scratch[block.thread]
         cdef int64_t place = block.index if self.keep else block.thread
         cdef int64_t stride = code_stride(self.rows.d)
-        cdef km_block rows = km_block(self.codes + place * self.block_size * stride, self.quanta + place * self.block_size,
+        cdef km_block rows = km_block(self.codes + place * self.block_size * stride,
+                                      self.quanta + place * self.block_size,
                                       block.bound, stride, self.panels.octets)
         cdef float* lower = self.lower + place * self.panels.count * self.pitch
         cdef bint fresh = block.fresh or not self.keep
@@ -81,7 +83,8 @@ cdef class GroupScreen:
                 kernels.collect(&rows, &self.panels.groups[g], &self.frame.packing, scratch.lead, count,
                                 lower + g * self.pitch, scratch.estimates, &scratch.pairs)
         for g in range(self.panels.count):
-            count = kernels.expired(&self.panels.groups[g], lower + g * self.pitch, block.bound, block.count, scratch.listed)
+            count = kernels.expired(&self.panels.groups[g], lower + g * self.pitch, block.bound, block.count,
+                                    scratch.listed)
             if count and not fresh:
                 count = kernels.bound(&rows, &self.panels.groups[g], &self.frame.packing, scratch.listed, count,
                                       lower + g * self.pitch, scratch.estimates)

@@ -110,7 +110,7 @@ cdef extern from "kernels.h" nogil:
         void (*measure)(const km_batch*, const km_points*, const int32_t*, const int32_t*, int, double*) noexcept nogil
         void (*measure_row)(const km_batch*, int, const km_points*, const int32_t*, int, double*) noexcept nogil
         void (*places)(const double*, int, int64_t*) noexcept nogil
-        void (*unit_factors)(const km_batch*, double*) noexcept nogil
+        bint (*unit_factors)(const km_batch*, double*) noexcept nogil
         void (*transpose)(const km_batch*, double*) noexcept nogil
         void (*tabulate)(const double*, int, int64_t, const km_points*, int, double*, int64_t) noexcept nogil
         double (*total)(const double*, const double*, int) noexcept nogil
@@ -138,7 +138,8 @@ cdef extern from "kernels.h" nogil:
         void (*shortlist)(const km_batch*, const km_frame*, const km_tiled*, int, float*, int32_t*, int*) noexcept nogil
 
         void (*round_to_words)(const km_batch*, const km_frame*, float, int16_t*) noexcept nogil
-        void (*rank_words)(const km_batch*, const km_frame*, const km_tiled*, float*, int32_t*, float*, float*) noexcept nogil
+        void (*rank_words)(const km_batch*, const km_frame*, const km_tiled*, float*, int32_t*, float*,
+                           float*) noexcept nogil
 
         void (*quantize)(const km_batch*, const km_frame*, float*, int8_t*, int64_t, km_quantum*) noexcept nogil
         void (*interleave)(const double*, int64_t, const km_frame*, float*, km_group*, int, float*) noexcept nogil

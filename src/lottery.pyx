@@ -3,6 +3,7 @@
 from libc.math cimport isfinite
 from libc.string cimport memcpy
 
+from .faults cimport complain
 from .kernels cimport KM_PARTS, ceil_div
 from .rows cimport weight_of
 
@@ -57,7 +58,7 @@ cdef int draw_rows(Lottery* lottery, Rows rows, int count, int64_t* drawn) excep
     for chunk in range(lottery.chunks):
         total += lottery.totals[chunk]
     if not isfinite(total):
-        rows.complain()
+        complain(rows)
     if total == 0:
         return False
     for i in range(count):

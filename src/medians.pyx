@@ -75,7 +75,8 @@ cdef void gather(Rows rows, int thread, const int64_t* members, int64_t count, i
         done += size
 
 
-cdef inline int64_t partition(double* values, double* weights, int64_t count, double pivot, bint equal_too) noexcept nogil:
+cdef inline int64_t partition(double* values, double* weights, int64_t count, double pivot,
+                              bint equal_too) noexcept nogil:
     """Moves the values below the pivot to the front, without a branch on the data, and counts them."""
     cdef int64_t front = 0, i
     cdef double value
@@ -107,7 +108,8 @@ cdef inline double median(double* values, double* weights, int64_t count, double
     cdef uint64_t draw = 0
     cdef bint equal_too = False
     while True:  # the median is among the first `count` values, and those that came before them weigh `before`
-        front = partition(values, weights, count, pivot, True) if equal_too else partition(values, weights, count, pivot, False)
+        front = partition(values, weights, count, pivot, True) if equal_too else partition(values, weights, count,
+                                                                                           pivot, False)
         weight = before + weight_in(weights, front)
         if 0 < front < count and half - slack <= weight <= half + slack:
             for i in range(front):

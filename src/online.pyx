@@ -11,6 +11,7 @@ from libc.string cimport memcpy
 from .assign cimport MARGINS, REPEATED, assigner_for, holds
 from .centers cimport center_at, normalize
 from .distance cimport between, closest
+from .faults cimport complain
 from .kernels cimport clamp
 from .metric cimport cost_of, length_of
 from .rows cimport weight_of
@@ -104,7 +105,8 @@ cdef class Online:
                                               &self.centers.points, since)
 
 
-cdef void absorb_specially(Online online, int32_t center, const double* point, double weight, double count) noexcept nogil:
+cdef void absorb_specially(Online online, int32_t center, const double* point, double weight,
+                           double count) noexcept nogil:
     """For a first row, and for cosine, where a mean of zero leaves the direction as it was."""
     cdef int64_t stride = online.rows.stride, j
     cdef double* value = center_at(online.centers, center)
@@ -183,7 +185,7 @@ cdef inline int32_t present_label(Online online, int64_t row, bint ahead, const 
 cdef int32_t ask_referee(Online online, const double* point) except -1 nogil:
     cdef int32_t center = closest(online.rows, point, &online.centers.points, online.centers.k, &online.nearest_raw)
     if not isfinite(online.nearest_raw):
-        online.rows.complain()
+        complain(online.rows)
     watch(online, online.centers.k * online.rows.stride)
     return center
 

@@ -37,7 +37,8 @@ cdef class Panels:
 
     cdef int refresh(self) except -1 nogil:
         """Quantises the centers that have moved, and begins a new stamp."""
-        self.centers.rows.run.spread(refresh_task, <void*>self, self.count, self.centers.k * (99.0 + 2 * self.centers.rows.d))
+        self.centers.rows.run.spread(refresh_task, <void*>self, self.count,
+                                     self.centers.k * (99.0 + 2 * self.centers.rows.d))
         self.sweeps += 1
         return 0
 
@@ -91,7 +92,8 @@ cdef void refresh_group(Panels panels, int64_t g, float* scratch) noexcept nogil
         slot, drift = &panels.slots[g * panels.size + i], panels.centers.drift[group.center[i]]
         panels.center_drift[group.center[i]] = packed_above(panels.frame, drift) if drift >= 0 else 0
         if panels.sweeps == 0 or drift >= 0:
-            panels.centers.rows.run.kernels.interleave(center_at(panels.centers, group.center[i]), panels.centers.rows.d,
+            panels.centers.rows.run.kernels.interleave(center_at(panels.centers, group.center[i]),
+                                                       panels.centers.rows.d,
                                                        &panels.frame.packing, scratch, group, i, slot.errors)
         group.coarse.error = max(group.coarse.error, slot.errors[0])
         group.fine.error = max(group.fine.error, slot.errors[1])

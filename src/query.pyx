@@ -8,6 +8,7 @@ from .arrays cimport FLOAT32, FLOAT64, INT32, Layout, describe, new_matrix, new_
 from .assign cimport ONCE, RANKING, Assigner, assigner_for
 from .centers cimport Centers, centers_for
 from .distance cimport inertia_of
+from .faults cimport complain, require_finite_centers
 from .tile_screen cimport tile_cycles
 from .kernels cimport KM_FLOAT16, KM_FLOAT32, km_batch, km_points
 from .machine cimport occupy
@@ -128,7 +129,8 @@ cdef int answer(Query query, Question question) except -1 nogil:
     if question == INERTIA:
         query.labels = <int32_t*>query.run.take(query.rows.n, sizeof(int32_t))
         if query.rows.metric.unit:
-            query.rows.survey()
+            if not query.rows.survey():
+                complain(query.rows)
     query.assigner.restart(query.labels, 0, query.rows.n)
     query.assigner.sweep()
     if question == INERTIA:
@@ -153,7 +155,7 @@ cdef int label_few(Query query) except -1 nogil:
                 query.labels[row] = first + i
             first += batch.count
         if not isfinite(total):
-            query.source.require_finite_centers()
+            require_finite_centers(query.source)
             if not isfinite(best):
-                query.rows.complain()
+                complain(query.rows)
     return 0

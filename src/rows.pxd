@@ -11,6 +11,8 @@ cdef struct Reader:
     km_batch batch
     const char** source
     char* staging
+    double* factors
+    bint ordinary  # all of the new factors are positive and finite
     km_digits digits
 
 
@@ -50,9 +52,6 @@ cdef class Rows:
                                  int64_t columns) noexcept nogil
     cdef void read(self, int thread, int64_t row, double* point) noexcept nogil
     cdef int survey(self) except -1 nogil
-    cdef int require_weight(self) except -1 nogil
-    cdef int require_finite_centers(self) except -1 nogil
-    cdef int complain(self) except -1 nogil
 
 
 cdef Rows borrow(object X, Metric metric, object names)

@@ -1,8 +1,8 @@
 """The input, borrowed. Nothing else knows its type or layout: the rest of the core asks for batches."""
 
 cimport cython
-from libc.math cimport INFINITY, fabs, frexp, isfinite, isnan, ldexp, sqrt
-from libc.string cimport memcpy
+from libc.math cimport INFINITY, fabs, frexp, isfinite, ldexp, sqrt
+from libc.string cimport memcpy, memset
 
 from .arrays cimport Layout, describe, vector_data
 from .kernels cimport KM_BATCH, KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, batch_of, ceil_div, clamp, round_up
@@ -79,7 +79,7 @@ cdef class Rows:
             reader.source = reader.batch.row + entries
             reader.staging = <char*>self.run.take(self.capacity * self.d, 8 if reader.batch.wide else 4)
             if self.metric.unit:
-                reader.batch.unit = <double*>self.run.take(entries, sizeof(double))
+                reader.factors = <double*>self.run.zeros(entries, sizeof(double))
         if self.divisor != NULL:
             self.divide_by(self.divisor)
         return 0 if self.weights is None else self.weights.open()
@@ -99,20 +99,8 @@ cdef class Rows:
     cdef km_batch* fetch(self, int thread, int64_t start, const int32_t* picks, int count) noexcept nogil:
         """Rows start + picks[i], or start + i without `picks`. The batch holds until this thread's next fetch."""
         cdef km_batch* batch = self.fetch_columns(thread, start, picks, count, 0, self.d)
-        cdef int64_t row
-        cdef int i
-        if batch.unit != NULL:
-            if self.unit == NULL:
-                self.run.kernels.unit_factors(batch, batch.unit)
-                for i in range(count):
-                    if not 1e-140 < batch.unit[i] < 1e140:
-                        batch.unit[i] = careful_factor(batch.row[i], batch.wide, self.d)
-            else:
-                for i in range(count):
-                    row = start + (picks[i] if picks != NULL else i)
-                    batch.unit[i] = self.unit[self.index[row] if self.index != NULL else row]
-            for i in range(count, round_up(count, KM_TILE)):
-                batch.unit[i] = batch.unit[0]
+        if self.metric.unit:
+            find_factors(self, self.readers[thread], start, picks)
         return batch
 
     cdef km_batch* fetch_columns(self, int thread, int64_t start, const int32_t* picks, int count, int64_t column,
@@ -157,71 +145,46 @@ cdef class Rows:
             self.run.kernels.read(self.fetch(thread, row, NULL, 1), point, self.stride)
 
     cdef int survey(self) except -1 nogil:
-        """Checks every value, finds the span of their digits and, under cosine, keeps each row's factor."""
+        """Finds the span of the values' digits or, under cosine, each row's factor. Returns whether all are finite."""
         cdef Survey survey = Survey(<void*>self, NULL)
         cdef int thread
         self.digits = km_digits(largest=0, finest=INFINITY)
         for thread in range(self.run.threads):
             self.readers[thread].digits = self.digits
         if self.metric.unit:
-            survey.unit = <double*>self.run.take(self.n, sizeof(double))
-        self.run.spread(survey_task, &survey, ceil_div(self.n, self.capacity * SURVEY_BATCHES), self.n * (2 + self.d / 4.0))
+            survey.unit = <double*>self.run.take(self.n + KM_TILE, sizeof(double))
+            memset(survey.unit + self.n, 0, KM_TILE * sizeof(double))
+        self.run.spread(survey_task, &survey, ceil_div(self.n, self.capacity * SURVEY_BATCHES),
+                        self.n * (2 + self.d / 4.0))
         for thread in range(self.run.threads):
             self.digits.largest = max(self.digits.largest, self.readers[thread].digits.largest)
             self.digits.finest = min(self.digits.finest, self.readers[thread].digits.finest)
         if not isfinite(self.digits.largest):
-            self.complain()
+            return False
         self.unit = survey.unit
-        return 0 if self.weights is None else self.weights.survey()
-
-    cdef int require_weight(self) except -1 nogil:
-        """The weights have been checked, but under cosine all of the weight may lie on zero rows."""
-        cdef int64_t row
-        for row in range(self.n):
-            if weight_of(self, row) > 0:
-                return 0
-        return reject('X has only zero rows, which have no direction for metric="cosine"', 0)
-
-    cdef int require_finite_centers(self) except -1 nogil:
-        """For rows that hold centers."""
-        cdef Fault fault = find_fault(self)
-        if fault.row >= 0:
-            reject("center {} has NaN or infinity; centers must be finite", fault.row)
-        return 0
-
-    cdef int complain(self) except -1 nogil:
-        """Raises the reason why some distance was not finite."""
-        cdef Fault fault = find_fault(self)
-        if fault.row < 0:
-            return reject("distances between the rows of X and the centers overflow float64; scale X or the weights down", 0)
-        if fault.column < 0:
-            return reject("row {} of X is too short to be given length 1 in float64; scale X up", fault.row)
-        return reject_value(self, fault.row, fault.column, fault.value)
+        return self.weights is None or self.weights.survey()
 
 
-cdef struct Fault:
-    int64_t row
-    int64_t column
-    double value
-
-
-cdef Fault find_fault(Rows rows) noexcept nogil:
-    """The first value, or else cosine's factor (column -1), that is not finite. Row -1 if there is none."""
-    cdef km_digits digits = km_digits(largest=0, finest=0)
-    cdef km_batch* batch
-    cdef int64_t start = 0, j
-    cdef int i
-    while start < rows.n:
-        batch = rows.fetch(0, start, NULL, min(<int64_t>rows.capacity, rows.n - start))
-        rows.run.kernels.survey(batch, &digits)
-        for i in range(batch.count):
-            for j in range(0 if isfinite(digits.largest) else rows.d):
-                if not isfinite(value_at(batch.row[i], batch.wide, j)):
-                    return Fault(start + i, j, value_at(batch.row[i], batch.wide, j))
-            if batch.unit != NULL and not isfinite(batch.unit[i]):
-                return Fault(start + i, -1, 0)
-        start += batch.count
-    return Fault(-1, -1, 0)
+cdef void find_factors(Rows rows, Reader* reader, int64_t start, const int32_t* picks) noexcept nogil:
+    """Gives a batch cosine's factors: those that `survey` has kept, or new ones."""
+    cdef km_batch* batch = &reader.batch
+    cdef double* factors = reader.factors
+    cdef const double* kept = rows.unit
+    cdef int count = batch.count, i
+    batch.unit = factors
+    if kept == NULL:
+        reader.ordinary = rows.run.kernels.unit_factors(batch, factors)
+        for i in range(0 if reader.ordinary else count):
+            if not 1e-140 < factors[i] < 1e140:
+                factors[i] = careful_factor(batch.row[i], batch.wide, rows.d)
+    elif rows.index != NULL:
+        for i in range(count):
+            factors[i] = kept[rows.index[start + (picks[i] if picks != NULL else i)]]
+    elif picks != NULL:
+        for i in range(count):
+            factors[i] = kept[start + picks[i]]
+    else:
+        batch.unit = rows.unit + start
 
 
 cdef struct Survey:
@@ -243,19 +206,18 @@ cdef void survey_rows(Rows rows, double* unit, int64_t index, int thread) noexce
     cdef int i
     while start < end:
         batch = rows.fetch(thread, start, NULL, min(<int64_t>rows.capacity, end - start))
-        if adjoining and batch.row[batch.count - 1] == batch.row[0] + (batch.count - 1) * rows.row_stride:
+        if unit != NULL:  # a value that is not finite shows in its row's factor, and the digits are not needed
+            memcpy(unit + start, batch.unit, batch.count * sizeof(double))
+            for i in range(0 if rows.readers[thread].ordinary else batch.count):
+                if not 0 < batch.unit[i] < INFINITY:
+                    digits.largest = max(digits.largest, batch.unit[i])
+                    raise_flag(&rows.has_zero_rows)
+        elif adjoining and batch.row[batch.count - 1] == batch.row[0] + (batch.count - 1) * rows.row_stride:
             whole = batch[0]  # short rows are surveyed faster as one long row
             whole.count, whole.d = 1, batch.count * rows.d
             rows.run.kernels.survey(&whole, digits)
         else:
             rows.run.kernels.survey(batch, digits)
-        if unit != NULL:
-            for i in range(batch.count):
-                unit[start + i] = batch.unit[i]
-                if not isfinite(batch.unit[i]):
-                    digits.largest = INFINITY
-                elif batch.unit[i] == 0:
-                    raise_flag(&rows.has_zero_rows)
         start += batch.count
 
 
@@ -275,14 +237,3 @@ cdef double careful_factor(const char* row, bint wide, int64_t d) noexcept nogil
     for j in range(d):
         squares += (value_at(row, wide, j) * shrink) * (value_at(row, wide, j) * shrink)
     return shrink / sqrt(squares)
-
-
-cdef int reject_value(Rows rows, int64_t row, int64_t column, double value) except -1 with gil:
-    name = column if rows.names is None else f'"{rows.names[column]}"'
-    if isnan(value):
-        raise ValueError(f"X has NaN at row {row}, column {name}; drop or fill missing values first")
-    raise ValueError(f"X has infinity at row {row}, column {name}; drop or replace infinite values first")
-
-
-cdef int reject(const char* message, int64_t row) except -1 with gil:
-    raise ValueError(message.decode().format(row))

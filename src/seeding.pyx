@@ -80,5 +80,6 @@ cdef void seed_between(Centers centers, const Columns* columns, double* point) n
     cdef int c
     for c in range(centers.k):
         for j in range(centers.rows.d):
-            point[j] = min(columns.high[j], columns.low[j] + centers.rows.run.uniform() * (columns.high[j] - columns.low[j]))
+            point[j] = min(columns.high[j],
+                           columns.low[j] + centers.rows.run.uniform() * (columns.high[j] - columns.low[j]))
         centers.place(c, point)

@@ -10,6 +10,7 @@ from libc.string cimport memcpy, memset
 from .arrays cimport FLOAT64, INT32, INT64, Layout, describe, new_matrix, new_vector, vector_data
 from .centers cimport centers_for
 from .distance cimport inertia_of
+from .faults cimport complain
 from .machine cimport occupy
 from .metric cimport Metric, metric_named
 from .online cimport Online, online_for
@@ -106,7 +107,8 @@ cdef int take_step(Step step) except -1 nogil:
     step.rows.open()
     step.source.open()
     if step.rows.metric.unit:  # otherwise the referee will come upon any value that is not finite
-        step.rows.survey()
+        if not step.rows.survey():
+            complain(step.rows)
     step.online.centers.allocate(k)
     step.online.centers.load(step.source, 0)
     step.online.allocate(step.counts, step.lengths)

@@ -120,7 +120,8 @@ cdef class Tally:
         return True
 
 
-cdef void transfer(Tally tally, int thread, int64_t start, const int32_t* row, const int32_t* left, const int32_t* joined,
+cdef void transfer(Tally tally, int thread, int64_t start, const int32_t* row, const int32_t* left,
+                   const int32_t* joined,
                    int count) noexcept nogil:
     cdef bint weighted = tally.weights.views != NULL
     cdef double weight[KM_BATCH]
@@ -133,4 +134,5 @@ cdef void transfer(Tally tally, int thread, int64_t start, const int32_t* row, c
             weight[i] = tally.rows.weight[start + row[i]] * tally.weights.views[0].gain
     if tally.sums.views != NULL:
         batch = tally.rows.fetch(thread, start, row, count)
-        tally.rows.run.kernels.transfer(batch, &weight[0] if weighted else NULL, left, joined, &tally.sums.views[thread])
+        tally.rows.run.kernels.transfer(batch, &weight[0] if weighted else NULL, left, joined,
+                                        &tally.sums.views[thread])

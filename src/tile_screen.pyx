@@ -68,7 +68,8 @@ cdef class TileScreen:
                                                          scratch.active)
             count = screen_rows(self, block, scratch.active, count)
         while done < count:
-            batch = self.rows.fetch(block.thread, block.start, scratch.doubtful + done, min(tile_rows(self.rows), count - done))
+            batch = self.rows.fetch(block.thread, block.start, scratch.doubtful + done,
+                                    min(tile_rows(self.rows), count - done))
             self.nearest(block.thread, batch, 1, label, raw)
             for i in range(batch.count):
                 block.labels[scratch.doubtful[done + i]] = label[i]
@@ -100,7 +101,8 @@ cdef class TileScreen:
         cdef int lengths[KM_TILE]
         cdef bint screened = self.frame != NULL and (n == 1 or 4 * <int64_t>n < 3 * k)  # or nearly all are wanted anyway
         if screened:
-            self.rows.run.kernels.shortlist(batch, &self.frame.packing, &self.tiled, n, scratch.tile, scratch.lists, lengths)
+            self.rows.run.kernels.shortlist(batch, &self.frame.packing, &self.tiled, n, scratch.tile, scratch.lists,
+                                            lengths)
         for i in range(0 if screened else k):
             scratch.lists[i] = i
         for i in range(batch.count):

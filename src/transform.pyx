@@ -10,6 +10,7 @@ from libc.string cimport memset
 
 from .centers cimport center_at, transpose_points
 from .distance cimport between
+from .faults cimport complain
 from .frame cimport Frame, choose_frame
 from .kernels cimport KM_PRODUCT_ROWS, KM_TILE, ceil_div, clamp, km_batch, km_points, round_up
 from .metric cimport AT_RIGHT_ANGLES, Metric, distance_of
@@ -39,7 +40,8 @@ cdef struct Table:
 cdef int fill_distances(Centers centers, void* out, bint float32) except -1 nogil:
     cdef int64_t k = centers.k, d = centers.rows.d, width = round_up(k, KM_TILE)
     cdef double cycles = k * (3 + d / 8.0)
-    cdef Table table = Table(<void*>centers.rows, &centers.points, k, width, NULL, NULL, NULL, NULL, 0, 0, out, float32, False)
+    cdef Table table = Table(<void*>centers.rows, &centers.points, k, width, NULL, NULL, NULL, NULL, 0, 0, out, float32,
+                             False)
     cdef int64_t rows = min(<int>ROWS, centers.rows.capacity)
     table.columns = <double*>centers.rows.run.take(width * d, sizeof(double))
     if (not centers.rows.metric.manhattan and EXPANDED_COLUMNS <= d <= MOST_SCREENED_COLUMNS and k > KM_TILE // 2
@@ -51,7 +53,7 @@ cdef int fill_distances(Centers centers, void* out, bint float32) except -1 nogi
     table.scratch = <double*>centers.rows.run.take(centers.rows.run.threads * table.scratch_size, sizeof(double))
     table.per_task = rows * clamp(<int64_t>(CYCLES_PER_TASK / cycles / rows), 1, 256)
     centers.rows.run.spread(table_task, &table, ceil_div(centers.rows.n, table.per_task), centers.rows.n * cycles)
-    return centers.rows.complain() if table.unmeasurable else 0
+    return complain(centers.rows) if table.unmeasurable else 0
 
 
 cdef int prepare_expansion(Table* table, Centers centers) except -1 nogil:
@@ -105,7 +107,8 @@ cdef void fill_rows(Rows rows, Table* table, int64_t index, int thread) noexcept
         start += batch.count
 
 
-cdef void expand(Rows rows, const Table* table, const km_batch* batch, const km_points* points, double* raw) noexcept nogil:
+cdef void expand(Rows rows, const Table* table, const km_batch* batch, const km_points* points,
+                 double* raw) noexcept nogil:
     """The error is about 1e-16 d (2|x| + D)^2, so a distance D above |x| / 16 is right to 1e-13 d or better."""
     cdef double* exact = raw + ROWS * table.width
     cdef int32_t* again = <int32_t*>(exact + table.width + 4)

@@ -78,7 +78,8 @@ cdef class Words:
             self.states[block.index] = ROUNDED
         return self.states[block.index] == ROUNDED
 
-    cdef void rank(self, const Block* block, const int32_t* active, int64_t first, int count, float* tile, int32_t* label,
+    cdef void rank(self, const Block* block, const int32_t* active, int64_t first, int count, float* tile,
+                   int32_t* label,
                    float* upper, float* lower) noexcept nogil:
         """The kernel's `rank`, for `count` of the block's active rows (NULL: all) from the `first` on."""
         cdef const int16_t* codes = self.codes + block.index * self.pitch
@@ -88,7 +89,8 @@ cdef class Words:
         cdef int i
         if active == NULL:
             codes += first * self.stride
-        self.centers.rows.run.kernels.locate(row, <const char*>codes, 2 * self.stride, active + first if active else NULL, count)
+        self.centers.rows.run.kernels.locate(row, <const char*>codes, 2 * self.stride,
+                                             active + first if active else NULL, count)
         self.centers.rows.run.kernels.rank_words(&batch, &self.frame.packing, &self.tiled, tile, label, upper, lower)
         if memchr(self.clipped, True, self.centers.k) != NULL:
             for i in range(count):

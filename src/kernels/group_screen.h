@@ -5,9 +5,11 @@
 
 #define OWN_HALF(i, width) ((i) & (width) % LANES ? (i) + LANES : (i))
 #define OTHER_HALF(i, width) ((i) & (width) % LANES ? ((i) ^ (width) % LANES) + LANES : (i) ^ (width) % LANES)
-#define FOLD(v, width)                            \
-    UNROLL for (int r = 0; r < (width); r++)      \
-        v[r] = least(SHUFFLE(v[r], v[r + (width) % LANES], OWN_HALF, width), SHUFFLE(v[r], v[r + (width) % LANES], OTHER_HALF, width))
+#define FOLD(v, width)                                                          \
+    UNROLL for (int r = 0; r < (width); r++) {                                  \
+        const vf a = v[r], b = v[r + (width) % LANES];                          \
+        v[r] = least(SHUFFLE(a, b, OWN_HALF, width), SHUFFLE(a, b, OTHER_HALF, width)); \
+    }
 
 /* Lane r gets the least lane of vectors[r]. */
 INLINE vf least_of_each(const vf *vectors) {
@@ -60,7 +62,8 @@ INLINE int bound_as(const km_block block, const km_group group, const km_frame f
     for (int i = 0; i < count; i += SPAN) {
         int32_t all_rows[SPAN];
         if (!rows)
-            UNROLL for (int r = 0; r < SPAN; r += LANES) store(all_rows + r, (vf)least_i(lane_numbers() + i + r, splat_i(count - 1)));
+            UNROLL for (int r = 0; r < SPAN; r += LANES) store(all_rows + r, (vf)least_i(lane_numbers() + i + r,
+                                                                                         splat_i(count - 1)));
         const int32_t *span = rows ? rows + i : all_rows;
         estimate_span(&block, &group.coarse, group.panels, span, count - i, best, scratch);
         for (int first = 0; first < SPAN && i + first < count; first += LANES) {
@@ -111,19 +114,22 @@ INLINE void collect_as(const km_block block, const km_group group, const km_fram
             vf upper = (upper_bound(&frame, least_of_each(rest) + norm, norm, 0) + error) * OUTWARD;
             upper = least(upper, (vf){EACH(GATHERED, block.upper)});
             /* With room to spare, or rounding could leave the rest's bound below `upper`, and the row be listed again. */
-            store(limit, estimate_beyond(&frame, (upper + error) * (1 + 0x1p-13f + frame.relative_error), norm, 0) - norm);
+            store(limit,
+                  estimate_beyond(&frame, (upper + error) * (1 + 0x1p-13f + frame.relative_error), norm, 0) - norm);
             for (int r = 0; r < here; r++) {
                 vf others = splat(INFINITY);
                 for (int p = 0; p < panels; p++) {
                     const vf value = load(scratch + ((first + r) * panels + p) * LANES);
                     store(pair_row + found, (vf)splat_i(index[r]));
-                    found += compress(pair_center + found, (vi)load(group.center + p * LANES), below(value, splat(limit[r])));
+                    found += compress(pair_center + found, (vi)load(group.center + p * LANES),
+                                      below(value, splat(limit[r])));
                     others = choose(value < limit[r], others, p ? least(others, value) : value);
                 }
                 rest[r] = others;
             }
             scatter(block.upper, index, upper, here);
-            scatter(lower, index, stamped(group_lower_bound(&frame, least_of_each(rest), norm, error), group.stamp), here);
+            scatter(lower, index, stamped(group_lower_bound(&frame, least_of_each(rest), norm, error), group.stamp),
+                    here);
         }
     }
     pairs->count = found;
@@ -133,6 +139,7 @@ INLINE void collect_as(const km_block block, const km_group group, const km_fram
  * `lower` then covers the rest of the group. `scratch` holds 3 * SPAN estimates for each slot of the group. */
 static void collect(const km_block *block, const km_group *group, const km_frame *frame, int32_t *rows, int count,
                     float *lower, float *scratch, km_pairs *pairs) {
-    if (group->panels == GROUP_PANELS) collect_as(*block, *group, *frame, rows, count, lower, scratch, pairs, GROUP_PANELS);
+    if (group->panels == GROUP_PANELS) collect_as(*block, *group, *frame, rows, count, lower, scratch, pairs,
+                                                  GROUP_PANELS);
     else collect_as(*block, *group, *frame, rows, count, lower, scratch, pairs, group->panels);
 }

@@ -22,7 +22,7 @@ enum {
 
 typedef enum { KM_FLOAT64, KM_FLOAT32, KM_FLOAT16, KM_UINT8 } km_type;
 
-/* Some rows, each contiguous. `row` and `unit` repeat a valid entry up to a multiple of KM_TILE. */
+/* Some rows, each contiguous. `row` and `unit` can be read up to a multiple of KM_TILE; `row` repeats a valid entry. */
 typedef struct {
     const char **row;
     double *unit; /* cosine: the factor that gives each row length 1; otherwise NULL */
@@ -130,10 +130,11 @@ typedef struct {
     void (*survey)(const km_batch *, km_digits *);
 
     /* referee.h */
-    void (*measure)(const km_batch *, const km_points *, const int32_t *row, const int32_t *point, int count, double *out);
+    void (*measure)(const km_batch *, const km_points *, const int32_t *row, const int32_t *point, int count,
+                    double *out);
     void (*measure_row)(const km_batch *, int row, const km_points *, const int32_t *point, int count, double *out);
     void (*places)(const double *raw, int count, int64_t *place);
-    void (*unit_factors)(const km_batch *, double *out);
+    int (*unit_factors)(const km_batch *, double *out);
     void (*transpose)(const km_batch *, double *columns);
     void (*tabulate)(const double *columns, int count, int64_t d, const km_points *, int n_points, double *out,
                      int64_t out_stride);
@@ -150,7 +151,8 @@ typedef struct {
     int (*narrow_margins)(float *margin, const int32_t *labels, const float *shrink, int k, int count, int32_t *rows);
     void (*raise_bounds)(float *upper, const int32_t *labels, const float *drift, int k, int count);
     int (*overlaps)(const float *lower, const float *upper, int count, int32_t *rows);
-    int (*changes)(const int32_t *before, const int32_t *after, int count, int32_t *rows, int32_t *left, int32_t *joined);
+    int (*changes)(const int32_t *before, const int32_t *after, int count, int32_t *rows, int32_t *left,
+                   int32_t *joined);
     void (*contested)(km_pairs *, int32_t *votes, int32_t *choice);
 
     /* seeding.h */

@@ -39,7 +39,8 @@ static int narrow_margins(float *margin, const int32_t *labels, const float *shr
 /* Adds drift[label] to each upper bound. */
 static void raise_bounds(float *upper, const int32_t *labels, const float *drift, int k, int count) {
     int i = 0;
-    for (; i + LANES <= count; i += LANES) store(upper + i, (load(upper + i) + look_up(drift, k, labels + i)) * OUTWARD);
+    for (; i + LANES <= count; i += LANES) store(upper + i,
+                                                 (load(upper + i) + look_up(drift, k, labels + i)) * OUTWARD);
     for (; i < count; i++) upper[i] = (upper[i] + drift[labels[i]]) * OUTWARD;
 }
 
@@ -54,7 +55,8 @@ static int overlaps(const float *lower, const float *upper, int count, int32_t *
 }
 
 /* Lists the rows whose label has changed, with the old and the new one. `before` may be the list of old labels. */
-static int changes(const int32_t *before, const int32_t *after, int count, int32_t *rows, int32_t *left, int32_t *joined) {
+static int changes(const int32_t *before, const int32_t *after, int count, int32_t *rows, int32_t *left,
+                   int32_t *joined) {
     int found = 0, i = 0;
     for (vi index = lane_numbers(); i + LANES <= count; i += LANES, index += LANES) {
         const vi old = (vi)load(before + i), new = (vi)load(after + i);

@@ -102,7 +102,8 @@ static void serve(void *self) {
     for (;;) {
         job *work = await_offer(self);
         int thread = ADD(work->joined, 1);
-        while (LOAD(busy) <= LOAD(limit) && run_one(work, thread)) {} /* leaves early when a new caller needs the core */
+        while (LOAD(busy) <= LOAD(limit) && run_one(work,
+                                                    thread)) {} /* leaves early when a new caller needs the core */
         STORE(((worker *)self)->state, SPINNING);
         ADD(busy, -1);
         ADD(work->helpers, -1); /* the job may be gone after this */

@@ -9,10 +9,12 @@ extern const km_kernels km_portable, km_avx2, km_avxvnni, km_avx512, km_avx512vn
 static int has(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
 
 static int add_targets(const km_kernels **tables, int count) {
-    const unsigned fma = 1u << 12, popcnt = 1u << 23, osxsave = 1u << 27, avx = 1u << 28;        /* leaf 1, ecx */
-    const unsigned avx2 = 1u << 5, avx512 = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31;           /* leaf 7, ebx: F, DQ, BW, VL */
-    const unsigned avx512vnni = 1u << 11 /* leaf 7, ecx */, avxvnni = 1u << 4 /* leaf 7.1, eax */;
-    const unsigned ymm_saved = 0x6, zmm_saved = 0xe6;                                            /* XCR0 */
+    const unsigned fma = 1u << 12, popcnt = 1u << 23, osxsave = 1u << 27, avx = 1u << 28; /* leaf 1, ecx */
+    const unsigned avx2 = 1u << 5;                                                        /* leaf 7, ebx */
+    const unsigned avx512 = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31;                    /* the same: F, DQ, BW, VL */
+    const unsigned avx512vnni = 1u << 11;                                                 /* leaf 7, ecx */
+    const unsigned avxvnni = 1u << 4;                                                     /* leaf 7.1, eax */
+    const unsigned ymm_saved = 0x6, zmm_saved = 0xe6;                                     /* XCR0 */
     unsigned subleaves, b7, c7, a, b, c, d, saved;
 
     if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, fma | popcnt | osxsave | avx)) return count;

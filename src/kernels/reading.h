@@ -18,8 +18,9 @@ INLINE int rows_ahead(int64_t bytes) { return bytes > 1024 ? 2 : bytes > 256 ? 5
 /* Asks for the rows up to `until` that have not been asked for. Rows much shorter than a line come with their neighbours. */
 INLINE void prefetch_rows(const km_batch *batch, int *asked, int until) {
     const int64_t bytes = row_bytes(batch);
-    if (batch->scattered && bytes > 16)
-        for (until = until < batch->count ? until : batch->count; *asked < until; ++*asked) prefetch_row(batch->row[*asked], bytes);
+    if (!batch->scattered || bytes <= 16) return;
+    for (until = until < batch->count ? until : batch->count; *asked < until; ++*asked)
+        prefetch_row(batch->row[*asked], bytes);
 }
 
 /* HALF values of a row from column j on, as float64. */
@@ -72,10 +73,12 @@ INLINE void convert_as(const km_batch *batch, const char **source, int64_t strid
             char *row = (char *)staged[i];
             const char *values = source[i] + j * stride;
             if (j + AHEAD + COLUMNS <= d) { /* too many streams for the processor to follow */
-                if (scattered || i == count - 1) UNROLL for (int c = 0; c < COLUMNS; c++) __builtin_prefetch(values + (AHEAD + c) * stride);
+                if (scattered || i == count - 1)
+                    UNROLL for (int c = 0; c < COLUMNS; c++) __builtin_prefetch(values + (AHEAD + c) * stride);
                 else __builtin_prefetch(values + (AHEAD + i % COLUMNS) * stride);
             }
-            if (j + COLUMNS <= d) UNROLL for (int c = 0; c < COLUMNS; c++) convert_value(row, j + c, values + c * stride, type);
+            if (j + COLUMNS <= d) UNROLL for (int c = 0; c < COLUMNS; c++) convert_value(row, j + c,
+                                                                                         values + c * stride, type);
             else for (int c = 0; j + c < d; c++) convert_value(row, j + c, values + c * stride, type);
         }
 }
@@ -98,7 +101,10 @@ static int32_t locate(const char **row, const char *first, int64_t stride, const
     const uintptr_t filler = (uintptr_t)first + (picks ? picks[0] * stride : 0);
     for (int i = 0; i < KM_TILE; i++) address[padded - KM_TILE + i] = filler;
     if (picks) {
-        for (int i = 0; i < count; i++) address[i] = (uintptr_t)first + picks[i] * stride, last = picks[i] > last ? picks[i] : last;
+        for (int i = 0; i < count; i++) {
+            address[i] = (uintptr_t)first + picks[i] * stride;
+            last = picks[i] > last ? picks[i] : last;
+        }
     } else {
         for (int i = 0; i < count; i++) address[i] = (uintptr_t)first + i * stride;
     }
@@ -116,7 +122,8 @@ INLINE void read_as(const km_batch batch, double *restrict points, int64_t strid
         int64_t j = 0;
         prefetch_rows(&batch, &asked, i + ahead);
         for (; j < full; j += HALF) store_d(points + j, values_at(row, j, wide) * unit);
-        for (; j < stride; j += HALF) store_d(points + j, j == full ? only(values_at(row, j, wide) * unit, last) : splat_d(0));
+        for (; j < stride; j += HALF) store_d(points + j,
+                                              j == full ? only(values_at(row, j, wide) * unit, last) : splat_d(0));
     }
 }
 

@@ -29,7 +29,8 @@ INLINE row_end end_of(int64_t d) {
     return end;
 }
 
-INLINE vd difference(const char *row, int wide, const double *unit, const double *point, const double *scale, int64_t j) {
+INLINE vd difference(const char *row, int wide, const double *unit, const double *point, const double *scale,
+                     int64_t j) {
     vd x = values_at(row, j, wide);
     if (unit) x *= *unit;
     if (point) x -= load_d(point + j);
@@ -64,7 +65,8 @@ INLINE void measure_as(const km_batch *batch, const km_points *points, const int
     const char **rows = batch->row;
     if (end.start == 0 && !row) { /* the common case of short rows, free of loops and branches */
         for (int i = 0; i < count; i++)
-            out[i] = distance(rows[i], wide, unit ? unit + i : NULL, not_null(values + (point ? point[i] * stride : 0)), scale,
+            out[i] = distance(rows[i], wide, unit ? unit + i : NULL, not_null(values + (point ? point[i] * stride : 0)),
+                              scale,
                               &end, manhattan);
         return;
     }
@@ -96,7 +98,8 @@ INLINE void measure_row_as(const km_batch *batch, int r, const km_points *points
     for (int i = 0; i < count; i += TOGETHER) {
         const double *other[TOGETHER];
         vd sum[TOGETHER][PART_VECTORS] = {0};
-        UNROLL for (int t = 0; t < TOGETHER; t++) other[t] = points->values + point[i + t < count ? i + t : i] * points->stride;
+        UNROLL for (int t = 0; t < TOGETHER; t++)
+            other[t] = points->values + point[i + t < count ? i + t : i] * points->stride;
         for (int64_t j = 0; j <= end.start; j += KM_PARTS)
             UNROLL for (int p = 0; p < PART_VECTORS; p++) {
                 const int64_t at = j + p * HALF;
@@ -112,7 +115,8 @@ INLINE void measure_row_as(const km_batch *batch, int r, const km_points *points
 }
 
 /* The distances from one row to several points, a few at a time. Writes up to three past the end. */
-static void measure_row(const km_batch *batch, int r, const km_points *points, const int32_t *point, int count, double *out) {
+static void measure_row(const km_batch *batch, int r, const km_points *points, const int32_t *point, int count,
+                        double *out) {
     if (points->scale || points->manhattan)
         SPECIALIZE(batch->wide, measure_row_as, batch, r, points, point, count, out, points->scale, points->manhattan);
     else
@@ -131,16 +135,25 @@ static void places(const double *raw, int count, int64_t *place) {
     }
 }
 
-INLINE void squares_as(const km_batch *batch, double *restrict out, int wide) {
-    const row_end end = end_of(batch->d);
-    for (int i = 0; i < batch->count; i++) out[i] = distance(batch->row[i], wide, NULL, NULL, NULL, &end, 0);
+INLINE void squares_as(const km_batch batch, double *restrict out, int wide) {
+    const row_end end = end_of(batch.d);
+    int asked = 1;
+    for (int i = 0; i < batch.count; i++) {
+        prefetch_rows(&batch, &asked, i + rows_ahead(row_bytes(&batch)));
+        out[i] = distance(batch.row[i], wide, NULL, NULL, NULL, &end, 0);
+    }
 }
 
-/* One over the length of each row as it is stored. */
-static void unit_factors(const km_batch *batch, double *out) {
+/* One over the length of each row as it is stored. Returns whether all are far from the ends of float64's range. */
+static int unit_factors(const km_batch *batch, double *out) {
     const int count = batch->count;
-    SPECIALIZE(batch->wide, squares_as, batch, out);
-    for (int i = 0; i < count; i++) out[i] = 1 / __builtin_sqrt(out[i]);
+    int64_t ordinary = 1;
+    SPECIALIZE(batch->wide, squares_as, *batch, out);
+    for (int i = 0; i < count; i++) {
+        ordinary &= (out[i] > 1e-280) & (out[i] < 1e280);
+        out[i] = 1 / __builtin_sqrt(out[i]);
+    }
+    return (int)ordinary;
 }
 
 /* Lays the rows out for `tabulate`: for each HALF rows, d vectors. Writes up to a multiple of LANES rows. */
@@ -161,7 +174,8 @@ static void transpose(const km_batch *batch, double *columns) {
             } else {
                 vf column[4];
                 four_columns(batch->row + i, 4 * j, column);
-                UNROLL for (int c = 0; c < 4; c++) first[c] = widen(column + c), second[c] = widen((float *)(column + c) + HALF);
+                UNROLL for (int c = 0; c < 4; c++)
+                    first[c] = widen(column + c), second[c] = widen((float *)(column + c) + HALF);
             }
             UNROLL for (int c = 0; c < 4; c++)
                 if (j + c < d) {
@@ -198,7 +212,8 @@ INLINE void tabulate_as(const double *columns, int count, int64_t d, const km_po
 /* out[p * out_stride + i] is the distance from transposed row i to point p. Writes whole vectors. */
 static void tabulate(const double *columns, int count, int64_t d, const km_points *points, int n_points, double *out,
                      int64_t out_stride) {
-    if (points->scale) SPECIALIZE(points->manhattan, tabulate_as, columns, count, d, points, n_points, out, out_stride, points->scale);
+    if (points->scale) SPECIALIZE(points->manhattan, tabulate_as, columns, count, d, points, n_points, out, out_stride,
+                                  points->scale);
     else SPECIALIZE(points->manhattan, tabulate_as, columns, count, d, points, n_points, out, out_stride, NULL);
 }
 
@@ -208,12 +223,14 @@ static double total(const double *value, const double *weight, int count) {
     for (int i = 0; i < count; i += KM_PARTS)
         UNROLL for (int p = 0; p < PART_VECTORS; p++) {
             const int at = i + p * HALF;
-            sum[p] += only(weight ? load_d(value + at) * load_d(weight + at) : load_d(value + at), first_lanes_d(count - at));
+            sum[p] += only(weight ? load_d(value + at) * load_d(weight + at) : load_d(value + at),
+                           first_lanes_d(count - at));
         }
     return combine(sum);
 }
 
-INLINE int32_t closest_as(const km_batch *batch, const km_points *point, double *least_raw, double *total, const double *scale,
+INLINE int32_t closest_as(const km_batch *batch, const km_points *point, double *least_raw, double *total,
+                          const double *scale,
                           int manhattan, int wide) {
     const row_end end = end_of(batch->d);
     double best = *least_raw, sum = 0;

@@ -44,7 +44,8 @@ INLINE void to_bytes(int8_t *p, vi v) {
 #define KM_INT16
 INLINE void to_words(int16_t *p, vi v) {
     v &= 65535;
-    _mm_storeu_si128((__m128i *)p, _mm_packus_epi32(_mm256_castsi256_si128((__m256i)v), _mm256_extracti128_si256((__m256i)v, 1)));
+    _mm_storeu_si128((__m128i *)p,
+                     _mm_packus_epi32(_mm256_castsi256_si128((__m256i)v), _mm256_extracti128_si256((__m256i)v, 1)));
 }
 
 INLINE vf dot_words(vf sum, vf a, vf b) {
