@@ -6,6 +6,7 @@ from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
+from .kernels cimport KM_OVERREAD
 from .machine cimport clock, current_kernels, pool_run, thread_limit
 from .tuning cimport CYCLES_PER_THREAD, SIGNAL_SECONDS
 
@@ -28,7 +29,7 @@ cdef extern from * nogil:
     int prefer_huge_pages(void* start, size_t size)
 
 cdef enum:
-    LINE = 64  # every piece starts on a cache line of its own, and a line after it is readable
+    LINE = 64  # every piece starts on a cache line of its own, and kernels may read past its end
     HUGE_PAGE = 2097152
 
 
@@ -55,7 +56,7 @@ cdef class Run:
         """Memory that lives until `release` or the end of the run; NULL if there is none."""
         if <double>count * size > 1e18:
             return NULL
-        cdef size_t needed = (count * size + 2 * LINE - 1) // LINE * LINE
+        cdef size_t needed = (count * size + KM_OVERREAD + LINE - 1) // LINE * LINE
         cdef size_t alignment = HUGE_PAGE if needed >= 2 * HUGE_PAGE else LINE
         cdef Allocation* allocation
         cdef char* start

@@ -55,6 +55,38 @@ def test_predictions_during_refits_come_from_one_model_or_the_other():
 
 
 @posix
+def test_nothing_is_read_outside_the_input():
+    code = """
+        import ctypes, itertools, mmap
+        import numpy as np, ckmeans
+        from ckmeans._core import machine
+        PAGE, SIZE = mmap.PAGESIZE, 16 * 65536
+
+        def fenced(values, at_end):
+            memory = np.frombuffer(mmap.mmap(-1, SIZE + 2 * PAGE), np.uint8)
+            for offset in (0, SIZE + PAGE):
+                assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + offset), PAGE, 0) == 0
+            start = PAGE + at_end * (SIZE - values.nbytes)
+            copy = memory[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
+            copy[...] = values
+            return copy
+
+        rng = np.random.default_rng(0)
+        shapes = [(50, 1, 1), (99, 3, 5), (2100, 5, 3), (700, 17, 20), (150, 81, 100)]
+        for simd, (n, d, k), dtype, at_end in itertools.product(machine.available_simd(), shapes, "dfeB", (0, 1)):
+            machine.set_simd(simd)
+            X, w = fenced(rng.uniform(1, 250, (n, d)).astype(dtype), at_end), fenced(rng.random(n), at_end)
+            for rows, metric in [(X, "euclidean"), (X[::-1], "cosine"), (X, "manhattan"), (X.reshape(d, n).T, "cosine")]:
+                model = ckmeans.KMeans(k, metric=metric, max_iter=2, random_state=0).fit(rows, sample_weight=w)
+                model.cluster_centers_ = fenced(model.cluster_centers_, at_end)
+                model.predict(rows), model.predict(rows[-1:]), model.transform(rows), model.nearest(rows)
+                model.to_online().partial_fit(rows, sample_weight=w)
+        print("done")
+    """
+    assert run_python(code) == "done"
+
+
+@posix
 def test_fork_after_and_during_a_threaded_fit():
     code = """
         import os, threading, warnings
@@ -81,23 +113,32 @@ def test_fork_after_and_during_a_threaded_fit():
 
 
 @posix
-@pytest.mark.parametrize("init", ["'k-means++'", "X[:2000]"])
-def test_ctrl_c_ends_a_fit_and_leaves_the_model_as_it_was(init):
+@pytest.mark.parametrize(
+    "cls, init, method",
+    [
+        ("KMeans", "'k-means++'", "fit"),
+        ("KMeans", "X[:2000]", "fit"),
+        ("OnlineKMeans", "X[:2000]", "fit"),
+        ("OnlineKMeans", "X[:2000]", "partial_fit"),
+    ],
+)
+def test_ctrl_c_ends_a_fit_and_leaves_the_model_as_it_was(cls, init, method):
     code = f"""
         import signal
         import numpy as np, ckmeans
-        X = np.random.default_rng(0).random((400_000, 20))
-        model = ckmeans.KMeans(2).fit(X[:50])
+        X = np.random.default_rng(0).random((400_000, 20), np.float32)
+        model = ckmeans.{cls}(2000, init=X[:2000], max_iter=1).fit(X[:2000])
         before = model.cluster_centers_
-        model.set_params(n_clusters=2000, init={init}, tol=0, max_iter=10**6)
+        model.set_params(init={init}, max_iter=10**6)
+        X = np.tile(X, (4, 1))
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_REAL, 0.05)
         try:
-            model.fit(X)
+            model.{method}(X)
         except KeyboardInterrupt:
             print(model.cluster_centers_ is before, len(model.labels_), ckmeans.KMeans(1).fit(X).n_iter_)
     """
-    assert run_python(code) == "True 50 2"
+    assert run_python(code) == "True 2000 2"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

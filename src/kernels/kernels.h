@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 enum {
-    KM_OVERREAD = 64, /* kernels load whole vectors, so this many bytes after each row must be readable */
+    KM_OVERREAD = 128, /* kernels load up to two whole vectors, so this many bytes after each row must be readable */
     KM_TILE = 32,     /* the most rows that any target packs into a tile; lists are padded to this */
     KM_GROUP = 16,    /* a group of centers has a multiple of this many slots */
     KM_WORD_RADIUS = 32000, /* no point in int16 is longer, so that half a squared distance fits int32 */
