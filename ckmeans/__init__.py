@@ -2,8 +2,8 @@
 
 try:
     from ckmeans._machine import info
-except ModuleNotFoundError as error:
-    if not (error.name or "").startswith("ckmeans._core"):
+except ImportError as error:
+    if error.name != "ckmeans._core":
         raise
     raise ImportError(
         f"{__path__[0]} has no compiled core. If that is a checkout, it hides any installed copy: "

@@ -1,6 +1,7 @@
 """Being a good guest: threads, fork, signals and the environment."""
 
 import os
+import shutil
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -207,6 +208,19 @@ def test_the_environment_caps_threads_and_instruction_set():
     assert capped_simd("avx2", ["portable", "neon"]) == "portable"
     with pytest.raises(ValueError, match="CKMEANS_SIMD"):
         capped_simd("sse9", ["portable"])
+
+
+def test_an_unbuilt_checkout_says_that_it_hides_the_installed_copy(tmp_path):
+    shutil.copytree(ckmeans.__path__[0], tmp_path / "ckmeans", ignore=shutil.ignore_patterns("*.so", "*.pyd"))
+    code = f"""
+        import os
+        os.chdir({str(tmp_path)!r})
+        try:
+            import ckmeans
+        except ImportError as error:
+            print(error)
+    """
+    assert "it hides any installed copy" in run_python(code)
 
 
 def test_the_tightest_cgroup_quota_counts(tmp_path):
