@@ -77,7 +77,8 @@ def test_nothing_is_read_outside_the_input():
         for simd, (n, d, k), dtype, at_end in itertools.product(machine.available_simd(), shapes, "dfeB", (0, 1)):
             machine.set_simd(simd)
             X, w = fenced(rng.uniform(1, 250, (n, d)).astype(dtype), at_end), fenced(rng.random(n), at_end)
-            for rows, metric in [(X, "euclidean"), (X[::-1], "cosine"), (X, "manhattan"), (X.reshape(d, n).T, "cosine")]:
+            by_columns = X.reshape(d, n).T
+            for rows, metric in [(X, "euclidean"), (X[::-1], "cosine"), (X, "manhattan"), (by_columns, "cosine")]:
                 model = ckmeans.KMeans(k, metric=metric, max_iter=2, random_state=0).fit(rows, sample_weight=w)
                 model.cluster_centers_ = fenced(model.cluster_centers_, at_end)
                 model.predict(rows), model.predict(rows[-1:]), model.transform(rows), model.nearest(rows)
