@@ -48,7 +48,8 @@ def screens() -> None:
         ("int8", "predict, descriptors", predict_rate("descriptors", n_threads=1)),
         ("int8", "predict, embeddings", predict_rate("embeddings", n_threads=1)),
     ]:
-        limit = multiply_add(kind, 10**6) / best_time(partial(multiply_add, kind, 10**6))
+        loop = partial(multiply_add, kind, ckmeans.info()["simd"] == "avx512vnni", 10**6)
+        limit = loop() / best_time(loop)
         print(f"| {kind} | {about} | {rate / 1e9:.0f} | {limit / 1e9:.0f} | {rate / limit:.0%} |", flush=True)
 
 
@@ -75,9 +76,9 @@ def serial_shares() -> None:
 
 
 if __name__ == "__main__":
-    if ckmeans.info()["simd"] == "avx512vnni":
+    if ckmeans.info()["simd"] in ("avx2", "avx512vnni"):
         screens()
     else:
-        print("The multiply-add limits are measured only with AVX-512 VNNI.")
+        print("The multiply-add limits are measured only with AVX2 or AVX-512 VNNI.")
     bandwidth()
     serial_shares()

@@ -1,32 +1,28 @@
 # cython: language_level=3
-"""Loops that do nothing but multiply-adds on AVX-512 with VNNI, to find the most that one core can do."""
+"""Loops that do nothing but multiply-adds, to find the most that one x86 core can do."""
 
 cdef extern from *:
     r"""
-    #define STEP(op, n) op " %%zmm14, %%zmm13, %%zmm" #n "\n"
-    #define TWELVE(op) STEP(op, 0) STEP(op, 1) STEP(op, 2) STEP(op, 3) STEP(op, 4) STEP(op, 5) \
-                       STEP(op, 6) STEP(op, 7) STEP(op, 8) STEP(op, 9) STEP(op, 10) STEP(op, 11)
-    #define LOOP(name, op)                                                                   \
-        static __attribute__((noinline)) void name(long rounds) {                            \
-            __asm__ volatile("vzeroall");                                                    \
-            while (rounds--) __asm__ volatile(TWELVE(op) ::);                                \
-            __asm__ volatile("vzeroupper");                                                  \
-        }
-    LOOP(float32_loop, "vfmadd231ps")
-    LOOP(int16_loop, "vpdpwssd")
-    LOOP(int8_loop, "vpdpbusd")
+    #define STEP(op, v, n) op " %%" v "14, %%" v "13, %%" v #n "\n"
+    #define FOUR(op, v, a, b, c, d) STEP(op, v, a) STEP(op, v, b) STEP(op, v, c) STEP(op, v, d)
+    #define TWELVE(op, v) FOUR(op, v, 0, 1, 2, 3) FOUR(op, v, 4, 5, 6, 7) FOUR(op, v, 8, 9, 10, 11)
+    #define LOOP(op, v) while (rounds--) __asm__ volatile(TWELVE(op, v) ::)
+    static __attribute__((noinline)) void run_loop(int bytes, int vnni, long rounds) {
+        __asm__ volatile("vzeroall");
+        if (vnni && bytes == 4) LOOP("vfmadd231ps", "zmm");
+        else if (vnni && bytes == 2) LOOP("vpdpwssd", "zmm");
+        else if (vnni) LOOP("vpdpbusd", "zmm");
+        else if (bytes == 4) LOOP("vfmadd231ps", "ymm");
+        else if (bytes == 2) LOOP("vpmaddwd", "ymm");
+        else LOOP("vpmaddubsw", "ymm");
+        __asm__ volatile("vzeroupper");
+    }
     """
-    void float32_loop(long rounds)
-    void int16_loop(long rounds)
-    void int8_loop(long rounds)
+    void run_loop(int size, bint vnni, long rounds)
 
 
-def multiply_add(str kind, long rounds):
-    """Returns how many were done."""
-    if kind == "float32":
-        float32_loop(rounds)
-    elif kind == "int16":
-        int16_loop(rounds)
-    else:
-        int8_loop(rounds)
-    return 12 * rounds * {"float32": 16, "int16": 32, "int8": 64}[kind]
+def multiply_add(str kind, bint vnni, long rounds):
+    """Returns how many were done, with AVX-512 VNNI or with AVX2, whose integer loops leave out the adding up."""
+    cdef int size = {"float32": 4, "int16": 2, "int8": 1}[kind]
+    run_loop(size, vnni, rounds)
+    return 12 * rounds * (64 if vnni else 32) // size

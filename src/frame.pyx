@@ -28,11 +28,12 @@ cdef int choose_frame(Rows rows, Frame* frame) except -1 nogil:
         frexp(radius, &exponent)
     frame.gain = ldexp(1, -clamp(exponent, -1000, 1000))
     for j in range(rows.d):
-        packing.gain[j] = frame.gain * (rows.scale[j] if rows.scale != NULL else 1)
+        # Neighbouring columns often rise together. With opposite signs, int16 sums of their products have more room.
+        packing.gain[j] = frame.gain * (rows.scale[j] if rows.scale != NULL else 1) * (-1 if j % 2 else 1)
         if rows.type != KM_FLOAT64:
             packing.origin[j] = packing.origin32[j] = <float>packing.origin[j]
             # A gain that float32 cannot hold in full makes every row NaN, which sends it to the referee.
-            packing.gain32[j] = packing.gain[j] if 1e-37 < packing.gain[j] < 1e37 else NAN
+            packing.gain32[j] = packing.gain[j] if 1e-37 < fabs(packing.gain[j]) < 1e37 else NAN
 
     # The terms of kernels/bounds.h.
     cdef double g = (rows.d + 12) * ldexp(1, -24)

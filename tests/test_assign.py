@@ -90,6 +90,14 @@ def test_the_bounds_are_tight_enough_to_decide_most_rows(simd, d, k):
     assert decided["groups" if d == 100 and simd not in ("portable", "neon") else "hamerly"] > 0.5 * len(X) * len(path)
 
 
+@pytest.mark.parametrize("period", [1, 2, 8])
+def test_the_largest_codes_do_not_overflow_their_sums(simd, period):
+    rng = np.random.default_rng(period)
+    X = np.resize(np.repeat([1.0, -1.0], period), 104) * rng.choice([-1, 1], (400, 1)) * rng.uniform(1, 2, (400, 1))
+    X *= rng.choice([1, 1, 1, 0.99, 0], X.shape) if period > 1 else 1
+    assert check_bounds(X, wander(X[:130], rng, steps=2), "euclidean")["float32"] > 0
+
+
 @pytest.mark.parametrize("rows", [1, 100])
 def test_ties_go_to_the_lowest_index(simd, rows):
     assert set(with_centers(np.array([[2.0], [0.0]])).predict(np.ones((rows, 1)))) == {0}

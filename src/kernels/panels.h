@@ -21,6 +21,34 @@ static void put_codes(km_layer *layer, int slot, const int8_t *codes, int64_t oc
     layer->scale[slot] = -2 * quantum.scale;
 }
 
+#ifdef KM_CHAIN
+/* Without a dot-product instruction, the products of KM_CHAIN octets are added in int16 before they are widened, which
+ * saves three multiplications in eight. A row's biased code is at most 255, so such a sum fits if the center's positive
+ * codes in it add up to no more than 128, and likewise the negative ones. Rounding adds up to a half to each code. */
+enum { FINE_LIMIT = 128 / (2 * KM_CHAIN) };
+
+static int coarse_limit(const char *center, int64_t d, const km_frame *frame) {
+    _Static_assert(LANES == 8, "a vector holds one octet");
+    vf top = {0}, heaviest = {0};
+    for (int64_t first = 0; first < d; first += 8 * KM_CHAIN) {
+        vf side[2] = {0};
+        for (int64_t j = first; j < d && j < first + 8 * KM_CHAIN; j += LANES) {
+            const vf x = (vf)((vi)packed_at(center, j, frame, 1, 1) & first_lanes(d - j));
+            top = most(top, magnitude(x));
+            side[0] += most(x, splat(0)), side[1] += most(-x, splat(0));
+        }
+        UNROLL for (int s = 0; s < 2; s++) heaviest = most(heaviest, side[s] + SHUFFLE(side[s], side[s], SWAPPED, 1));
+    }
+    REDUCE(top, most);
+    REDUCE(heaviest, most);
+    const float limit = (127.9f - KM_CHAIN) * top[0] / heaviest[0];
+    return limit >= CENTER_LIMIT ? CENTER_LIMIT : limit > FINE_LIMIT ? (int)limit : FINE_LIMIT;
+}
+#else
+enum { FINE_LIMIT = CENTER_LIMIT };
+#define coarse_limit(center, d, frame) CENTER_LIMIT
+#endif
+
 /* Quantises a center into its slot of both layers, and gives the error after each. `scratch` holds four padded rows. */
 static void interleave(const double *center, int64_t d, const km_frame *frame, float *scratch, km_group *group,
                        int slot,
@@ -30,13 +58,13 @@ static void interleave(const double *center, int64_t d, const km_frame *frame, f
     int8_t *codes = (int8_t *)(scratch + width);
     km_quantum coarse;
     memset(codes, 0, (size_t)width);
-    quantize_as(&batch, frame, CENTER_LIMIT, 0, scratch, codes, 0, &coarse, 1);
+    quantize_as(&batch, frame, coarse_limit(batch.row[0], d, frame), 0, scratch, codes, 0, &coarse, 1);
     put_codes(&group->coarse, slot, codes, octets, coarse);
     group->coarse.norm[slot] = coarse.norm;
     errors[0] = errors[1] = coarse.error;
 
-    /* What is missed is within half a step, so its own steps can be 2 * CENTER_LIMIT times finer. */
-    km_quantum fine = {.scale = coarse.scale * (0.501f / CENTER_LIMIT)};
+    /* What is missed is within half a step, so its own steps can be 2 * FINE_LIMIT times finer. */
+    km_quantum fine = {.scale = coarse.scale * (0.501f / FINE_LIMIT)};
     vf norm = {0}, total = {0};
     for (int64_t j = 0; j < d && coarse.scale > 0; j += LANES) {
         const vf x = load(scratch + j), near = (madd(x, splat(1 / coarse.scale),
@@ -55,6 +83,12 @@ static void interleave(const double *center, int64_t d, const km_frame *frame, f
         errors[1] = 0.501f * fine.scale * __builtin_sqrtf((float)d) + __builtin_sqrtf(norm[0]) * 0x1p-20f + frame->blur;
 }
 
+INLINE vi octet_at(const int8_t *codes) {
+    int64_t eight;
+    memcpy(&eight, codes, 8);
+    return (vi)(vl){EACH_HALF(SAME, eight)};
+}
+
 /* |c|^2 - 2 x.c from DOTS rows to a group. `all` gets every one and, if there are several panels, best[r] their least. */
 INLINE void estimate_layer(const km_block *block, const km_layer *layer, int panels, const int32_t *rows,
                            vf *restrict best,
@@ -67,13 +101,26 @@ INLINE void estimate_layer(const km_block *block, const km_layer *layer, int pan
         UNROLL for (int r = 0; r < DOTS; r++) sum[r][0] = (vi)load(centers), sum[r][1] = (vi)load(centers + KM_BYTES);
         centers += 2 * KM_BYTES;
         int64_t at = 0;
-        do {
+#ifdef KM_CHAIN
+        for (; at + 8 * KM_CHAIN <= bytes; at += 8 * KM_CHAIN) {
+            vi pairs[DOTS][2];
+            UNROLL for (int o = 0; o < KM_CHAIN; o++, centers += 2 * KM_BYTES) {
+                const vi panel[2] = {(vi)load(centers), (vi)load(centers + KM_BYTES)};
+                UNROLL for (int r = 0; r < DOTS; r++) {
+                    const vi row = octet_at(codes[r] + at + 8 * o);
+                    UNROLL for (int h = 0; h < 2; h++)
+                        pairs[r][h] = o ? add_pairs(pairs[r][h], row, panel[h]) : pairs_of(row, panel[h]);
+                }
+            }
+            UNROLL for (int r = 0; r < DOTS; r++) UNROLL for (int h = 0; h < 2; h++) sum[r][h] += joined(pairs[r][h]);
+        }
+        if (at < bytes)
+#endif
+        do { /* as a `for` loop, GCC copies the sums in it */
             const vi panel[2] = {(vi)load(centers), (vi)load(centers + KM_BYTES)};
             UNROLL for (int r = 0; r < DOTS; r++) {
-                int64_t eight;
-                memcpy(&eight, codes[r] + at, 8);
-                UNROLL for (int h = 0; h < 2; h++) sum[r][h] = dot(sum[r][h], (vi)(vl){EACH_HALF(SAME, eight)},
-                                                                   panel[h]);
+                const vi row = octet_at(codes[r] + at);
+                UNROLL for (int h = 0; h < 2; h++) sum[r][h] = dot(sum[r][h], row, panel[h]);
             }
             centers += 2 * KM_BYTES;
         } while ((at += 8) < bytes);

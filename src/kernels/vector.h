@@ -72,6 +72,7 @@ INLINE vl first_lanes_d(int64_t count) { return (vl){EACH_HALF(LANE, 0)} < count
  * With KM_INT8 also:
  *   dot(sum, row, centers)  adds four products of bytes to each lane
  *   to_bytes(p, v)          stores each lane's low byte
+ * With KM_CHAIN, `dot` is put together from pairs_of and add_pairs, which keep two int16 sums a lane, and joined.
  * With KM_INT16 also dot_words and to_words, the same for two int16 a lane. dot_words is typed as float32 so that
  * it can share accumulators with madd; casts in the loop make GCC spill them.
  */

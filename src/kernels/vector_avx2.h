@@ -25,14 +25,26 @@ INLINE vi dot(vi sum, vi row, vi centers) {
     return sum;
 }
 #else
+#define KM_CHAIN 4
 enum { CENTER_LIMIT = 63, ROW_BIAS = 128 }; /* seven bits, so that a pair of products cannot saturate */
-INLINE vi dot(vi sum, vi row, vi centers) {
+INLINE vi pairs_of(vi row, vi centers) {
     vi pairs;
-    __asm__("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
-            : "+x"(sum), "=&x"(pairs)
-            : "x"(row), "x"(centers), "x"(splat_i(0x10001)));
+    __asm__("vpmaddubsw %2, %1, %0" : "=x"(pairs) : "x"(row), "x"(centers));
+    return pairs;
+}
+
+INLINE vi add_pairs(vi sum, vi row, vi centers) {
+    vi pairs;
+    __asm__("vpmaddubsw %3, %2, %1; vpaddw %1, %0, %0" : "+x"(sum), "=&x"(pairs) : "x"(row), "x"(centers));
     return sum;
 }
+
+INLINE vi joined(vi pairs) {
+    __asm__("vpmaddwd %1, %0, %0" : "+x"(pairs) : "x"(splat_i(0x10001)));
+    return pairs;
+}
+
+INLINE vi dot(vi sum, vi row, vi centers) { return sum + joined(pairs_of(row, centers)); }
 #endif
 
 INLINE void to_bytes(int8_t *p, vi v) {
