@@ -26,6 +26,7 @@ cdef int require_finite_centers(Rows rows) except -1 nogil:
 
 cdef int complain(Rows rows) except -1 nogil:
     """Raises the reason why some distance was not finite."""
+    rows.index = NULL  # so that a row has the caller's number
     cdef Fault fault = find_fault(rows)
     if fault.row < 0:
         return reject("distances between the rows of X and the centers overflow float64; scale X or the weights down",

@@ -233,6 +233,8 @@ cdef double careful_factor(const char* row, bint wide, int64_t d) noexcept nogil
     if largest == 0:
         return 0
     frexp(largest, &exponent)
+    if exponent < -1023:
+        return INFINITY
     shrink = ldexp(1, -exponent)
     for j in range(d):
         squares += (value_at(row, wide, j) * shrink) * (value_at(row, wide, j) * shrink)

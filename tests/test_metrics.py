@@ -95,5 +95,6 @@ def test_a_zero_row_weighs_nothing_and_is_at_distance_one(simd, cls):
     ],
 )
 def test_what_cosine_refuses(cls, X, params, message):
-    with pytest.raises(ValueError, match=message):
-        cls(1, metric="cosine", **params).fit(X)
+    for seed in range(8):
+        with pytest.raises(ValueError, match=message):
+            cls(1, metric="cosine", random_state=seed, **params).fit(X)
