@@ -16,7 +16,8 @@ from benchmarks.jobs import JOBS
 from benchmarks.workloads import SWEEP
 
 PACKAGES = ("ckmeans-native", "numpy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans",
-            "opencv-python-headless", "pyclustering")  # fmt: skip
+            "opencv-python-headless", "pyclustering", "bkmeans", "ckmeans-1d-dp", "fast1dkmeans",
+            "k-means-constrained")  # fmt: skip
 # SuperKMeans picks its instruction set when it is compiled, so it is left out of a run held to AVX2.
 HELD_TO_AVX2 = {
     "CKMEANS_SIMD": "avx2",
@@ -67,7 +68,7 @@ def report(job: str, libraries: list[str], workloads: list[str], env: dict[str, 
             ratio = f"{ratios[-1]:.2f}"
             for column, peer in enumerate(peers, 1):
                 if peer and "inertia" in peer:
-                    cells[column] += f" ({peer['inertia'] / ours['inertia']:.3f})"
+                    cells[column] += f" ({peer['inertia'] / ours['inertia']:.4f})"
         print(f"| {workload} | " + " | ".join(cells) + f" | {ratio} |", flush=True)
     if len(ratios) > 1:
         print("| geometric mean |" + " |" * len(libraries) + f" {statistics.geometric_mean(ratios):.2f} |")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from benchmarks import libraries as lib
-from benchmarks import small
+from benchmarks import quality, small
 from benchmarks.libraries import Prepare
 from benchmarks.workloads import WORKLOADS
 
@@ -18,6 +18,7 @@ class Job:
     libraries: dict[str, Prepare]  # the first is compared with the fastest of the rest
     workloads: tuple[str, ...] = tuple(WORKLOADS)
     returns_centers: bool = False
+    seeded: bool = False  # the call takes a seed and returns centers; time and inertia are means over seeds
 
 
 def _estimators(prepare: Callable[..., lib.Timed], *peers: str) -> dict[str, Prepare]:
@@ -42,7 +43,49 @@ JOBS = {
         returns_centers=True,
     ),
     "predict": Job("labels of all rows", _estimators(lib.predict_estimator) | {"faiss": partial(lib.search_faiss, 1)}),
-    "default": Job("a fit with only k given", _estimators(lib.default_estimator), returns_centers=True),
+    "default": Job("a fit with only k given", _estimators(quality.estimator), seeded=True),
+    "fast": Job(
+        "effort='fast' against the defaults of the approximate libraries, plus labels",
+        {
+            "ckmeans": partial(quality.estimator, "ckmeans", effort="fast"),
+            "faiss": quality.faiss_default,
+            "SuperKMeans": quality.superkmeans_default,
+            "MiniBatchKMeans": partial(quality.estimator, "MiniBatchKMeans"),
+        },
+        seeded=True,
+    ),
+    "best": Job(
+        "effort='best' against breathing k-means and ten restarts",
+        {
+            "ckmeans": partial(quality.estimator, "ckmeans", effort="best"),
+            "bkmeans": quality.breathing,
+            "scikit-learn": partial(quality.estimator, "scikit-learn", n_init=10),
+        },
+        ("pixels", "points", "table", "noise"),
+        seeded=True,
+    ),
+    "one-column": Job(
+        "the exact optimum",
+        {
+            "ckmeans": partial(quality.estimator, "ckmeans"),
+            "ckmeans-1d-dp": quality.exact_ckmeans_1d_dp,
+            "fast1dkmeans": quality.exact_fast1dkmeans,
+        },
+        ("1000000x1k16:float64",),
+        seeded=True,
+    ),
+    "balanced": Job(
+        "clusters of equal size",
+        {name: partial(quality.balanced, name) for name in ("ckmeans", "k-means-constrained")},
+        ("table:20000k50",),
+        seeded=True,
+    ),
+    "choose-k": Job(
+        "fits and scores for k from 2 to 20",
+        {"ckmeans": quality.choose_k_ckmeans, "scikit-learn": quality.choose_k_sklearn},
+        ("table:100000k20",),
+        seeded=True,
+    ),
     "transform": Job("all distances, in float64", _estimators(lib.transform_estimator, "scikit-learn")),
     "nearest": Job(
         "the 8 nearest centers", {"ckmeans": partial(lib.nearest_ckmeans, 8), "faiss": partial(lib.search_faiss, 8)}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 ITERATIONS = 20
-Timed = Callable[[], Any]
+Timed = Callable[..., Any]
 Prepare = Callable[[np.ndarray, np.ndarray], Timed]  # from the rows and the starting centers
 
 
@@ -19,6 +19,8 @@ def estimator_class(library: str) -> Any:
         from ckmeans import KMeans
     elif library == "oneDAL":
         from sklearnex.cluster import KMeans
+    elif library == "MiniBatchKMeans":
+        from sklearn.cluster import MiniBatchKMeans as KMeans
     else:
         from sklearn.cluster import KMeans
     return KMeans
@@ -94,11 +96,6 @@ def search_faiss(n: int, X: np.ndarray, start: np.ndarray) -> Timed:
     model = faiss.Kmeans(X.shape[1], len(start), niter=2, min_points_per_centroid=1, max_points_per_centroid=len(X))
     model.train(X, init_centroids=float32(start))
     return partial(model.index.search, X, n)
-
-
-def default_estimator(library: str, X: np.ndarray, start: np.ndarray) -> Timed:
-    model = estimator_class(library)(len(start), random_state=0)
-    return lambda: model.fit(X).cluster_centers_
 
 
 def weighted_estimator(library: str, X: np.ndarray, start: np.ndarray) -> Timed:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import statistics
 import sys
 import time
 import timeit
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from benchmarks.libraries import Timed
 from benchmarks.workloads import load, starting_centers
 
 BUDGET = float(os.environ.get("BENCHMARK_SECONDS", "2"))  # seconds of repeats after the warm-up
+SEEDS = 10  # at most; a slow library stops once it has had ten times the budget
 
 
 def best_time(call: Timed) -> float:
@@ -28,9 +31,11 @@ def best_time(call: Timed) -> float:
     return min(times)
 
 
-def inertia(X: np.ndarray, centers: np.ndarray) -> float:
+def inertia(X: np.ndarray, centers: np.ndarray, labels: np.ndarray | None = None) -> float:
     """The Euclidean objective in float64, whatever the library itself reports."""
     centers = centers.astype(np.float64)
+    if labels is not None:
+        return ((X - centers[labels]) ** 2).sum()
     total = 0.0
     for start in range(0, len(X), 4096):
         rows = X[start : start + 4096].astype(np.float64)
@@ -39,14 +44,28 @@ def inertia(X: np.ndarray, centers: np.ndarray) -> float:
     return total
 
 
+def over_seeds(X: np.ndarray, call: Timed) -> dict[str, float]:
+    """Means over seeds. A fit of under a second is timed at its best of three, which also warms it up."""
+    times, results = [], []
+    while len(times) < SEEDS and sum(times) < 10 * BUDGET:
+        fit, start = partial(call, len(times)), time.perf_counter()
+        results.append(fit())
+        once = time.perf_counter() - start
+        times.append(min(once, *timeit.repeat(fit, number=1, repeat=2)) if once < 1 else once)
+    inertias = [inertia(X, *result) if isinstance(result, tuple) else inertia(X, result) for result in results]
+    return {"seconds": statistics.mean(times), "inertia": statistics.mean(inertias), "seeds": len(times)}
+
+
 def main(job_name: str, library: str, workload: str) -> None:
     job = JOBS[job_name]
     X, k = load(workload)
     call = job.libraries[library](X, starting_centers(X, k))
-    warm_up = call()
-    result = {"seconds": best_time(call)}
-    if job.returns_centers:
-        result["inertia"] = inertia(X, warm_up)
+    if job.seeded:
+        job.libraries[library](X[:1000], X[:2])(0)  # loads, and for some compiles, the library's code
+        result = over_seeds(X, call)
+    else:
+        warm_up = call()
+        result = {"seconds": best_time(call)} | ({"inertia": inertia(X, warm_up)} if job.returns_centers else {})
     print(json.dumps(result))
 
 

@@ -118,7 +118,9 @@ def _synthetic(rows: int, columns: int, form: str) -> np.ndarray:
 
 
 def load(name: str) -> tuple[np.ndarray, int]:
-    """The rows and k of a named workload, or of a shape such as ``100000x24k300`` or ``5000x8k3:uint8``."""
+    """The rows and k of a named workload, of its first rows (``table:20000k50``) or of a shape (``500x8k3:uint8``)."""
+    if part := re.fullmatch(r"([a-z]+):(\d+)k(\d+)", name):
+        return load(part[1])[0][: int(part[2])].copy(), int(part[3])
     if shape := re.fullmatch(r"(\d+)x(\d+)k(\d+)(?::(\w+))?", name):
         return _synthetic(int(shape[1]), int(shape[2]), shape[4] or "float32"), int(shape[3])
     if name == "iris":

@@ -12,6 +12,8 @@ except ImportError as error:
 
 from typing import TYPE_CHECKING, Any
 
+from ckmeans._balanced import BalancedKMeans
+from ckmeans._choose import Choice, choose_k
 from ckmeans._kmeans import KMeans
 from ckmeans._many import fit_many
 from ckmeans._minibatch import MiniBatchKMeans
@@ -22,7 +24,7 @@ from ckmeans._version import __version__
 if TYPE_CHECKING:
     from ckmeans._types import Path
 
-__all__ = ["KMeans", "MiniBatchKMeans", "OnlineKMeans", "Progress", "__version__", "fit_many", "info", "load"]
+__all__ = ["BalancedKMeans", "Choice", "KMeans", "MiniBatchKMeans", "OnlineKMeans", "Progress", "__version__", "choose_k", "fit_many", "info", "load"]
 
 
 def load(path: "Path") -> Any:

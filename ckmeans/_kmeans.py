@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ckmeans import _parameters as check
 from ckmeans._core.fit import Settings
+from ckmeans._effort import EFFORTS
 from ckmeans._model import Model
 
 if TYPE_CHECKING:
     from ckmeans._types import Init, Metric, Seed, Standardize
-
-# Under tol="auto", the share of the inertia that moving the centers must gain for another iteration to follow.
-LEAST_GAIN = {"fast": 5e-4, "balanced": 2e-5, "best": 1e-6}
 
 
 class KMeans(Model):
@@ -114,7 +112,6 @@ _parameters_of = operator.attrgetter(
 def _checked(by_chance: bool, *parameters: Any) -> Settings:
     n_clusters, metric, center, standardize, effort, n_init, max_iter, tol, algorithm, copy_x, n_threads = parameters
     metric = check.choice("metric", metric, check.METRICS)
-    least_gain = LEAST_GAIN[check.choice("effort", effort, tuple(LEAST_GAIN))]
     check.choice("algorithm", algorithm, ("lloyd", "elkan"))
     check.flag("copy_x", copy_x)
     settings = Settings(
@@ -125,9 +122,9 @@ def _checked(by_chance: bool, *parameters: Any) -> Settings:
         check.count("max_iter", max_iter),
         check.threads(n_threads),
     )
-    if isinstance(tol, str) and tol == "auto":
-        settings.least_gain = least_gain
-    else:
+    settings.effort = EFFORTS[check.choice("effort", effort, tuple(EFFORTS))]
+    settings.auto_tol = isinstance(tol, str) and tol == "auto"
+    if not settings.auto_tol:
         settings.tol = check.number("tol", tol, "'auto' or ", zero=True)
     if isinstance(n_init, str) and n_init == "auto":
         settings.n_init = 10 if by_chance else 1

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from ckmeans import _parameters as check
 from ckmeans._core.many import execute_all
+from ckmeans._input import as_rows
 from ckmeans._model import Model
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def fit_many(
 
     for position, (clone, X, sample_weight) in enumerate(zip(results, datasets, weights, strict=True)):
         try:
-            fits[position] = clone._plan(settings, X, sample_weight, None)
+            fits[position] = clone._plan(settings, *as_rows(X), sample_weight)
         except (ValueError, TypeError, MemoryError) as error:
             fail(position, error)
     errors = execute_all(list(fits.values()), check.threads(model.n_threads))

@@ -68,17 +68,28 @@ class Model(Estimator, ABC):
         ``callback`` gets a ``Progress`` after each iteration, and ends the fit by returning ``True``.
         A fit that fails or is interrupted leaves the model as it was.
         """
+        return self._fit_rows(*as_rows(X), sample_weight, callback)
+
+    def _fit_rows(
+        self,
+        rows: Array,
+        names: Names,
+        weights: Weights = None,
+        callback: Callback | None = None,
+        known: Array | None = None,
+    ) -> Self:
+        """``known`` has fewer centers, from an earlier fit, for the search to go on from."""
         register_pool()
         settings = self._settings()
         if callback is not None or self.verbose != 0:
             audience = Audience(check.verbosity(self.verbose), callback, type(self).__name__)
             try:
-                fit = self._plan(settings, X, sample_weight, audience)
+                fit = self._plan(settings, rows, names, weights, audience, known)
                 fit.execute()
             finally:
                 audience.close()
         else:
-            fit = self._plan(settings, X, sample_weight, None)
+            fit = self._plan(settings, rows, names, weights, None, known)
             fit.execute()
         self._adopt(fit)
         return self
@@ -87,8 +98,15 @@ class Model(Estimator, ABC):
     def _settings(self) -> Settings:
         """The checked parameters."""
 
-    def _plan(self, settings: Settings, X: Data, weights: Weights, listener: Listener | None) -> Fit:
-        rows, names = as_rows(X)
+    def _plan(
+        self,
+        settings: Settings,
+        rows: Array,
+        names: Names,
+        weights: Weights,
+        listener: Listener | None = None,
+        known: Array | None = None,
+    ) -> Fit:
         if len(rows) < settings.k:
             raise ValueError(f"n_clusters={self.n_clusters} is more than the rows of X (n_samples={len(rows)})")
         weights = None if weights is None else as_weights(weights, len(rows))
@@ -96,7 +114,11 @@ class Model(Estimator, ABC):
         init, n_init = self._start(), settings.n_init
         if type(init) is not str or init not in check.STARTS:
             init, n_init = check.starts(init, n_init, rows, names, settings.k, seed)
-        return Fit(settings, rows, names, weights, init, n_init, seed, listener)
+        return Fit(settings, rows, names, weights, init, n_init, seed, listener, known, self._limits(len(rows), settings.k))
+
+    def _limits(self, rows: int, k: int) -> Array | None:
+        """The fewest and the most rows for each cluster, as two rows of int64."""
+        return None
 
     def _start(self) -> Init:
         return self.init
@@ -111,7 +133,7 @@ class Model(Estimator, ABC):
                 f"so only {k - fit.empty} of the clusters have any"
                 + ("; float64 cannot square differences this small, so scale X up" if tiny else ""),
                 sklearn_class("ConvergenceWarning", UserWarning),
-                stacklevel=3,
+                stacklevel=3 if context else 4,
             )
         # Either way it is one step, so that another thread sees the old model or the new one and never a mix.
         if self.__dict__.keys().isdisjoint(_OPTIONAL_STATE):

@@ -10,6 +10,7 @@ import numpy as np
 
 from ckmeans import _parameters as check
 from ckmeans._archive import read_arrays, write_arrays
+from ckmeans._balanced import BalancedKMeans
 from ckmeans._input import as_rows
 from ckmeans._kmeans import KMeans
 from ckmeans._minibatch import MiniBatchKMeans
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from ckmeans._types import Array, Path
 
 FORMAT_VERSION = 1
-CLASSES: dict[str, type[Model]] = {cls.__name__: cls for cls in (KMeans, OnlineKMeans, MiniBatchKMeans)}
+CLASSES: dict[str, type[Model]] = {cls.__name__: cls for cls in (BalancedKMeans, KMeans, OnlineKMeans, MiniBatchKMeans)}
 # Optional arrays: the attribute, whether it has an entry for each center (0) or column (1), its kind, its least value.
 VECTORS = {
     "weights": ("cluster_weights_", 0, "f", 0),
@@ -53,6 +54,8 @@ def save(model: Model, path: Path) -> None:
         value = state[name].item() if isinstance(state[name], np.generic) else state[name]
         if value is None or isinstance(value, str | int | float):
             params[name] = value
+        elif name in ("size_min", "size_max"):
+            params[name] = [int(size) for size in value]
         elif name == "init" and not callable(value):
             arrays["init"] = as_rows(value, state.get("feature_names_in_"), "init")[0]
     about = {"class": cls.__name__, "params": params, "metric": state.get("_metric", model.metric)}

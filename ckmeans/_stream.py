@@ -15,8 +15,8 @@ from ckmeans import _parameters as check
 from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
 from ckmeans._core.stream import Pace
+from ckmeans._effort import EFFORTS
 from ckmeans._input import as_rows, as_weights, unit_rows
-from ckmeans._kmeans import LEAST_GAIN
 from ckmeans._model import STREAM_STATE, Model
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ class Stream(Model):
         """Replaces the provisional centers by the means of a batch fit, whose weights become the counts."""
         k, metric, scale = len(state["cluster_centers_"]), state["_metric"], state["scale_"]
         settings = Settings(k, metric, True, False, 30, self.n_threads)
-        settings.least_gain = LEAST_GAIN["fast"]
+        settings.effort, settings.auto_tol = EFFORTS["fast"], True
         rows = rows if scale is None else rows / scale
         restarts = SEEDING_RESTARTS if rows.size * k < SEEDING_WORK else 1
         init, restarts = check.starts(self._start(), restarts, rows, None, k, seed)

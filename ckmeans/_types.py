@@ -1,7 +1,7 @@
 """Names for annotations. Import this only under ``TYPE_CHECKING``."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -17,6 +17,7 @@ Names: TypeAlias = list[str] | None
 Metric: TypeAlias = Literal["euclidean", "manhattan", "cosine"]
 Standardize: TypeAlias = bool | Literal["range"]
 Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
+Sizes: TypeAlias = int | Sequence[int] | Array | None
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 Callback: TypeAlias = Callable[[Progress], object]
 Listener: TypeAlias = Callable[[str, int, float, int, Array], bool]

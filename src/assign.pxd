@@ -40,6 +40,7 @@ cdef class Assigner:
     cdef int64_t first, end  # the rows that a sweep labels
     cdef int64_t most_rows
     cdef int64_t sweeps
+    cdef int64_t regroup_at  # the sweep by which the centers are near the places where they will stay
     cdef int64_t tried, refused  # blocks, by the group screen in this sweep
     cdef bint unmeasurable
     cdef int n_nearest

@@ -67,7 +67,7 @@ cdef class Assigner:
         if self.groups is not None and self.tally is None:
             self.groups.drop_codes()
         self.labels, self.first, self.end = labels, first, end
-        self.sweeps = 0
+        self.sweeps, self.regroup_at = 0, 1
         memset(self.states, 0, ceil_div(self.end - self.first, self.block_size) * sizeof(BlockState))
 
     cdef float margin_for(self, double drift) noexcept nogil:
@@ -120,8 +120,7 @@ cdef inline bint keeps_bounds(Assigner assigner) noexcept nogil:
 
 
 cdef inline bint regroups(Assigner assigner) noexcept nogil:
-    """In a fit, after their first update, centers are near the places where they will stay."""
-    return assigner.sweeps == 1 and assigner.tally is not None and assigner.groups.keep
+    return assigner.sweeps == assigner.regroup_at and assigner.tally is not None and assigner.groups.keep
 
 
 cdef int choose_block_size(Assigner assigner) noexcept nogil:

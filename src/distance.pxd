@@ -5,12 +5,23 @@ from .metric cimport AT_RIGHT_ANGLES
 from .rows cimport Rows
 
 
+cdef struct Costs:
+    double inertia
+    double beyond  # the part of it that lies past some raw distance
+
+
 cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* points, const int32_t* candidates,
                 int count,
                 const int32_t* rank, int n, int32_t* labels, double* raw, double* scratch) noexcept nogil
 cdef int32_t closest(Rows rows, const double* point, const km_points* points, int k, double* raw) noexcept nogil
 cdef int measure_labelled(Rows rows, const km_points* points, const int32_t* labels, double* raw) except -1 nogil
-cdef double inertia_of(Rows rows, const km_points* points, const int32_t* labels) except -1 nogil
+cdef int add_costs(Rows rows, const km_points* points, const int32_t* labels, double reach, Costs* costs) except -1 nogil
+
+
+cdef inline double inertia_of(Rows rows, const km_points* points, const int32_t* labels) except -1 nogil:
+    cdef Costs costs
+    add_costs(rows, points, labels, 0, &costs)
+    return costs.inertia
 
 
 cdef inline void measure(Rows rows, const km_batch* batch, const km_points* points, const int32_t* row,

@@ -2,22 +2,17 @@
 
 from libc.math cimport INFINITY, fabs, isfinite
 from libc.stdint cimport int64_t
-from libc.stdlib cimport qsort
 
 from .faults cimport complain
 from .kernels cimport KM_BATCH, batch_of, ceil_div
 from .metric cimport AT_RIGHT_ANGLES, Metric, cost_of
+from .ordering cimport Entry, sort_entries
 from .rows cimport weight_of
 from .run cimport Allocation
 
 
 cdef enum:
     SPAN_BATCHES = 8  # in a task, and in each partial sum of the inertia
-
-
-cdef struct Entry:
-    double raw
-    int32_t point
 
 
 cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* points, const int32_t* candidates,
@@ -47,15 +42,9 @@ cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* poin
     else:
         for i in range(count):
             entries[i] = Entry(scratch[i], candidates[i])
-        qsort(entries, count, sizeof(Entry), by_distance)
+        sort_entries(entries, count)
         for i in range(n):
-            labels[i], raw[i] = entries[i].point, entries[i].raw
-
-
-cdef int by_distance(const void* first, const void* second) noexcept nogil:
-    cdef const Entry* a = <const Entry*>first
-    cdef const Entry* b = <const Entry*>second
-    return a.point - b.point if a.raw == b.raw else 1 if a.raw > b.raw else -1
+            labels[i], raw[i] = entries[i].index, entries[i].key
 
 
 cdef int32_t closest(Rows rows, const double* point, const km_points* points, int k, double* raw) noexcept nogil:
@@ -87,7 +76,8 @@ cdef struct Labelled:
     const km_points* points
     const int32_t* labels
     double* raw  # for each row, or NULL
-    double* cost  # for each span, or NULL
+    Costs* costs  # for each span, or NULL
+    double reach
 
 
 cdef void labelled_task(void* context, int64_t span, int thread) noexcept nogil:
@@ -98,7 +88,9 @@ cdef void measure_span(Rows rows, Labelled* job, int64_t span, int thread) noexc
     cdef int64_t start = span * SPAN_BATCHES * rows.capacity
     cdef int64_t end = min(rows.n, start + SPAN_BATCHES * rows.capacity)
     cdef double scratch[KM_BATCH]
-    cdef double cost = 0, weight
+    cdef Costs costs = Costs(0, 0)
+    cdef double reach = job.reach, weight
+    cdef bint far
     cdef Metric metric = rows.metric
     cdef double* raw
     cdef km_batch* batch
@@ -107,16 +99,22 @@ cdef void measure_span(Rows rows, Labelled* job, int64_t span, int thread) noexc
         batch = rows.fetch(thread, start, NULL, min(<int64_t>rows.capacity, end - start))
         raw = job.raw + start if job.raw != NULL else scratch
         measure(rows, batch, job.points, NULL, job.labels + start, batch.count, raw)
-        if job.cost != NULL:
+        if job.costs != NULL:
+            far = False
+            for i in range(batch.count if reach > 0 else 0):
+                far |= raw[i] > reach
+            for i in range(batch.count if far else 0):
+                if raw[i] > reach and weight_of(rows, start + i) > 0:
+                    costs.beyond += weight_of(rows, start + i) * cost_of(metric, raw[i] - reach)
             for i in range(batch.count if metric.unit else 0):
                 raw[i] = cost_of(metric, raw[i])
             for i in range(batch.count if rows.weight != NULL or rows.has_zero_rows else 0):
                 weight = weight_of(rows, start + i)
                 raw[i] = weight * raw[i] if weight > 0 else 0
-            cost += rows.run.kernels.total(raw, NULL, batch.count)
+            costs.inertia += rows.run.kernels.total(raw, NULL, batch.count)
         start += batch.count
-    if job.cost != NULL:
-        job.cost[span] = cost
+    if job.costs != NULL:
+        job.costs[span] = costs
 
 
 cdef int measure_all(Rows rows, Labelled* job) except -1 nogil:
@@ -126,25 +124,27 @@ cdef int measure_all(Rows rows, Labelled* job) except -1 nogil:
 
 cdef int measure_labelled(Rows rows, const km_points* points, const int32_t* labels, double* raw) except -1 nogil:
     """Each row's raw distance to the point of its label."""
-    cdef Labelled job = Labelled(<void*>rows, points, labels, raw, NULL)
+    cdef Labelled job = Labelled(<void*>rows, points, labels, raw, NULL, 0)
     return measure_all(rows, &job)
 
 
-cdef double inertia_of(Rows rows, const km_points* points, const int32_t* labels) except -1 nogil:
-    """The weighted cost of all rows, added in an order that depends only on the shape of the input."""
+cdef int add_costs(Rows rows, const km_points* points, const int32_t* labels, double reach, Costs* costs) except -1 nogil:
+    """Over all rows, in an order that depends only on the shape of the input. Nothing is beyond a `reach` of 0."""
     cdef int64_t spans = ceil_div(rows.n, SPAN_BATCHES * rows.capacity), span
-    cdef double few[64]
+    cdef Costs few[64]
     cdef Allocation* mark = rows.run.mark() if spans > 64 else NULL
-    cdef Labelled job = Labelled(<void*>rows, points, labels, NULL, &few[0])
-    cdef double total = 0, lost = 0, before
+    cdef Labelled job = Labelled(<void*>rows, points, labels, NULL, &few[0], reach)
+    cdef double total = 0, lost = 0, beyond = 0, before, part
     if spans > 64:
-        job.cost = <double*>rows.run.take(spans, sizeof(double))
+        job.costs = <Costs*>rows.run.take(spans, sizeof(Costs))
     measure_all(rows, &job)
     for span in range(spans):
-        before, total = total, total + job.cost[span]
-        lost += min(before, job.cost[span]) - (total - max(before, job.cost[span]))
+        before, part = total, job.costs[span].inertia
+        total, beyond = total + part, beyond + job.costs[span].beyond
+        lost += min(before, part) - (total - max(before, part))
     if spans > 64:
         rows.run.release(mark)
     if not isfinite(total):
         complain(rows)
-    return fabs(total + lost)
+    costs[0] = Costs(fabs(total + lost), beyond)
+    return 0

@@ -5,8 +5,10 @@ from .centers cimport Centers
 from .lloyd cimport Lloyd
 from .metric cimport Metric
 from .online cimport Online
+from .rounds cimport Effort
 from .rows cimport Rows
 from .run cimport Run
+from .search cimport Search
 from .seeding cimport Seeder
 
 
@@ -21,7 +23,8 @@ cdef class Settings:
     cdef object n_threads
     cdef public int n_init
     cdef public double tol  # in scikit-learn's meaning
-    cdef public double least_gain  # large inputs stop once an update gains a smaller share of the inertia
+    cdef public bint auto_tol
+    cdef public Effort effort
     cdef public int64_t batch_size  # of an online fit; 0 for Lloyd's algorithm
     cdef public double decay
     cdef public bint shuffle
@@ -34,7 +37,8 @@ cdef class Fit:
     cdef Run run
     cdef Rows rows
     cdef Centers centers
-    cdef Seeder seeder
+    cdef Seeder seeder  # either this
+    cdef Search search  # or this is None
     cdef Lloyd lloyd
     cdef Online online  # None for a batch fit
     cdef int n_init

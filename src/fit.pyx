@@ -7,7 +7,7 @@ from libc.stdint cimport uint64_t
 from .arrays cimport FLOAT32, FLOAT64, INT32, INT64, new_matrix, new_vector
 from .centers cimport centers_for
 from .columns cimport Columns, describe_columns, find_divisors
-from .distance cimport inertia_of
+from .distance cimport Costs, add_costs
 from .faults cimport complain, require_weight
 from .tile_screen cimport tile_cycles
 from .kernels cimport KM_FLOAT16, KM_FLOAT32, ceil_div
@@ -18,7 +18,9 @@ from .online cimport online_for
 from .passes cimport run_passes
 from .rows cimport borrow
 from .run cimport new_run, scramble
-from .seeding cimport seeder_for
+from .search cimport search_for
+from .seeding cimport GIVEN, seeder_for
+from .transport cimport transport_for
 from .tuning cimport SMALL_INPUT_ROWS
 
 import numpy as np
@@ -41,8 +43,11 @@ cdef class Settings:
 cdef class Fit:
     """Made and read with the GIL; computed without it. The arguments have been checked."""
 
-    def __init__(self, Settings settings, X, names, weights, init, int n_init, uint64_t seed, listener):
+    def __init__(self, Settings settings, X, names, weights, init, int n_init, uint64_t seed, listener, known=None,
+                 limits=None):
+        # `known` has fewer centers, from an earlier fit, for the search to go on from. `limits` are on the sizes.
         cdef int k = settings.k
+        cdef bint searches = isinstance(init, str) and init == "auto" and not settings.batch_size
         self.settings, self.n_init = settings, n_init
         self.rows = borrow(X, settings.metric, names)
         self.cycles = self.rows.n * tile_cycles(self.rows.d, k)
@@ -50,14 +55,22 @@ cdef class Fit:
         self.run.random_state = scramble(seed)
         self.rows.weigh(weights)
         self.centers = centers_for(self.rows)
-        self.seeder = seeder_for(self.centers, init)
         self.lloyd = lloyd_for(self.centers, k)
         self.lloyd.max_iter, self.lloyd.listener = settings.max_iter, listener
-        self.lloyd.stopping.share = settings.least_gain if self.rows.n > SMALL_INPUT_ROWS else 0
+        if settings.auto_tol and self.rows.n > SMALL_INPUT_ROWS:
+            self.lloyd.stopping.share = settings.effort.finish.least_gain
+            self.lloyd.enough = settings.effort.finish.iterations if searches else 0
+        if searches:
+            self.search = search_for(self.lloyd, k, settings.effort, known)
+        else:
+            self.seeder = seeder_for(self.centers, init)
+        if limits is not None:
+            self.lloyd.transport = transport_for(self.centers, self.lloyd.tally, limits)
+            self.lloyd.push = settings.effort.descent.momentum
         if settings.batch_size:
             self.online = online_for(self.centers, k, settings.batch_size, settings.decay)
         else:
-            self.centers.by_value = isinstance(init, str) and init == "auto"
+            self.centers.by_value = searches and (limits is None or self.lloyd.transport.alike)
             self.to_float32 = self.rows.type == KM_FLOAT32 or self.rows.type == KM_FLOAT16
 
         self.arrays = {
@@ -119,30 +132,67 @@ cdef int prepare_rows(Fit fit) except -1 nogil:
 
 cdef int restart(Fit fit) except -1 nogil:
     cdef int32_t* labels = fit.best_labels
-    cdef double inertia
+    cdef Costs costs
     cdef int ending, attempt
     fit.centers.allocate(fit.settings.k)
-    fit.seeder.allocate()
+    if fit.seeder is not None:
+        fit.seeder.allocate()
     if fit.n_init > 1:
         labels = <int32_t*>fit.run.take(fit.rows.n, sizeof(int32_t))
     fit.inertia = INFINITY
     for attempt in range(fit.n_init):
-        fit.seeder.seed(attempt, labels)
-        if fit.online is not None:
-            fit.online.allocate(fit.best_weights, fit.lengths)
-            ending = run_passes(fit.online, fit.lloyd, fit.settings.shuffle, labels)
-        else:
-            if attempt == 0:
-                fit.lloyd.allocate()
-            fit.lloyd.start(labels)
-            ending = fit.lloyd.run(fit.to_float32)
-        inertia = inertia_of(fit.rows, &fit.centers.points, labels)
-        if inertia < fit.inertia:
-            fit.inertia, fit.n_iter, fit.converged = inertia, fit.lloyd.n_iter, ending == STABLE or ending == CLOSE
+        ending = try_once(fit, attempt, labels, &costs)
+        if costs.inertia < fit.inertia:
+            fit.inertia, fit.n_iter, fit.converged = costs.inertia, fit.lloyd.n_iter, ending == STABLE or ending == CLOSE
             keep(fit, labels)
-        if ending == CALLED_OFF:
+        if ending == CALLED_OFF or (fit.search is not None and fit.search.solved):
             break
     return 0
+
+
+cdef int try_once(Fit fit, int attempt, int32_t* labels, Costs* costs) except -1 nogil:
+    """Returns the Ending."""
+    cdef int ending
+    if fit.search is not None:
+        fit.search.sketch()
+    else:
+        fit.seeder.seed(attempt, labels)
+    if fit.online is not None:
+        fit.online.allocate(fit.best_weights, fit.lengths)
+        ending = run_passes(fit.online, fit.lloyd, fit.settings.shuffle, labels)
+        add_costs(fit.rows, &fit.centers.points, labels, 0, costs)
+        return ending
+
+    if attempt == 0:
+        fit.lloyd.allocate()
+    fit.lloyd.limited = False
+    if fit.search is not None:
+        fit.search.start(labels)
+    else:
+        fit.lloyd.start(labels)
+    if fit.lloyd.transport is not None:
+        limit_sizes(fit, labels)
+    ending = finish(fit, costs)
+    if fit.search is not None and ending != CALLED_OFF and not fit.lloyd.limited and fit.search.rescue(costs.beyond):
+        ending = finish(fit, costs)
+    return ending
+
+
+cdef int finish(Fit fit, Costs* costs) except -1 nogil:
+    cdef bint called_off = fit.search is not None and fit.search.called_off()
+    if called_off:
+        fit.lloyd.max_iter = 0
+    cdef int ending = fit.lloyd.run(fit.to_float32)
+    add_costs(fit.rows, &fit.centers.points, fit.lloyd.assigner.labels, 0 if fit.search is None else fit.search.reach, costs)
+    return CALLED_OFF if called_off else ending
+
+
+cdef int limit_sizes(Fit fit, int32_t* labels) except -1 nogil:
+    if not fit.lloyd.transport.alike and (fit.seeder is None or fit.seeder.start != GIVEN):
+        fit.lloyd.assign()
+        fit.lloyd.transport.match_sizes()
+    fit.lloyd.limited = True
+    return fit.lloyd.start(labels)
 
 
 cdef enum:

@@ -1,21 +1,16 @@
 """Groups of nearby centers, all of one size, by halving the centers again and again."""
 
 from libc.stdint cimport int64_t
-from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
 from .centers cimport center_at
 from .distance cimport between
 from .kernels cimport ceil_div
+from .ordering cimport Entry, sort_entries
 from .run cimport Allocation
 
 cdef enum:
     ROUNDS = 3  # of two-means in each halving
-
-
-cdef struct Entry:
-    double side
-    int32_t center
 
 
 cdef struct Level:
@@ -33,12 +28,12 @@ cdef int group_centers(Centers centers, int size, int32_t* order) except -1 nogi
     level.entries = <Entry*>centers.rows.run.take(centers.k, sizeof(Entry))
     level.poles = <double*>centers.rows.run.take(2 * centers.rows.run.threads * centers.points.stride, sizeof(double))
     for c in range(centers.k):
-        level.entries[c].center = c
+        level.entries[c].index = c
     while level.parts < level.groups:
         centers.rows.run.spread(halve_task, &level, level.parts, ROUNDS * centers.k * (100.0 + centers.rows.d))
         level.parts *= 2
     for c in range(centers.k):
-        order[c] = level.entries[c].center
+        order[c] = level.entries[c].index
     centers.rows.run.release(mark)
     return 0
 
@@ -60,18 +55,16 @@ cdef void halve(Centers centers, Entry* entries, int64_t middle, int64_t count, 
     cdef double* center
     cdef int64_t i
     cdef int done
-    memcpy(first, center_at(centers, entries[0].center), centers.points.stride * sizeof(double))
+    memcpy(first, center_at(centers, entries[0].index), centers.points.stride * sizeof(double))
     average(centers, entries, count, second)
     for done in range(ROUNDS):
         if done:
             average(centers, entries, middle, first)
             average(centers, entries + middle, count - middle, second)
         for i in range(count):
-            center = center_at(centers, entries[i].center)
-            entries[i].side = between(centers.rows, center, first) - between(centers.rows, center, second)
-            if entries[i].side != entries[i].side:
-                entries[i].side = 0
-        qsort(entries, count, sizeof(Entry), by_side)
+            center = center_at(centers, entries[i].index)
+            entries[i].key = between(centers.rows, center, first) - between(centers.rows, center, second)
+        sort_entries(entries, count)
 
 
 cdef void average(Centers centers, const Entry* entries, int64_t count, double* mean) noexcept nogil:
@@ -80,10 +73,6 @@ cdef void average(Centers centers, const Entry* entries, int64_t count, double* 
     cdef const double* center
     memset(mean, 0, stride * sizeof(double))
     for i in range(count):
-        center = center_at(centers, entries[i].center)
+        center = center_at(centers, entries[i].index)
         for j in range(stride):
             mean[j] += share * center[j]
-
-
-cdef int by_side(const void* a, const void* b) noexcept nogil:
-    return ((<const Entry*>a).side > (<const Entry*>b).side) - ((<const Entry*>a).side < (<const Entry*>b).side)

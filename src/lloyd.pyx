@@ -5,7 +5,8 @@ cimport cython
 from .assign cimport REPEATED, assigner_for
 from .progress cimport report
 from .repair cimport find_donors
-from .stopping cimport close_enough, has_cycled
+from .stopping cimport can_cycle, close_enough, has_cycled
+from .tuning cimport MOMENTUM_ITERATIONS
 from .update cimport updater_for
 
 
@@ -22,18 +23,30 @@ cdef Lloyd lloyd_for(Centers centers, int k):
 @cython.final
 @cython.no_gc
 cdef class Lloyd:
+    cdef int gain_momentum(self) except -1:
+        if not can_cycle(self.updater):
+            self.momentum = Momentum.__new__(Momentum)
+            self.momentum.updater = self.updater
+        return 0
+
     cdef int allocate(self) except -1 nogil:
         self.tally.allocate(self.centers.k)
         self.assigner.allocate(1)
         self.updater.allocate()
+        if self.momentum is not None:
+            self.momentum.allocate()
+        if self.transport is not None:
+            self.transport.allocate()
         self.members = <int64_t*>self.centers.rows.run.take(2 * <int64_t>self.centers.k, sizeof(int64_t))
         self.donor = self.members + self.centers.k
         return 0
 
     cdef int start(self, int32_t* labels) except -1 nogil:
         """The centers are new."""
-        self.n_iter = 0
+        self.n_iter, self.stopping.typical = 0, 0
         self.assigner.restart(labels, 0, self.centers.rows.n)
+        if self.limited:
+            self.transport.restart(labels)
         return self.tally.clear()
 
     cdef int run(self, bint to_float32) except -1 nogil:
@@ -49,9 +62,22 @@ cdef class Lloyd:
         self.fill_all()
         return ending
 
+    cdef int descend(self, Pace pace) except -1 nogil:
+        """Iterations that are neither counted nor reported. They end with each center in the middle of its rows."""
+        cdef Stopping stopping = Stopping(shift=0, share=pace.least_gain, typical=0, seen=NULL, room=0)
+        cdef double cooling = max(2 * (pace.momentum - 1), 0)
+        cdef int64_t moved = 0, done
+        for done in range(pace.iterations):
+            if step(self, &stopping, pace.momentum - cooling * done / pace.iterations, done, &moved) != UNFINISHED:
+                break
+        return 0
+
     cdef int64_t assign(self) except -1 nogil:
         """Returns how many rows of positive weight have changed cluster."""
-        self.assigner.sweep()
+        if self.limited:
+            self.transport.sweep()
+        else:
+            self.assigner.sweep()
         return self.tally.merge()
 
     cdef int fill_all(self) except -1 nogil:
@@ -68,23 +94,30 @@ cdef class Lloyd:
 
 
 cdef int iterate(Lloyd lloyd) except -1 nogil:
-    cdef int32_t* labels = lloyd.assigner.labels
-    cdef int64_t moved
-    cdef bint changed, refilled
-    while lloyd.n_iter < lloyd.max_iter:
+    cdef int64_t first = lloyd.n_iter, moved = 0
+    cdef int ending = UNFINISHED
+    while ending == UNFINISHED and lloyd.n_iter < lloyd.max_iter:
+        ending = step(lloyd, &lloyd.stopping, lloyd.push, lloyd.n_iter - first, &moved)
         lloyd.n_iter += 1
-        moved = lloyd.assign()
-        refilled = fill_empty(lloyd)
-        changed = lloyd.updater.update(labels) or refilled
-        if lloyd.listener is not None and report(lloyd.listener, b"lloyd", lloyd.n_iter, moved, lloyd.centers, labels):
+        if lloyd.listener is not None and report(lloyd.listener, b"lloyd", lloyd.n_iter, moved, lloyd.centers,
+                                                 lloyd.assigner.labels):
             return CALLED_OFF
-        if not changed:
-            return STABLE
-        if not refilled and close_enough(&lloyd.stopping, lloyd.updater, labels):
-            return CLOSE
-        if has_cycled(&lloyd.stopping, lloyd.updater, lloyd.n_iter):
+        if ending == UNFINISHED and has_cycled(&lloyd.stopping, lloyd.updater, lloyd.n_iter):
             break
-    return UNFINISHED
+        if ending == UNFINISHED and lloyd.n_iter - first == lloyd.enough:
+            return CLOSE
+    return ending
+
+
+cdef int step(Lloyd lloyd, Stopping* stopping, double push, int64_t done, int64_t* moved) except -1 nogil:
+    """One iteration, after `done` others in a row. Returns the Ending, which is UNFINISHED if more should follow."""
+    if push > 0 and lloyd.momentum is not None and 0 < done < MOMENTUM_ITERATIONS and not lloyd.centers.rounded:
+        lloyd.momentum.push(push if done > 1 else 0)  # the first step is a jump, not a trend
+    moved[0] = lloyd.assign()
+    cdef bint refilled = fill_empty(lloyd)
+    if not (lloyd.updater.update(lloyd.assigner.labels) or refilled):
+        return STABLE
+    return CLOSE if not refilled and close_enough(stopping, lloyd.updater, lloyd.assigner.labels) else UNFINISHED
 
 
 cdef int fill_empty(Lloyd lloyd) except -1 nogil:
@@ -105,4 +138,6 @@ cdef int choose_donors(Lloyd lloyd) except -1 nogil:
         return 0
     for c in range(lloyd.centers.k):
         lloyd.members[c] = lloyd.tally.counts[c].members
+        if lloyd.limited:  # a cluster gives up only the rows that it has beyond its least
+            lloyd.members[c] = min(lloyd.members[c], 1 + lloyd.tally.counts[c].rows - lloyd.transport.least[c])
     return find_donors(lloyd.centers, lloyd.assigner.labels, lloyd.members, lloyd.donor)

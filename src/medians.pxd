@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t
 
 from .tally cimport Tally
 
@@ -15,5 +15,4 @@ cdef class Medians:
     cdef double* weights  # a slot for each member, or NULL
 
     cdef int allocate(self) except -1 nogil
-    cdef void list_members(self, const int32_t* labels) noexcept nogil
     cdef void find(self, int thread, int cluster, double* point) noexcept nogil

@@ -2,10 +2,11 @@
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport INT32_MAX, uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from .kernels cimport KM_BATCH, clamp, km_batch
-from .rows cimport Rows, value_at, weight_of
+from .members cimport pick_members
+from .rows cimport Rows, value_at
 from .run cimport scramble
 
 
@@ -22,19 +23,6 @@ cdef class Medians:
         if self.tally.rows.weight != NULL:
             self.weights = <double*>self.tally.rows.run.take(n, sizeof(double))
         return 0
-
-    cdef void list_members(self, const int32_t* labels) noexcept nogil:
-        cdef int64_t* starts = self.starts
-        cdef int64_t row, total = 0
-        cdef int c
-        for c in range(self.tally.k):  # each start ends up one place lower, once its cluster is filled
-            starts[c + 1] = total
-            total += self.tally.counts[c].members if self.tally.counts[c].changed else 0
-        starts[0] = 0
-        for row in range(self.tally.rows.n):
-            if self.tally.counts[labels[row]].changed and weight_of(self.tally.rows, row) > 0:
-                self.members[starts[labels[row] + 1]] = row
-                starts[labels[row] + 1] += 1
 
     cdef void find(self, int thread, int cluster, double* point) noexcept nogil:
         """`point` comes in as the old center, which is a good first guess."""
@@ -64,10 +52,7 @@ cdef void gather(Rows rows, int thread, const int64_t* members, int64_t count, i
     cdef int64_t done = 0
     cdef int size, i, j
     while done < count:
-        size = 0
-        while size < rows.capacity and done + size < count and members[done + size] - members[done] < INT32_MAX:
-            picks[size] = members[done + size] - members[done]
-            size += 1
+        size = pick_members(rows, members + done, count - done, 1, picks)
         batch = rows.fetch_columns(thread, members[done], picks, size, first, columns)
         for i in range(size):
             for j in range(columns):

@@ -8,10 +8,10 @@ from .distance cimport inertia_of
 cdef int report(object listener, const char* phase, int64_t iteration, int64_t moved, Centers centers,
                 const int32_t* labels) except -1 nogil:
     """Returns whether the listener wants the fit to end."""
-    return call(listener, phase, iteration, inertia_of(centers.rows, &centers.points, labels), moved, centers)
+    return tell(listener, phase, iteration, inertia_of(centers.rows, &centers.points, labels), moved, centers)
 
 
-cdef int call(object listener, const char* phase, int64_t iteration, double inertia, int64_t moved,
+cdef int tell(object listener, const char* phase, int64_t iteration, double inertia, int64_t moved,
               Centers centers) except -1 with gil:
     values = np.empty((centers.k, centers.rows.d))
     cdef double[:, ::1] view = values

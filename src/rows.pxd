@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
+from .arrays cimport Layout
 from .kernels cimport km_batch, km_digits, km_points, km_type
 from .metric cimport Metric
 from .run cimport Run
@@ -43,6 +44,7 @@ cdef class Rows:
     cdef double* scale
     cdef km_digits digits
 
+    cdef void lie_as(self, const Layout* layout) noexcept nogil
     cdef int weigh(self, object weights) except -1
     cdef int open(self) except -1 nogil
     cdef int divide_by(self, const double* divisors) except -1 nogil
@@ -66,6 +68,11 @@ cdef inline double weight_of(Rows rows, int64_t row) noexcept nogil:
     if rows.has_zero_rows and rows.unit[row] == 0:
         return 0
     return rows.weight[row] if rows.weight != NULL else 1
+
+
+cdef inline double unit_weight(Rows rows) noexcept nogil:
+    """What makes the largest weight 1, so that sums and products of weights stay in range. Known after `survey`."""
+    return 1 / max(rows.weights.digits.largest, 1e-300) if rows.weights is not None else 1
 
 
 cdef inline double value_at(const char* row, bint wide, int64_t column) noexcept nogil:

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs, frexp, isfinite, ldexp, sqrt
 from libc.string cimport memcpy, memset
 
-from .arrays cimport Layout, describe, vector_data
+from .arrays cimport describe, vector_data
 from .kernels cimport KM_BATCH, KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, batch_of, ceil_div, clamp, round_up
 from .run cimport raise_flag
 from .tuning cimport MOST_SCREENED_COLUMNS
@@ -23,18 +23,7 @@ cdef Rows borrow(object X, Metric metric, object names):
     if not describe(X, &layout):
         raise TypeError("the core reads plain 2-D arrays of float64, float32, float16 or uint8")
     rows.array, rows.metric, rows.names = X, metric, names
-    rows.data, rows.type, rows.n, rows.d = layout.data, layout.type, layout.n, layout.d
-    rows.row_stride, rows.column_stride = layout.row_stride, layout.column_stride
-    rows.stride = round_up(rows.d, KM_PARTS)
-    rows.in_place = layout.itemsize >= 4 and rows.column_stride == layout.itemsize
-    # Kernels read past a row's end, which is safe for rows that start far enough before the last one.
-    rows.last_safe = rows.data + max(0, (rows.n - 1) * rows.row_stride) - KM_OVERREAD
-    # By the shape alone, not the type or layout: sums that steer a result are taken batch by batch.
-    if rows.d > MOST_SCREENED_COLUMNS:
-        rows.capacity = 1
-    else:
-        rows.capacity = clamp(BATCH_VALUES // rows.d // KM_TILE * KM_TILE, KM_TILE, KM_BATCH)
-    rows.capacity = clamp(rows.n, 1, rows.capacity)
+    rows.lie_as(&layout)
     return rows
 
 
@@ -58,6 +47,20 @@ cdef Rows borrow_points(object points, Rows rows, object divisors):
 @cython.final
 @cython.no_gc
 cdef class Rows:
+    cdef void lie_as(self, const Layout* layout) noexcept nogil:
+        self.data, self.type, self.n, self.d = layout.data, layout.type, layout.n, layout.d
+        self.row_stride, self.column_stride = layout.row_stride, layout.column_stride
+        self.stride = round_up(self.d, KM_PARTS)
+        self.in_place = layout.itemsize >= 4 and self.column_stride == layout.itemsize
+        # Kernels read past a row's end, which is safe for rows that start far enough before the last one.
+        self.last_safe = self.data + max(0, (self.n - 1) * self.row_stride) - KM_OVERREAD
+        # By the shape alone, not the type or layout: sums that steer a result are taken batch by batch.
+        if self.d > MOST_SCREENED_COLUMNS:
+            self.capacity = 1
+        else:
+            self.capacity = clamp(BATCH_VALUES // self.d // KM_TILE * KM_TILE, KM_TILE, KM_BATCH)
+        self.capacity = clamp(self.n, 1, self.capacity)
+
     cdef int weigh(self, object weights) except -1:
         """`weights` is None, or a contiguous float64 array with a checked weight for each row."""
         if weights is not None:

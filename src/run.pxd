@@ -33,6 +33,7 @@ cdef class Run:
     cdef int spread(self, Task task, void* context, int64_t count, double cycles) except -1 nogil
     cdef int check(self) except -1 nogil
 
+    cdef uint64_t bits(self) noexcept nogil
     cdef double uniform(self) noexcept nogil
 
 
@@ -44,6 +45,11 @@ cdef inline uint64_t scramble(uint64_t z) noexcept nogil:
     z = (z ^ (z >> 30)) * <uint64_t>0xbf58476d1ce4e5b9ULL
     z = (z ^ (z >> 27)) * <uint64_t>0x94d049bb133111ebULL
     return z ^ (z >> 31)
+
+
+cdef inline double unit_interval(uint64_t bits) noexcept nogil:
+    """A number in [0, 1)."""
+    return (bits >> 11) / 9007199254740992.0
 
 
 # For counters and flags that tasks share.

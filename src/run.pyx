@@ -112,10 +112,13 @@ cdef class Run:
             raise_failure(self)
         return 0
 
-    cdef double uniform(self) noexcept nogil:
-        """The next number in [0, 1)."""
+    cdef uint64_t bits(self) noexcept nogil:
+        """The next of the random stream."""
         self.random_state += <uint64_t>0x9e3779b97f4a7c15ULL
-        return (scramble(self.random_state) >> 11) / 9007199254740992.0
+        return scramble(self.random_state)
+
+    cdef double uniform(self) noexcept nogil:
+        return unit_interval(self.bits())
 
 
 cdef int poll(void* run) noexcept nogil:

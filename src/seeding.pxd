@@ -28,3 +28,4 @@ cdef class Seeder:
 
 
 cdef Seeder seeder_for(Centers centers, object init)
+cdef int seed_rows(Centers centers) except -1 nogil

@@ -47,18 +47,15 @@ cdef class Seeder:
             return 0
         if self.start == PLUSPLUS:
             return self.plusplus.seed(scratch)
-        cdef Allocation* mark = self.centers.rows.run.mark()
-        cdef double* point = <double*>self.centers.rows.run.zeros(self.centers.points.stride, sizeof(double))
         if self.start == RANDOM:
-            seed_rows(self.centers, point)
-        else:
-            seed_between(self.centers, &self.columns, point)
-        self.centers.rows.run.release(mark)
-        return 0
+            return seed_rows(self.centers)
+        return seed_between(self.centers, &self.columns)
 
 
-cdef int seed_rows(Centers centers, double* point) except -1 nogil:
+cdef int seed_rows(Centers centers) except -1 nogil:
     """k different rows, drawn by weight; if fewer weigh anything, the draw starts over."""
+    cdef Allocation* mark = centers.rows.run.mark()
+    cdef double* point = <double*>centers.rows.run.take(centers.points.stride, sizeof(double))
     cdef Lottery lottery
     cdef int64_t row = 0
     cdef int c
@@ -72,10 +69,13 @@ cdef int seed_rows(Centers centers, double* point) except -1 nogil:
         centers.rows.read(0, row, point)
         centers.place(c, point)
         centers.rows.run.check()
+    centers.rows.run.release(mark)
     return 0
 
 
-cdef void seed_between(Centers centers, const Columns* columns, double* point) noexcept nogil:
+cdef int seed_between(Centers centers, const Columns* columns) except -1 nogil:
+    cdef Allocation* mark = centers.rows.run.mark()
+    cdef double* point = <double*>centers.rows.run.zeros(centers.points.stride, sizeof(double))
     cdef int64_t j
     cdef int c
     for c in range(centers.k):
@@ -83,3 +83,5 @@ cdef void seed_between(Centers centers, const Columns* columns, double* point) n
             point[j] = min(columns.high[j],
                            columns.low[j] + centers.rows.run.uniform() * (columns.high[j] - columns.low[j]))
         centers.place(c, point)
+    centers.rows.run.release(mark)
+    return 0

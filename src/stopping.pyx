@@ -14,7 +14,7 @@ cdef enum:
     GROUP_ROWS = 48
 
 
-cdef bint close_enough(const Stopping* stopping, Updater updater, const int32_t* labels) noexcept nogil:
+cdef bint close_enough(Stopping* stopping, Updater updater, const int32_t* labels) noexcept nogil:
     cdef double shift = 0, gain = 0, total = 0, weight, squared
     cdef int c
     if stopping.shift == 0 and stopping.share == 0:
@@ -27,7 +27,9 @@ cdef bint close_enough(const Stopping* stopping, Updater updater, const int32_t*
         total += weight
     if stopping.share == 0:
         return shift <= stopping.shift
-    return gain / total < stopping.share * typical_square(updater.centers, labels)
+    if stopping.typical == 0 or gain / total < stopping.share * stopping.typical:
+        stopping.typical = typical_square(updater.centers, labels)
+    return gain / total < stopping.share * stopping.typical
 
 
 cdef double typical_square(Centers centers, const int32_t* labels) noexcept nogil:
@@ -57,11 +59,11 @@ cdef double typical_square(Centers centers, const int32_t* labels) noexcept nogi
 
 
 cdef int has_cycled(Stopping* stopping, Updater updater, int64_t iteration) except -1 nogil:
-    """Means under Manhattan distance need not settle. The same labels give the same centers, so those are compared."""
+    """The same labels give the same centers, so those are compared."""
     cdef uint64_t digest = 0, bits = 0
     cdef uint64_t* seen = stopping.seen
     cdef int64_t i
-    if not updater.centers.rows.metric.manhattan or updater.medians is not None:
+    if not can_cycle(updater):
         return False
     for i in range(updater.centers.k * updater.centers.points.stride):
         memcpy(&bits, updater.centers.published + i, sizeof(bits))

@@ -43,3 +43,40 @@ cdef extern from *:
 
     # Under tol="auto", inputs up to this many rows run until no label changes; their late iterations are cheap.
     const int SMALL_INPUT_ROWS "20000"
+    # Up to this many rows the search, too, descends until no label changes, and gets more rounds and some restarts.
+    const int TINY_INPUT_ROWS "1000"
+    # Small inputs get up to k^2 more rounds, while one sweep of each adds up to no more than this: under a millisecond.
+    const double SMALL_ROUNDS_CYCLES "7e4"
+    # A sample is worth its copy if the rows are this many times more; it then also fits in 2 bytes a value.
+    const int LEAST_SHRINKAGE "5"
+    # A fit that is still going by then gets plain iterations, which are sure to settle.
+    const int MOMENTUM_ITERATIONS "200"
+    # Enough for the last splits of the start to see a cluster's shape.
+    const int SEEDING_ROWS_PER_CENTER "32"
+    # A split is found on at most this many rows, in this many iterations; Lloyd's algorithm does the rest.
+    const int SPLIT_ROWS "256"
+    const int SPLIT_ITERATIONS "3"
+    # A row at this many times its cluster's mean raw distance may belong to a group of its own.
+    const double FAR_ROW "16"
+    # Halves gain about a third of what their whole did, so splits down to this share of the best would come first anyway.
+    const double SPLIT_TOGETHER "0.5"
+    # A center's nearest, with itself: those it may merge with.
+    const int NEIGHBORS "4"
+    # The first round swaps one center in this many. A round that fails halves that.
+    const int FIRST_SWAPS "10"
+    # A round that gains this share of the inertia is not counted: plain clusters are still being found.
+    const double FREE_ROUND_GAIN "0.01"
+    # So many swaps, as one for this many centers, spoil the groups of the group screen. This one costs only time.
+    const int REGROUPING_SWAPS "32"
+    # The share of the way to a random member that each center goes, to reach an optimum a few rows away.
+    const double JIGGLE "0.6"
+    # Enough for a small input to settle; the iterations that count go on from there.
+    const int SETTLING_ITERATIONS "100"
+    # Rounds on all rows, for far groups that the sample has missed. Each can find one group in every cluster.
+    const int RESCUE_ROUNDS "30"
+    # Single-row moves seldom gain more than this many rows' cost for each center.
+    const double HARTIGAN_HOPE "2.0"
+    # Each pass moves fewer rows, and seldom any after the fifth.
+    const int HARTIGAN_PASSES "20"
+    # The exact optimum for one column takes about a second, ten times the search, when its last table has this many.
+    const double MOST_TABLE_ENTRIES "8e6"

@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 
 from .centers cimport center_at
 from .kernels cimport ceil_div, clamp
+from .members cimport list_members
 
 
 cdef Updater updater_for(Centers centers, Tally tally):
@@ -34,7 +35,7 @@ cdef class Updater:
         cdef double values = <double>self.centers.k * self.centers.points.stride
         cdef int c
         if self.medians is not None:
-            self.medians.list_members(labels)
+            list_members(self.tally, labels, True, self.medians.starts, self.medians.members)
             values = <double>self.centers.rows.n * self.centers.rows.d
         self.centers.rows.run.spread(update_task, <void*>self, ceil_div(self.centers.k, self.per_task), 6 * values)
         for c in range(self.centers.k):

@@ -137,8 +137,8 @@ def test_weighted_fit_matches_the_oracle(metric):
 def test_however_a_fit_ends_the_labels_belong_to_the_centers(metric, ending):
     X = blobs(2000, 4, 3, spread=1, dtype=np.float32)
     callback = None if ending else lambda progress: progress.iteration == 2
-    model = KMeans(9, metric=metric, random_state=0, **ending).fit(X, callback=callback)
-    assert model.n_iter_ < KMeans(9, metric=metric, random_state=0, tol=0).fit(X).n_iter_
+    model = KMeans(9, metric=metric, init="k-means++", random_state=0, **ending).fit(X, callback=callback)
+    assert model.n_iter_ < KMeans(9, metric=metric, init="k-means++", random_state=0, tol=0).fit(X).n_iter_
     assert model.converged_ == ("tol" in ending)
     assert_consistent(model, X)
 

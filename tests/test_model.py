@@ -82,8 +82,8 @@ def test_pickling(cls):
 
 def test_a_callback_follows_the_fit(metric):
     X, seen = blobs(2000, 3, 2), []
-    model = KMeans(6, metric=metric, random_state=0).fit(X, callback=seen.append)
-    assert bits(model) == bits(KMeans(6, metric=metric, random_state=0).fit(X))
+    model = KMeans(6, metric=metric, init="k-means++", random_state=0).fit(X, callback=seen.append)
+    assert bits(model) == bits(KMeans(6, metric=metric, init="k-means++", random_state=0).fit(X))
     assert [(each.phase, each.iteration) for each in seen] == [("lloyd", i + 1) for i in range(model.n_iter_)]
     assert all(later.inertia <= earlier.inertia for earlier, later in itertools.pairwise(seen))
     assert (seen[0].moved, seen[-1].moved, seen[-1].inertia) == (len(X), 0, model.inertia_)

@@ -119,7 +119,9 @@ def test_fork_after_and_during_a_threaded_fit():
     "cls, init, method",
     [
         ("KMeans", "'k-means++'", "fit"),
+        ("KMeans", "'auto'", "fit"),
         ("KMeans", "X[:2000]", "fit"),
+        ("BalancedKMeans", "X[:2000]", "fit"),
         ("OnlineKMeans", "X[:2000]", "fit"),
         ("OnlineKMeans", "X[:2000]", "partial_fit"),
     ],
@@ -138,9 +140,9 @@ def test_ctrl_c_ends_a_fit_and_leaves_the_model_as_it_was(cls, init, method):
         try:
             model.{method}(X)
         except KeyboardInterrupt:
-            print(model.cluster_centers_ is before, len(model.labels_), ckmeans.KMeans(1).fit(X).n_iter_)
+            print(model.cluster_centers_ is before, len(model.labels_), ckmeans.KMeans(1).fit(X).converged_)
     """
-    assert run_python(code) == "True 2000 2"
+    assert run_python(code) == "True 2000 True"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -135,5 +135,5 @@ def test_a_callable_start_is_asked_once_for_each_restart():
 @pytest.mark.parametrize("make", [int, np.int64, np.random.RandomState, np.random.default_rng, np.random.seed])
 def test_every_kind_of_random_state_repeats(make):
     X = blobs(300, 2, 1)
-    first, again, other = (bits(KMeans(12, random_state=make(seed)).fit(X)) for seed in (5, 5, 6))
+    first, again, other = (bits(KMeans(12, init="k-means++", random_state=make(seed)).fit(X)) for seed in (5, 5, 6))
     assert first == again != other

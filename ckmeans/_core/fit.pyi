@@ -1,12 +1,14 @@
 from typing import Any
 
+from ckmeans._effort import Effort
 from ckmeans._types import Array, Listener, Names
 
 class Settings:
     k: int
     n_init: int
     tol: float
-    least_gain: float
+    auto_tol: bool
+    effort: Effort
     batch_size: int
     decay: float
     shuffle: bool
@@ -26,6 +28,8 @@ class Fit:
         n_init: int,
         seed: int,
         listener: Listener | None,
+        known: Array | None = None,
+        limits: Array | None = None,
     ) -> None: ...
     def execute(self) -> None: ...
     def attributes(self) -> dict[str, Any]: ...

@@ -1,0 +1,98 @@
+"""k-means with limits on the clusters' sizes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from ckmeans import _parameters as check
+from ckmeans._kmeans import KMeans
+
+if TYPE_CHECKING:
+    from ckmeans._types import Array, Init, Metric, Seed, Sizes, Standardize
+
+MOST_CLUSTERS = 4096  # each pair of clusters takes 56 bytes
+
+
+class BalancedKMeans(KMeans):
+    """k-means in which each cluster's number of rows stays within limits.
+
+    ``labels_`` is the cheapest assignment to ``cluster_centers_`` that keeps the limits, so a row's label may not be
+    its nearest center. ``predict`` gives the nearest center.
+
+    Parameters
+    ----------
+    size_min, size_max
+        The fewest and the most rows in a cluster: one number, or one for each cluster. They count rows, whatever their
+        weight. With neither, sizes are equal, to within one row.
+
+    The other parameters are those of ``KMeans``.
+
+    Examples
+    --------
+    >>> BalancedKMeans(2, random_state=0).fit([[0], [1], [2], [3], [4], [50]]).labels_.tolist()
+    [0, 0, 0, 1, 1, 1]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        size_min: Sizes = None,
+        size_max: Sizes = None,
+        metric: Metric = "euclidean",
+        center: Literal["auto", "mean"] = "auto",
+        standardize: Standardize = False,
+        init: Init = "auto",
+        effort: Literal["fast", "balanced", "best"] = "balanced",
+        n_init: int | Literal["auto"] = "auto",
+        max_iter: int = 300,
+        tol: float | Literal["auto"] = "auto",
+        algorithm: Literal["lloyd", "elkan"] = "lloyd",
+        copy_x: bool = True,
+        random_state: Seed = None,
+        n_threads: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            n_clusters, metric=metric, center=center, standardize=standardize, init=init, effort=effort, n_init=n_init,
+            max_iter=max_iter, tol=tol, algorithm=algorithm, copy_x=copy_x, random_state=random_state,
+            n_threads=n_threads, verbose=verbose,
+        )  # fmt: skip
+        self.size_min = size_min
+        self.size_max = size_max
+
+    def _limits(self, rows: int, k: int) -> Array:
+        if k > MOST_CLUSTERS or rows > check.MOST:
+            raise ValueError(
+                f"size limits allow {MOST_CLUSTERS:,} clusters and {check.MOST:,} rows, not {k:,} and {rows:,}"
+            )
+        if self.size_min is None and self.size_max is None:
+            return np.array([[rows // k] * k, [-(-rows // k)] * k], np.int64)
+        least, most = _sizes("size_min", self.size_min, k, 0, 0), _sizes("size_max", self.size_max, k, 1, check.MOST)
+        for cluster in range(k):
+            if least[cluster] > most[cluster]:
+                raise ValueError(f"size_min={least[cluster]} is above size_max={most[cluster]} for cluster {cluster}")
+        if sum(least) > rows:
+            raise ValueError(f"size_min needs {_arithmetic(least)} rows, but X has only {rows}")
+        if sum(most) < rows:
+            raise ValueError(f"size_max leaves room for {_arithmetic(most)} rows, but X has {rows}")
+        return np.array([least, most], np.int64)
+
+
+def _sizes(name: str, value: Any, k: int, lowest: int, default: int) -> list[int]:
+    if value is None:
+        return [default] * k
+    if np.ndim(value) == 0:
+        return [check.count(name, value, lowest, "None, a list with an entry for each cluster, or ")] * k
+    if len(value) != k:
+        raise ValueError(f"{name} has {len(value)} entries for n_clusters={k}")
+    return [check.count(f"{name}[{cluster}]", size, lowest) for cluster, size in enumerate(value)]
+
+
+def _arithmetic(sizes: list[int]) -> str:
+    if len(set(sizes)) == 1:
+        return f"{len(sizes)} x {sizes[0]} = {sum(sizes)}"
+    terms = sizes if len(sizes) <= 8 else [*sizes[:6], "...", sizes[-1]]
+    return f"{' + '.join(map(str, terms))} = {sum(sizes)}"

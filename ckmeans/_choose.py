@@ -1,0 +1,130 @@
+"""Choosing the number of clusters."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ckmeans import _parameters as check
+from ckmeans._input import as_rows, unit_rows
+from ckmeans._kmeans import KMeans
+from ckmeans._scores import separations, silhouettes
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from ckmeans._types import Array, Data, Names
+
+MARGIN = 0.05  # by which the best silhouette must beat that of rows without clusters
+REFERENCE_ROWS = 1000  # enough to find that silhouette to about 0.01
+COVARIANCE_ROWS = 5000
+
+
+class Choice:
+    """What ``choose_k`` found. It prints as a table."""
+
+    k: int  #: the number of clusters with the best silhouette
+    model: KMeans  #: the fit with that k
+    models: list[KMeans]  #: all fits, in the order of ``scores``
+    scores: dict[str, Array]  #: the columns k, inertia, silhouette, calinski_harabasz and davies_bouldin
+    baseline: float  #: the best silhouette of a Gaussian or a uniform cloud with the data's covariance
+    has_structure: bool  #: whether the silhouette at ``k`` beats ``baseline`` by 0.05
+
+    def __init__(self, models: list[KMeans], scores: dict[str, Array], baseline: float) -> None:
+        self.models, self.scores, self.baseline = models, scores, baseline
+        best = int(np.nan_to_num(scores["silhouette"], nan=-2).argmax())
+        self.k = int(scores["k"][best])
+        self.model = models[best]
+        self.has_structure = bool(scores["silhouette"][best] >= baseline + MARGIN)
+
+    def __repr__(self) -> str:
+        forms = ("d", ".6g", ".3f", ".1f", ".3f")
+        columns = [
+            [name, *(format(value, form) for value in values)]
+            for (name, values), form in zip(self.scores.items(), forms, strict=True)
+        ]
+        columns = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
+        marks = ["", *("  <- best" * (k == self.k) for k in self.scores["k"])]
+        lines = ["  ".join(cells) + mark for *cells, mark in zip(*columns, marks, strict=True)]
+        verdict = "The data has structure" if self.has_structure else "No clear structure"
+        return "\n".join([*lines, f"{verdict}: rows without clusters reach a silhouette of {self.baseline:.3f}."])
+
+    def plot(self) -> Any:
+        """Draws each score against k, and returns the Matplotlib figure. Needs the ``plot`` extra."""
+        from ckmeans.plot import scores
+
+        return scores(self)
+
+
+def choose_k(X: Data, ks: Iterable[int] = range(2, 11), **params: Any) -> Choice:
+    """Fits ``KMeans(k, **params)`` for each of ``ks``, scores the fits, and picks the k with the best silhouette.
+
+    Each fit goes on from the one before, so the inertia never rises with k.
+
+    >>> choice = choose_k([[0], [1], [2], [20], [21], [22], [40], [41]], range(2, 6), random_state=0)
+    >>> choice.k, choice.model.labels_.tolist()
+    (3, [0, 0, 0, 1, 1, 1, 2, 2])
+    """
+    if isinstance(ks, str) or not np.iterable(ks):
+        raise TypeError(f"ks must list the numbers of clusters to try, as in range(2, 11), not {ks!r}")
+    if "n_clusters" in params:
+        raise TypeError("choose_k sets n_clusters itself; list the values to try in ks")
+    rows, names = as_rows(X)
+    tried = set()
+    for k in ks:
+        if check.count("each of ks", k) > len(rows):
+            raise ValueError(f"ks has {k}, which is more than the rows of X (n_samples={len(rows)})")
+        tried.add(int(k))
+    if max(tried, default=0) < 2:
+        raise ValueError("ks needs a value of 2 or more, because one cluster has no silhouette")
+    if not isinstance(init := params.get("init", "auto"), str) and not callable(init):
+        raise ValueError("init cannot be an array in choose_k, because each k needs its own number of centers")
+
+    rng = np.random.default_rng(check.seed_from(params.get("random_state")))
+    models = _fit_each(rows, names, sorted(tried), params)
+    calinski_harabasz, davies_bouldin = separations(rows, models)
+    scores = {
+        "k": np.array(sorted(tried)),
+        "inertia": np.array([model.inertia_ for model in models]),
+        "silhouette": silhouettes(rows, models, rng),
+        "calinski_harabasz": calinski_harabasz,
+        "davies_bouldin": davies_bouldin,
+    }
+    return Choice(models, scores, _baseline(rows, models, rng))
+
+
+def _fit_each(rows: Array, names: Names, ks: list[int], params: dict[str, Any]) -> list[KMeans]:
+    models: list[KMeans] = []
+    for k in ks:
+        model = KMeans(k, **params)._fit_rows(rows, names, known=models[-1].cluster_centers_ if models else None)
+        if models and model.inertia_ > models[-1].inertia_:
+            # The last centers and some copies cost as much as the last fit, and iterations only lower that.
+            start = np.resize(models[-1].cluster_centers_, (k, rows.shape[1]))
+            model = KMeans(k, **params | {"init": start})._fit_rows(rows, names)
+            model.init = params.get("init", "auto")
+        models.append(model)
+    return models
+
+
+def _baseline(rows: Array, models: list[KMeans], rng: np.random.Generator) -> float:
+    """The best silhouette, over the same ks, of a Gaussian and of a uniform cloud with the rows' mean and covariance."""
+    metric, scale = models[0].metric, models[0].scale_
+    ks = [model.n_clusters for model in models]
+    count = min(len(rows), max(REFERENCE_ROWS, 10 * ks[-1]))
+    sample = rows[rng.choice(len(rows), min(len(rows), COVARIANCE_ROWS), replace=False)].astype(np.float64)
+    if metric == "cosine":
+        sample = unit_rows(sample[sample.any(axis=1)], "X")
+    else:
+        sample = (sample - sample[0]) / (1 if scale is None else scale)
+    mean = sample.mean(axis=0)
+    lengths, axes = np.linalg.svd(sample - mean, full_matrices=False)[1:]
+    if not lengths.any():
+        return np.nan
+    axes *= (lengths / np.sqrt(len(sample)))[:, None]
+    shape, best = (count, len(axes)), -1.0
+    params = {"metric": metric, "effort": "fast", "random_state": rng, "n_threads": models[0].n_threads}
+    for cloud in (rng.standard_normal(shape), rng.uniform(-(3**0.5), 3**0.5, shape)):
+        cloud = mean + cloud @ axes
+        best = max(best, np.nanmax(silhouettes(cloud, _fit_each(cloud, None, ks, params), rng)))
+    return float(best)

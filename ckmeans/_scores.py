@@ -1,0 +1,86 @@
+"""Scores of several clusterings of the same rows, as scikit-learn defines them. With one cluster each is NaN."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ckmeans._core import query
+from ckmeans._core.scatter import scatter
+
+if TYPE_CHECKING:
+    from ckmeans._kmeans import KMeans
+    from ckmeans._types import Array
+
+SILHOUETTE_ROWS = 2000  # the work grows with the square of this; the estimate is then good to about 0.005
+ROWS_PER_CLUSTER = 8  # that the sample gets of even the smallest cluster, so that losing that cluster shows
+BLOCK = 2**21  # distances held at a time
+
+
+def _distances(points: Array, others: Array, model: KMeans, metric: str) -> Array:
+    return query.transform(points, None, others, model.scale_, metric, model.n_threads)
+
+
+def silhouettes(rows: Array, models: list[KMeans], rng: np.random.Generator) -> Array:
+    """In the models' metric. Exact up to ``SILHOUETTE_ROWS`` rows; beyond, from one weighted sample for all models."""
+    counted = np.flatnonzero(rows.any(axis=1)) if models[0].metric == "cosine" else np.arange(len(rows))
+    drawn, weights = _draw(models[-1].labels_[counted], rng)
+    labels = np.array([model.labels_[counted[drawn]] for model in models])
+    # Rows that share a cluster in every model lie together, so that their distances are added up once for all models.
+    order = np.lexsort(labels)
+    labels, weights, points = labels[:, order], weights[order], rows[counted[drawn[order]]].astype(np.float64)
+    starts = np.flatnonzero(np.r_[True, np.diff(labels).any(axis=0)])
+
+    totals = np.zeros(len(models))
+    step = max(1, BLOCK // len(points))
+    for first in range(0, len(points), step):
+        block = slice(first, first + step)
+        distances = _distances(points, points[block], models[0], models[0].metric)
+        distances *= weights[:, None]
+        sums = np.array([part.sum(axis=0) for part in np.split(distances, starts[1:])])
+        totals += [_silhouette_total(sums, each[starts], each, weights, block) for each in labels]
+    return totals / weights.sum()
+
+
+def _draw(labels: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Rows from each cluster in proportion to its size, but at least a few, and how many rows each stands for."""
+    if len(labels) <= SILHOUETTE_ROWS:
+        return np.arange(len(labels)), np.ones(len(labels))
+    sizes = np.bincount(labels)
+    counts = np.minimum(sizes, np.maximum(sizes * SILHOUETTE_ROWS // len(labels), ROWS_PER_CLUSTER))
+    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
+    drawn = [rng.choice(each, count, replace=False) for each, count in zip(members, counts, strict=True)]
+    return np.concatenate(drawn), np.repeat(sizes / np.maximum(counts, 1), counts)
+
+
+def _silhouette_total(sums: Array, sum_labels: Array, labels: Array, weights: Array, block: slice) -> float:
+    """``sums`` has a row for each run of points, whose label is in ``sum_labels``, and a column for each of ``block``."""
+    clusters, labels = np.unique(labels, return_inverse=True)
+    if len(clusters) < 2:
+        return np.nan
+    sizes = np.bincount(labels, weights)
+    means = np.array([sums[sum_labels == cluster].sum(axis=0) for cluster in clusters])
+    own, columns, weights = labels[block], np.arange(sums.shape[1]), weights[block]
+    company = sizes[own] - weights
+    within = means[own, columns] / np.maximum(company, 0.5)
+    means[own, columns] = np.inf
+    beyond = (means / sizes[:, None]).min(axis=0)
+    larger = np.maximum(within, beyond)
+    return float((weights * (company > 0.5) * (beyond - within) / np.where(larger > 0, larger, 1)).sum())
+
+
+def separations(rows: Array, models: list[KMeans]) -> tuple[Array, Array]:
+    """The Calinski-Harabasz and Davies-Bouldin scores. Both are Euclidean, on unit rows under cosine."""
+    scores = np.full((2, len(models)), np.nan)
+    for column, (means, sums) in enumerate(scatter(rows, models, models[0].metric == "cosine", models[0].n_threads)):
+        means, (sizes, lengths, squares) = means[sums[:, 0] > 0], sums[sums[:, 0] > 0].T
+        k, n = len(means), sizes.sum()
+        if k < 2:
+            continue
+        middle = means[0] + ((means - means[0]) * (sizes / n)[:, None]).sum(axis=0)
+        between = (sizes * _distances(means, middle[None], models[0], "euclidean")[:, 0] ** 2).sum()
+        scores[0, column] = between / squares.sum() * (n - k) / (k - 1) if squares.any() else 1
+        apart, spreads = _distances(means, means, models[0], "euclidean"), lengths / sizes
+        scores[1, column] = ((spreads[:, None] + spreads) / np.where(apart > 0, apart, np.inf)).max(axis=1).mean()
+    return scores[0], scores[1]

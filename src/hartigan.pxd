@@ -1,0 +1,4 @@
+from .lloyd cimport Lloyd
+
+
+cdef int move_rows(Lloyd lloyd) except -1 nogil

@@ -1,0 +1,208 @@
+"""For size limits: a labelling, and for each pair of clusters the row that is cheapest to move from one to the other."""
+
+cimport cython
+from libc.math cimport INFINITY, isfinite
+from libc.string cimport memcpy, memset
+
+from .centers cimport transpose_points
+from .distance cimport measure
+from .faults cimport complain
+from .kernels cimport KM_BATCH, KM_TILE, ceil_div, km_batch, km_points, round_up
+from .ordering cimport heapify, pop, push
+from .rows cimport unit_weight, weight_of
+from .run cimport raise_flag
+
+cdef enum:
+    ROWS = 16  # measured against all centers at a time
+    ROWS_PER_TASK = 512
+
+
+@cython.final
+@cython.no_gc
+cdef class Offers:
+    cdef int allocate(self) except -1 nogil:
+        cdef int64_t k = self.centers.k, n = self.rows.n, width = round_up(k, KM_TILE)
+        cdef int thread
+        self.labels = <int32_t*>self.rows.run.take(3 * n + k, sizeof(int32_t))
+        self.after, self.before, self.heads = self.labels + n, self.labels + 2 * n, self.labels + 3 * n
+        self.candidates = <Entry*>self.rows.run.take(n, sizeof(Entry))
+        self.sizes = <int64_t*>self.rows.run.take(k, sizeof(int64_t))
+        self.cheapest = <double*>self.rows.run.take(k * k, sizeof(double))
+        self.queues = <Queue*>self.rows.run.take(k * k, sizeof(Queue))
+        self.firsts = <Entry*>self.rows.run.take(k * k, sizeof(Entry))
+        self.columns = <double*>self.rows.run.take(width * self.rows.d, sizeof(double))
+        self.scratch = <double**>self.rows.run.take(self.rows.run.threads, sizeof(double*))
+        for thread in range(self.rows.run.threads):
+            self.scratch[thread] = <double*>self.rows.run.take(ROWS * (width + self.rows.stride), sizeof(double))
+        return 0
+
+    cdef int open(self, const double* prices) except -1 nogil:
+        """Puts each row where its cost plus the cluster's price is least. Longer queues will take memory from the run."""
+        cdef int k = self.centers.k
+        cdef double cycles = <double>self.rows.n * k * (3 + self.rows.d / 4.0)
+        cdef int32_t row
+        self.prices = prices
+        transpose_points(self.rows, self.centers.points.values, k, self.columns)
+        self.rows.run.spread(label_task, <void*>self, ceil_div(self.rows.n, ROWS_PER_TASK), cycles)
+        if self.unmeasurable:
+            complain(self.rows)
+        memset(self.heads, -1, k * sizeof(int32_t))
+        memset(self.sizes, 0, k * sizeof(int64_t))
+        for row in range(self.rows.n - 1, -1, -1):
+            link(self, row, self.labels[row])
+        return self.rows.run.spread(collect_task, <void*>self, k, cycles)
+
+    cdef int confirm(self, int source, int target) except -1 nogil:
+        """Makes one entry of `cheapest` exact. Returns whether it was already."""
+        cdef int64_t pair = <int64_t>source * self.centers.k + target
+        cdef Queue* queue = &self.queues[pair]
+        cdef double believed = self.cheapest[pair]
+        while queue.size and self.labels[queue.heap[0].index] != source:
+            pop(queue.heap, queue.size)
+            queue.size -= 1
+        if queue.size == 0:
+            refill(self, queue, source, target)
+        self.cheapest[pair] = queue.heap[0].key if queue.size else INFINITY
+        return self.cheapest[pair] == believed
+
+    cdef int move(self, int32_t row, int target) except -1 nogil:
+        cdef int source = self.labels[row], k = self.centers.k, other
+        cdef const double* raw = measure_rows(self, 0, &row, 1)
+        cdef double weight = weight_of(self.rows, row) * unit_weight(self.rows), extra
+        cdef Queue* queue
+        if self.before[row] < 0:
+            self.heads[source] = self.after[row]
+        else:
+            self.after[self.before[row]] = self.after[row]
+        if self.after[row] >= 0:
+            self.before[self.after[row]] = self.before[row]
+        self.sizes[source] -= 1
+        link(self, row, target)
+        for other in range(k):
+            queue, extra = &self.queues[<int64_t>target * k + other], weight * (raw[other] - raw[target])
+            if extra < queue.limit and other != target:
+                if queue.size == queue.room:
+                    enlarge(self, queue, 2 * <int64_t>queue.room)
+                push(queue.heap, queue.size, Entry(extra, row))
+                queue.size += 1
+                self.cheapest[<int64_t>target * k + other] = min(self.cheapest[<int64_t>target * k + other], extra)
+        return 0
+
+
+cdef inline void link(Offers offers, int32_t row, int cluster) noexcept nogil:
+    offers.labels[row], offers.before[row], offers.after[row] = cluster, -1, offers.heads[cluster]
+    if offers.heads[cluster] >= 0:
+        offers.before[offers.heads[cluster]] = row
+    offers.heads[cluster] = row
+    offers.sizes[cluster] += 1
+
+
+cdef inline int follow(Offers offers, int32_t* row, int most, int32_t* picks) noexcept nogil:
+    """Lists some rows of a cluster from `row` on, and moves that past them."""
+    cdef int count = 0
+    while count < min(most, offers.rows.capacity) and row[0] >= 0:
+        picks[count], row[0] = row[0], offers.after[row[0]]
+        count += 1
+    return count
+
+
+cdef double* measure_rows(Offers offers, int thread, const int32_t* picks, int count) noexcept nogil:
+    """The raw distances from some rows to all centers, each row's padded to a multiple of KM_TILE."""
+    cdef int64_t width = round_up(offers.centers.k, KM_TILE)
+    cdef double* raw = offers.scratch[thread]
+    cdef km_points points = offers.rows.points(raw + ROWS * width)
+    offers.rows.run.kernels.read(offers.rows.fetch(thread, 0, picks, count), points.values, points.stride)
+    offers.rows.run.kernels.tabulate(offers.columns, offers.centers.k, offers.rows.d, &points, count, raw, width)
+    return raw
+
+
+cdef void label_task(void* offers, int64_t index, int thread) noexcept nogil:
+    label_rows(<Offers>offers, index * ROWS_PER_TASK, min((<Offers>offers).rows.n, (index + 1) * ROWS_PER_TASK), thread)
+
+
+cdef void label_rows(Offers offers, int64_t start, int64_t end, int thread) noexcept nogil:
+    """Between equal totals, the nearer center wins; a row of weight 0 has nothing else to go by."""
+    cdef const double* prices = offers.prices
+    cdef const double* raw
+    cdef int32_t picks[ROWS]
+    cdef double unit = unit_weight(offers.rows), weight, least, total, all_raw = 0
+    cdef int k = offers.centers.k, count, best, c, i
+    while start < end:
+        count = min(min(<int>ROWS, offers.rows.capacity), end - start)
+        for i in range(count):
+            picks[i] = start + i
+        raw = measure_rows(offers, thread, picks, count)
+        for i in range(count):
+            weight, least, best = weight_of(offers.rows, start + i) * unit, INFINITY, 0
+            for c in range(k):
+                total, all_raw = weight * raw[c] + prices[c], all_raw + raw[c] * 1e-9
+                if total < least or (total == least and raw[c] < raw[best]):
+                    least, best = total, c
+            offers.labels[start + i] = best
+            raw += round_up(k, KM_TILE)
+        start += count
+    if not isfinite(all_raw):
+        raise_flag(&offers.unmeasurable)
+
+
+cdef void collect_task(void* offers, int64_t cluster, int thread) noexcept nogil:
+    collect(<Offers>offers, cluster, thread)
+
+
+cdef void collect(Offers offers, int source, int thread) noexcept nogil:
+    """Starts each of a cluster's queues with its one best row."""
+    cdef int64_t k = offers.centers.k, c
+    cdef Entry* best = offers.firsts + source * k
+    cdef const double* raw
+    cdef int32_t picks[ROWS]
+    cdef int32_t row = offers.heads[source]
+    cdef double unit = unit_weight(offers.rows), weight, extra
+    cdef int count, i
+    for c in range(k):
+        best[c] = Entry(INFINITY, -1)
+    while row >= 0 and not offers.rows.run.stop[0]:
+        count = follow(offers, &row, ROWS, picks)
+        raw = measure_rows(offers, thread, picks, count)
+        for i in range(count):
+            weight = weight_of(offers.rows, picks[i]) * unit
+            for c in range(k):
+                extra = weight * (raw[c] - raw[source])
+                if extra < best[c].key:
+                    best[c] = Entry(extra, picks[i])
+            raw += round_up(k, KM_TILE)
+    for c in range(k):
+        offers.queues[source * k + c] = Queue(best + c, best[c].index >= 0, 1, best[c].key)
+        offers.cheapest[source * k + c] = best[c].key
+
+
+cdef int enlarge(Offers offers, Queue* queue, int64_t room) except -1 nogil:
+    queue.room = min(room, <int64_t>2147483647)
+    queue.heap = <Entry*>memcpy(offers.rows.run.take(queue.room, sizeof(Entry)), queue.heap, queue.size * sizeof(Entry))
+    return 0
+
+
+cdef int refill(Offers offers, Queue* queue, int source, int target) except -1 nogil:
+    """Looks at all of the source's rows, and keeps several times as many as last time."""
+    cdef double raw[2][KM_BATCH]
+    cdef int32_t picks[KM_BATCH]
+    cdef int32_t row = offers.heads[source]
+    cdef int64_t found = 0, i
+    cdef double unit = unit_weight(offers.rows)
+    cdef km_points center
+    cdef km_batch* batch
+    while row >= 0:
+        batch = offers.rows.fetch(0, 0, picks, follow(offers, &row, KM_BATCH, picks))
+        for i in range(2):
+            center = offers.rows.points(offers.centers.points.values + (target if i else source) * offers.rows.stride)
+            measure(offers.rows, batch, &center, NULL, NULL, batch.count, raw[i])
+        for i in range(batch.count):
+            offers.candidates[found + i] = Entry(weight_of(offers.rows, picks[i]) * unit * (raw[1][i] - raw[0][i]), picks[i])
+        found += batch.count
+    if queue.room < found:
+        enlarge(offers, queue, min(found, max(4 * <int64_t>queue.room, 8 + found // 64)))
+    heapify(offers.candidates, found)
+    queue.size = min(found, <int64_t>queue.room)
+    for i in range(queue.size):  # in ascending order, which is a heap
+        queue.heap[i] = pop(offers.candidates, found - i)
+    queue.limit = queue.heap[queue.size - 1].key if queue.size < found else INFINITY
+    return offers.rows.run.check()

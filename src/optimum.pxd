@@ -1,0 +1,4 @@
+from .centers cimport Centers
+
+
+cdef int place_optimum(Centers centers) except -1 nogil

@@ -1,0 +1,217 @@
+"""The exact optimum for one column: the cheapest k - 1 cuts between its sorted values.
+
+A table of every cut at every place would be slow, so it is made from coarse to fine. With places gathered into cells,
+and the values inside a cut's cell left out, the table gives bounds below the true costs. A cell whose bounds from both
+ends add up to more than a known solution cannot hold that cut, and the next, finer table omits it.
+"""
+
+from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport int64_t
+
+from .layers cimport Cell, Layer, best_step, next_layer
+from .line cimport sort_column
+from .run cimport Allocation, Run
+from .segments cimport Segments, cost_between, index_segments, middle_of, piece_of, weight_between
+from .tuning cimport MOST_TABLE_ENTRIES
+
+cdef enum:
+    COARSEST = 8  # cells in a cluster, at first
+    FINER = 4  # times as many in each later table
+
+
+# Cut j lies before value cuts[j]. Cuts 0 and k are the line's ends.
+cdef struct Problem:
+    Segments segments
+    int k
+    int64_t* low  # the first and the last place that each cut can still have
+    int64_t* high
+    int64_t* cuts  # of the last table's cheapest path
+    double bound  # the cost of the best solution known
+
+
+cdef struct Table:
+    int64_t* starts  # of each cell, and of one past the last
+    int64_t count
+    Cell* cells
+    Layer* layers
+
+
+cdef int place_optimum(Centers centers) except -1 nogil:
+    """Returns False, and leaves the centers alone, if the table would be too large."""
+    cdef Allocation* mark = centers.rows.run.mark()
+    cdef double* point = <double*>centers.rows.run.zeros(centers.points.stride, sizeof(double))
+    cdef Problem problem
+    cdef int64_t start
+    cdef int c
+    sort_column(centers.rows, &problem.segments.line)
+    problem.segments.median = centers.rows.metric.median
+    problem.k = min(<int64_t>centers.k, problem.segments.line.count)
+    cdef bint solved = solve(&problem, centers.rows.run)
+    centers.rounded = False
+    for c in range(centers.k if solved else 0):
+        if c < problem.k:
+            start = min(problem.cuts[c], problem.segments.line.count - 1)
+            point[0] = middle_of(&problem.segments, start, max(problem.cuts[c + 1], start + 1))
+        centers.place(c, point)
+    centers.rows.run.release(mark)
+    return solved
+
+
+cdef int solve(Problem* problem, Run run) except -1 nogil:
+    cdef int64_t count = problem.segments.line.count, k = problem.k, j
+    cdef double fineness = COARSEST, before
+    cdef Allocation* mark
+    cdef Table table
+    cdef bint exact
+    # The last table has about 2 k sqrt(k count) entries, or all of them.
+    if min(<double>k * (count - k + 1), 2 * k * sqrt(<double>k * count)) > MOST_TABLE_ENTRIES:
+        return False
+    index_segments(&problem.segments, run)
+    problem.low = <int64_t*>run.take(3 * (k + 1), sizeof(int64_t))
+    problem.high, problem.cuts = problem.low + k + 1, problem.low + 2 * (k + 1)
+    for j in range(k + 1):
+        problem.low[j], problem.high[j], problem.cuts[j] = j, count - k + j, j * count // k
+    problem.high[0], problem.low[k], problem.bound = 0, count, INFINITY
+    rate_cuts(problem)
+    while problem.bound > 0:
+        mark, before = run.mark(), problem.bound
+        exact = lay_grid(problem, &table, fineness, run)
+        if not forward(problem, &table, run):
+            return False
+        rate_cuts(problem)
+        if exact and 2 * problem.bound >= before:  # or the table's rounding was on the scale of a far worse solution
+            break
+        backward(problem, &table, run)
+        run.release(mark)
+        fineness = fineness * FINER if 2 * problem.bound >= before else COARSEST
+    return True
+
+
+cdef void rate_cuts(Problem* problem) noexcept nogil:
+    cdef double cost = 0
+    cdef int j
+    for j in range(problem.k):
+        cost += cost_between(&problem.segments, problem.cuts[j], problem.cuts[j + 1])
+    problem.bound = min(problem.bound, cost)
+
+
+cdef inline double limit_of(const Problem* problem) noexcept nogil:
+    return problem.bound * (1 + 1e-9)
+
+
+cdef int lay_grid(const Problem* problem, Table* table, double fineness, Run run) except -1 nogil:
+    """Makes cells of about 1 / fineness of a cluster. Returns whether each that a cut can have is a single place."""
+    cdef int64_t count = problem.segments.line.count, place = 0, span
+    # An even cluster of weight W and width h costs W h^2 / 12, or W h / 4 about its median.
+    cdef double most = problem.bound / problem.k / (fineness * fineness) * (4 if problem.segments.median else 12 / fineness)
+    cdef bint exact = True
+    cdef int j = 0
+    table.starts, table.count = <int64_t*>run.take(count + 2, sizeof(int64_t)), 0
+    while place <= count:
+        while problem.high[j] < place:
+            j += 1
+        table.starts[table.count] = place
+        table.count += 1
+        if place < problem.low[j]:
+            place = problem.low[j]
+            continue
+        span = widest_cell(&problem.segments, place, min(problem.high[j], count - 1) - place, most)
+        exact &= span == 0
+        place += span + 1
+    table.starts[table.count] = count + 1
+    table.cells = <Cell*>run.take(table.count, sizeof(Cell))
+    return exact
+
+
+cdef int64_t widest_cell(const Segments* segments, int64_t place, int64_t room, double most) noexcept nogil:
+    """How many values a cell can leave out. Its width reaches to its neighbours, so that outliers stay in."""
+    cdef int64_t span = 0, further = 2
+    cdef double width
+    while further <= room:
+        width = segments.line.values[place + further] - segments.line.values[place - 1]
+        if not weight_between(segments, place, place + further) * width * (1 if segments.median else width) < most:
+            break
+        span, further = further, further + (further + 1) // 2
+    return span
+
+
+cdef int list_cells(const Problem* problem, Table* table, bint downward, Run run) except -1 nogil:
+    cdef Cell* cells = table.cells
+    cdef int64_t last = table.count - 1, i
+    for i in range(table.count):
+        if downward:
+            cells[i].entry, cells[i].exit = table.starts[last - i + 1] - 1, table.starts[last - i]
+        else:
+            cells[i].entry, cells[i].exit = table.starts[i], table.starts[i + 1] - 1
+    for i in range(last):
+        cells[i].onward = piece_of(&problem.segments, min(cells[i].exit, cells[i + 1].exit),
+                                   max(cells[i].exit, cells[i + 1].exit))
+    return run.check()
+
+
+cdef int64_t cell_of(const Table* table, int64_t place) noexcept nogil:
+    cdef int64_t low = 0, high = table.count - 1, middle
+    while low < high:
+        middle = (low + high + 1) // 2
+        if table.starts[middle] <= place:
+            low = middle
+        else:
+            high = middle - 1
+    return low
+
+
+cdef int forward(Problem* problem, Table* table, Run run) except -1 nogil:
+    """Fills the table, and puts the cuts on its cheapest path. Returns False instead if it would be too large."""
+    cdef Layer* layers = <Layer*>run.take(problem.k + 1, sizeof(Layer))
+    cdef int64_t entries = 0, cell = table.count - 1
+    cdef int j
+    for j in range(problem.k + 1):
+        layers[j] = Layer(cell_of(table, problem.low[j]), cell_of(table, problem.high[j]) + 1, NULL)
+        entries += layers[j].end - layers[j].first
+    if entries > 2 * MOST_TABLE_ENTRIES:
+        return False
+    table.layers = layers
+    layers[0].costs = <double*>run.take(entries, sizeof(double))
+    layers[0].costs[0] = 0
+    list_cells(problem, table, False, run)
+    for j in range(1, problem.k + 1):
+        layers[j].costs = layers[j - 1].costs + layers[j - 1].end - layers[j - 1].first
+        next_layer(&problem.segments, table.cells, &layers[j - 1], &layers[j], limit_of(problem))
+        if layers[j].end == layers[j].first:  # only if costs have underflowed
+            return False
+        run.check()
+    for j in range(problem.k - 1, 0, -1):
+        cell = best_step(&problem.segments, table.cells, &layers[j], cell)
+        problem.cuts[j] = (table.starts[cell] + table.starts[cell + 1] - 1) // 2
+    return True
+
+
+cdef int backward(Problem* problem, Table* table, Run run) except -1 nogil:
+    """Comes from the other end, and narrows each cut's range to the cells that a good enough path goes through."""
+    cdef double* room = <double*>run.take(2 * table.count, sizeof(double))
+    cdef int64_t last = table.count - 1, first, end, i
+    cdef Layer before = Layer(0, 1, room), layer
+    cdef const Layer* ahead
+    cdef int j
+    room[0] = 0
+    list_cells(problem, table, True, run)
+    for j in range(problem.k - 1, 0, -1):
+        ahead = &table.layers[j]
+        layer = Layer(max(table.count - ahead.end, before.first), table.count - ahead.first,
+                      room + (problem.k - j) % 2 * table.count)
+        next_layer(&problem.segments, table.cells, &before, &layer, limit_of(problem))
+        first, end = layer.end, layer.first
+        for i in range(layer.first, layer.end):
+            if layer.costs[i - layer.first] + ahead.costs[last - i - ahead.first] <= limit_of(problem):
+                first, end = min(first, i), i + 1
+        if first >= end:  # likewise
+            break
+        before = Layer(first, end, layer.costs + first - layer.first)
+        problem.low[j] = max(problem.low[j], table.cells[end - 1].exit)
+        problem.high[j] = min(problem.high[j], table.cells[first].entry)
+        run.check()
+    for j in range(1, problem.k):
+        problem.low[j] = max(problem.low[j], problem.low[j - 1])
+    for j in range(problem.k - 1, 0, -1):
+        problem.high[j] = min(problem.high[j], problem.high[j + 1])
+    return 0

@@ -1,0 +1,120 @@
+"""Trial and error on one set of rows: change the best centers so far, descend, and keep the result if it is better."""
+
+cimport cython
+from libc.math cimport INFINITY
+
+from .bisect cimport grow, start_whole
+from .distance cimport inertia_of
+from .hartigan cimport move_rows
+from .progress cimport tell
+from .seeding cimport seed_rows
+from .swaps cimport swapper_for
+from .tuning cimport (FREE_ROUND_GAIN, HARTIGAN_HOPE, REGROUPING_SWAPS, SETTLING_ITERATIONS,
+                      TINY_INPUT_ROWS)
+
+
+cdef Rounds rounds_for(Lloyd lloyd, int k, Effort effort):
+    cdef Rounds rounds = Rounds.__new__(Rounds)
+    rounds.effort, rounds.lloyd, rounds.centers, rounds.swapper = effort, lloyd, lloyd.centers, swapper_for(lloyd, k)
+    rounds.share = 1
+    lloyd.gain_momentum()
+    return rounds
+
+
+@cython.final
+@cython.no_gc
+cdef class Rounds:
+    cdef int begin(self, int32_t* labels) except -1 nogil:
+        """The centers are new, and already near the places where they will stay."""
+        self.lloyd.start(labels)
+        self.lloyd.assigner.regroup_at = 0
+        return 0
+
+    cdef int seed(self, int32_t* labels) except -1 nogil:
+        start_whole(self.swapper.splitter)
+        grow(self.swapper.splitter, 1)
+        return self.begin(labels)
+
+    cdef int improve(self, int64_t rounds, int most) except -1 nogil:
+        """Rounds of swaps, at first `most` at a time; with 0, only those that are sure to pay."""
+        cdef double best = descend(self, self.effort.descent, INFINITY), inertia
+        cdef bint tiny = self.centers.rows.n <= TINY_INPUT_ROWS, failed = False
+        cdef int64_t failures = 0, patience = min(self.effort.patience, <int64_t>self.centers.k)
+        cdef int made = 1
+        self.swapper.keep()
+        while rounds > 0 and best > 0 and (tiny or failures < patience) and self.centers.k > 1:
+            if not failed and report(self, best):
+                break
+            if tiny and failures:
+                gamble(self, failures)
+            else:
+                if not failed:
+                    self.swapper.study()
+                made = self.swapper.swap(most, failures * failures)
+                if made == 0 and not tiny:
+                    break
+                if made * REGROUPING_SWAPS > self.centers.k:
+                    self.lloyd.assigner.regroup_at = self.lloyd.assigner.sweeps
+            inertia = descend(self, self.effort.descent, best)
+            rounds -= not inertia < best * (1 - FREE_ROUND_GAIN)
+            failed = not inertia < best * (1 - 1e-12)
+            if failed:
+                failures += made <= 1
+                most = made // 2 or min(most, 1)
+            else:
+                best, failures = inertia, 0
+                self.swapper.keep()
+        return go_back(self) if failed else 0
+
+    cdef int polish(self, bint settle) except -1 nogil:
+        """Shakes the centers, if the effort allows it. To `settle` is to descend until no label changes."""
+        cdef Pace pace = self.effort.descent
+        cdef double best
+        pace.iterations, pace.least_gain = SETTLING_ITERATIONS, 0
+        if self.effort.shake.iterations and self.centers.k > 1 and self.centers.rows.n > TINY_INPUT_ROWS:
+            best = descend(self, self.effort.descent, INFINITY)
+            self.swapper.keep()
+            self.lloyd.descend(self.effort.shake)
+            if not descend(self, self.effort.descent, best) < best:
+                go_back(self)
+        if settle and (self.centers.rows.n > TINY_INPUT_ROWS or self.lloyd.assigner.sweeps == 0):
+            descend(self, pace, INFINITY)
+        return 0
+
+
+cdef int gamble(Rounds rounds, int64_t failures) except -1 nogil:
+    """Where rounds are cheap, chance finds optima that no likely swap leads to. The three kinds take turns."""
+    if failures % 4 == 0:
+        seed_rows(rounds.centers)
+        return rounds.begin(rounds.lloyd.assigner.labels)
+    rounds.swapper.restore()
+    return rounds.swapper.jiggle() if failures % 2 else rounds.swapper.relocate()
+
+
+cdef int go_back(Rounds rounds) except -1 nogil:
+    rounds.swapper.restore()
+    rounds.lloyd.assign()
+    return 0
+
+
+cdef double descend(Rounds rounds, Pace pace, double best) except -1 nogil:
+    """Returns the inertia of the labels, with each center in the middle of its cluster."""
+    cdef int64_t n = rounds.centers.rows.n, k = rounds.centers.k
+    if n <= TINY_INPUT_ROWS:
+        pace = Pace(momentum=0, iterations=SETTLING_ITERATIONS, least_gain=0)
+    rounds.lloyd.descend(pace)
+    cdef double inertia = inertia_of(rounds.centers.rows, &rounds.centers.points, rounds.lloyd.assigner.labels)
+    if (pace.least_gain == 0 and <double>n * k * rounds.centers.rows.d <= rounds.effort.hartigan_work
+            and inertia != best and inertia < best * (1 + HARTIGAN_HOPE * k / n)
+            and not rounds.centers.rows.metric.manhattan and not rounds.centers.rows.metric.unit
+            and move_rows(rounds.lloyd)):
+        return inertia_of(rounds.centers.rows, &rounds.centers.points, rounds.lloyd.assigner.labels)
+    return inertia
+
+
+cdef int report(Rounds rounds, double inertia) except -1 nogil:
+    """Returns whether a listener wants the fit to end."""
+    if rounds.listener is not None:
+        rounds.reports += 1
+        rounds.called_off = tell(rounds.listener, b"search", rounds.reports, inertia * rounds.share, 0, rounds.centers)
+    return rounds.called_off

@@ -1,0 +1,210 @@
+"""Cutting a cluster in two, by a few iterations of two-means on some of its members.
+
+Splits are only proposals, which Lloyd's algorithm then refines, so they use plain sums and means under every metric.
+One thread works through a cluster, in a fixed order, which keeps the bits the same.
+"""
+
+cimport cython
+from libc.math cimport isfinite, ldexp
+from libc.string cimport memcpy, memset
+
+from .centers cimport center_at, normalize
+from .distance cimport between, measure
+from .kernels cimport KM_BATCH, km_batch, km_points, km_sums
+from .members cimport list_members, pick_members
+from .rows cimport unit_weight, weight_of
+from .run cimport Allocation, scramble, unit_interval
+from .tuning cimport FAR_ROW, SPLIT_ITERATIONS, SPLIT_ROWS
+
+cdef enum:
+    POINTS = 5  # of scratch: two poles, two sums and a mean
+    HEADROOM = 70  # binary digits, so that sums of the largest values do not overflow
+
+
+cdef Splitter splitter_for(Centers centers):
+    cdef Splitter splitter = Splitter.__new__(Splitter)
+    splitter.rows, splitter.centers = centers.rows, centers
+    return splitter
+
+
+@cython.final
+@cython.no_gc
+cdef class Splitter:
+    cdef int allocate(self, int64_t most_members) except -1 nogil:
+        cdef int thread
+        self.members = <int64_t*>self.rows.run.take(most_members, sizeof(int64_t))
+        self.splits = <Split*>self.rows.run.take(self.centers.k, sizeof(Split))
+        self.spans = <double*>self.rows.run.zeros(self.centers.k * self.rows.stride, sizeof(double))
+        self.scratch = <double**>self.rows.run.take(self.rows.run.threads, sizeof(double*))
+        for thread in range(self.rows.run.threads):
+            self.scratch[thread] = <double*>self.rows.run.take(POINTS * self.rows.stride, sizeof(double))
+        return 0
+
+    cdef int recall(self, Tally tally, const int32_t* labels) except -1 nogil:
+        """Takes the clusters' members from a labelling."""
+        cdef Allocation* mark = self.rows.run.mark()
+        cdef int64_t* starts = <int64_t*>self.rows.run.take(tally.k + 1, sizeof(int64_t))
+        cdef int c
+        list_members(tally, labels, False, starts, self.members)
+        for c in range(tally.k):
+            self.splits[c] = Split(starts[c], starts[c + 1] - starts[c], 0, 0)
+        self.rows.run.release(mark)
+        return 0
+
+    cdef void study(self, int cluster, uint64_t seed, bint recenter, int thread) noexcept nogil:
+        """Finds a split. With `recenter`, the center first moves to the mean of some members."""
+        cdef Split* split = &self.splits[cluster]
+        cdef int64_t stride = self.rows.stride, step = 1 + split.count // SPLIT_ROWS, j
+        cdef double* center = center_at(self.centers, cluster)
+        cdef double* poles = self.scratch[thread]
+        cdef double* mean = poles + 4 * stride
+        cdef double weights[2]
+        cdef double remoteness = 0
+        cdef int _done
+        split.gain = 0
+        memcpy(poles, center, stride * sizeof(double))
+        if recenter or self.rows.metric.unit:
+            halve(self, split, step, False, thread, weights)
+        if recenter:
+            self.centers.place(cluster, poles)
+        memcpy(mean, poles, stride * sizeof(double))
+        cdef int64_t row = draw_member(self, cluster, scramble(seed + cluster), thread, &remoteness)
+        if row < 0:
+            return
+        # Through the mean, across the way to the row that was drawn.
+        self.rows.read(thread, row, poles)
+        for j in range(stride):
+            poles[stride + j] = mean[j] - (poles[j] - mean[j])
+        for _done in range(SPLIT_ITERATIONS):
+            if not halve(self, split, step, True, thread, weights):
+                break
+        else:
+            consider(self, cluster, weights, poles)
+        # Or that row, and any like it, against the rest. Such a group may be too small for `step` to meet.
+        if remoteness > FAR_ROW or split.gain == 0:
+            self.rows.read(thread, row, poles)
+            memcpy(poles + stride, center, stride * sizeof(double))
+            if halve(self, split, 1, True, thread, weights):
+                consider(self, cluster, weights, poles)
+
+    cdef void half(self, int cluster, const double* center, int which, double* point) noexcept nogil:
+        """The middle of half 0 or 1."""
+        cdef double along = 1 - which - self.splits[cluster].share
+        cdef int64_t j
+        for j in range(self.rows.stride):
+            point[j] = center[j] + along * self.spans[cluster * self.rows.stride + j]
+
+    cdef void divide(self, int cluster, int other, int64_t* spare, int thread) noexcept nogil:
+        """Carries a split out: the second half becomes cluster `other`. `spare` is as long as `members`."""
+        cdef Split* split = &self.splits[cluster]
+        cdef int64_t* members = self.members + split.start
+        cdef double* poles = self.scratch[thread]
+        cdef int32_t side[KM_BATCH]
+        cdef int32_t picks[KM_BATCH]
+        cdef int64_t done = 0, kept = 0, size, i
+        spare += split.start
+        self.half(cluster, center_at(self.centers, cluster), 0, poles)
+        self.half(cluster, center_at(self.centers, cluster), 1, poles + self.rows.stride)
+        while done < split.count:
+            size = pick_members(self.rows, members + done, split.count - done, 1, picks)
+            take_sides(self.rows, self.rows.fetch(thread, members[done], picks, size), poles, side)
+            for i in range(size):
+                members[kept] = spare[done + i - kept] = members[done + i]
+                kept += 1 - side[i]
+            done += size
+        memcpy(members + kept, spare, (split.count - kept) * sizeof(int64_t))
+        self.splits[other] = Split(split.start + kept, split.count - kept, 0, 0)
+        split.count, split.gain = kept, 0
+        self.centers.place(cluster, poles)
+        self.centers.place(other, poles + self.rows.stride)
+
+
+cdef int64_t draw_member(Splitter splitter, int cluster, uint64_t seed, int thread, double* remoteness) noexcept nogil:
+    """A member, by its share of the cost, or -1. `remoteness` gets its raw distance over the typical one."""
+    cdef km_points center = splitter.rows.points(center_at(splitter.centers, cluster))
+    cdef const int64_t* members = splitter.members + splitter.splits[cluster].start
+    cdef int64_t count = splitter.splits[cluster].count, done = 0, drawn = -1, size, i
+    cdef double raw[KM_BATCH]
+    cdef int32_t picks[KM_BATCH]
+    cdef double total = 0, weights = 0, ticket = 0, drawn_raw = 0, unit = unit_weight(splitter.rows), weight
+    while count > 1 and done < count:
+        size = pick_members(splitter.rows, members + done, count - done, 1, picks)
+        measure(splitter.rows, splitter.rows.fetch(thread, members[done], picks, size), &center, NULL, NULL, size, raw)
+        for i in range(size):
+            weight = weight_of(splitter.rows, members[done + i]) * unit
+            total, weights = total + weight * raw[i], weights + weight
+            if total > ticket:  # a row holds its place until the total has grown by a random factor
+                seed = scramble(seed + 1)
+                drawn, drawn_raw, ticket = members[done + i], raw[i], total / (1 - unit_interval(seed))
+        done += size
+    remoteness[0] = drawn_raw * weights / total if drawn >= 0 else 0
+    return drawn
+
+
+cdef void take_sides(Rows rows, const km_batch* batch, double* poles, int32_t* side) noexcept nogil:
+    cdef double raw[2][KM_BATCH]
+    cdef km_points pole
+    cdef int i
+    for i in range(2):
+        pole = rows.points(poles + i * rows.stride)
+        measure(rows, batch, &pole, NULL, NULL, batch.count, raw[i])
+    for i in range(batch.count):
+        side[i] = raw[1][i] < raw[0][i]
+
+
+cdef bint halve(Splitter splitter, const Split* split, int64_t step, bint sided, int thread,
+                double* weights) noexcept nogil:
+    """One iteration on every step-th member: moves the poles, and gives their weights. False if one has none.
+
+    Unless `sided`, all rows go to the first pole.
+    """
+    cdef const int64_t* members = splitter.members + split.start
+    cdef int64_t stride = splitter.rows.stride, done = 0, size, i
+    cdef double* poles = splitter.scratch[thread]
+    cdef double no_rounding = 0, unit = unit_weight(splitter.rows)
+    cdef bint weighted = splitter.rows.weight != NULL
+    cdef km_sums sums = km_sums(values=poles + 2 * stride, rounder=&no_rounding, locks=NULL, stride=stride, limbs=1,
+                                gain=ldexp(1, -HEADROOM if splitter.rows.digits.largest > 1 else 0))
+    cdef double factors[KM_BATCH]
+    cdef int32_t picks[KM_BATCH]
+    cdef int32_t side[KM_BATCH]
+    cdef int32_t nowhere[KM_BATCH]
+    cdef km_batch* batch
+    cdef double first = 0, second = 0
+    memset(sums.values, 0, 2 * stride * sizeof(double))
+    memset(nowhere, -1, min(split.count, <int64_t>KM_BATCH) * sizeof(int32_t))
+    while done < split.count:
+        size = pick_members(splitter.rows, members + done, split.count - done, step, picks)
+        batch = splitter.rows.fetch(thread, members[done], picks, size)
+        if sided:
+            take_sides(splitter.rows, batch, poles, side)
+        else:
+            memset(side, 0, size * sizeof(int32_t))
+        for i in range(size):
+            factors[i] = splitter.rows.weight[members[done] + picks[i]] * unit if weighted else 1
+            first, second = first + factors[i] * (1 - side[i]), second + factors[i] * side[i]
+        splitter.rows.run.kernels.transfer(batch, &factors[0] if weighted else NULL, nowhere, side, &sums)
+        done += size * step
+    for i in range(stride if first > 0 else 0):
+        poles[i] = sums.values[i] / first / sums.gain
+    for i in range(stride, 2 * stride if second > 0 else 0):
+        poles[i] = sums.values[i] / second / sums.gain
+    weights[0], weights[1] = first * step, second * step
+    return first > 0 and second > 0
+
+
+cdef void consider(Splitter splitter, int cluster, const double* weights, double* poles) noexcept nogil:
+    """Keeps the poles as the cluster's split, if they gain more than the one that it has."""
+    cdef int64_t stride = splitter.rows.stride, j
+    cdef Split* split = &splitter.splits[cluster]
+    cdef double* mean = poles + 2 * stride
+    cdef double share = weights[0] / (weights[0] + weights[1]), length = 1
+    if splitter.rows.metric.unit:  # centers have length 1, and the mean is shorter
+        for j in range(stride):
+            mean[j] = poles[stride + j] + share * (poles[j] - poles[stride + j])
+        length = max(normalize(splitter.rows, mean, mean), 0.25)
+    cdef double gain = ward(weights[0], weights[1], between(splitter.rows, poles, poles + stride)) / (length * length)
+    if isfinite(gain) and gain > split.gain:
+        split.gain, split.share = gain, share
+        for j in range(stride):
+            splitter.spans[cluster * stride + j] = (poles[j] - poles[stride + j]) / length

@@ -1,0 +1,39 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+
+from .centers cimport Centers
+from .offers cimport Offers
+from .tally cimport Tally
+
+
+# Nodes 0 to k - 1 are the clusters. Node k stands for the room that the limits leave.
+cdef struct Node:
+    int64_t quota  # the rows that a cluster is meant to have, within its limits
+    double distance
+    int previous
+    bint settled
+
+
+@cython.final
+@cython.no_gc
+cdef class Transport:
+    cdef Centers centers
+    cdef Tally tally
+    cdef Offers offers
+    cdef object limits
+    cdef const int64_t* least  # rows in each cluster
+    cdef const int64_t* most
+    cdef bint alike  # all clusters have the same limits
+    cdef int32_t* labels  # those that the tally knows
+    cdef Node* nodes
+    cdef double* prices
+    cdef int64_t surplus  # of the quotas over the rows
+    cdef int32_t* movers
+
+    cdef int allocate(self) except -1 nogil
+    cdef int match_sizes(self) except -1 nogil
+    cdef void restart(self, int32_t* labels) noexcept nogil
+    cdef int sweep(self) except -1 nogil
+
+
+cdef Transport transport_for(Centers centers, Tally tally, object limits)
