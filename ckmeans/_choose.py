@@ -45,7 +45,7 @@ class Choice:
             for (name, values), form in zip(self.scores.items(), forms, strict=True)
         ]
         columns = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
-        marks = ["", *("  <- best" * (k == self.k) for k in self.scores["k"])]
+        marks = ["", *("  <- best" if k == self.k else "" for k in self.scores["k"])]
         lines = ["  ".join(cells) + mark for *cells, mark in zip(*columns, marks, strict=True)]
         verdict = "The data has structure" if self.has_structure else "No clear structure"
         return "\n".join([*lines, f"{verdict}: rows without clusters reach a silhouette of {self.baseline:.3f}."])
@@ -110,7 +110,7 @@ def _fit_each(rows: Array, names: Names, ks: list[int], params: dict[str, Any]) 
 def _baseline(rows: Array, models: list[KMeans], rng: np.random.Generator) -> float:
     """The best silhouette, over the same ks, of a Gaussian and of a uniform cloud with the rows' mean and covariance."""
     metric, scale = models[0].metric, models[0].scale_
-    ks = [model.n_clusters for model in models]
+    ks = [model.n_clusters for model in models if model.n_clusters > 1]
     count = min(len(rows), max(REFERENCE_ROWS, 10 * ks[-1]))
     sample = rows[rng.choice(len(rows), min(len(rows), COVARIANCE_ROWS), replace=False)].astype(np.float64)
     if metric == "cosine":
@@ -126,5 +126,5 @@ def _baseline(rows: Array, models: list[KMeans], rng: np.random.Generator) -> fl
     params = {"metric": metric, "effort": "fast", "random_state": rng, "n_threads": models[0].n_threads}
     for cloud in (rng.standard_normal(shape), rng.uniform(-(3**0.5), 3**0.5, shape)):
         cloud = mean + cloud @ axes
-        best = max(best, np.nanmax(silhouettes(cloud, _fit_each(cloud, None, ks, params), rng)))
+        best = max(best, np.nan_to_num(silhouettes(cloud, _fit_each(cloud, None, ks, params), rng), nan=1).max())
     return float(best)

@@ -19,6 +19,7 @@ class Effort(TypedDict):
     most_rows: int  # or this many, if that is more
     rounds: float  # of swaps, if they are on all rows; a sample gets as many times more as it is smaller
     small_rounds: float  # times the extra rounds that inputs get if they are so small that a call's fixed costs count
+    free_gain: float  # a round that gains this share of the inertia is not counted
     final_rounds: int  # on all rows, after those on a sample
     patience: int  # single swaps that may fail in a row; no more than there are centers
     hartigan_work: float  # up to this many rows times columns times centers, single rows are moved too
@@ -40,6 +41,7 @@ EFFORTS = {
         most_rows=6000,
         rounds=0.1,
         small_rounds=0.2,
+        free_gain=0.01,
         final_rounds=0,
         patience=2,
         hartigan_work=1e4,
@@ -51,8 +53,9 @@ EFFORTS = {
         least_per_center=100,
         most_per_center=800,
         most_rows=10_000,
-        rounds=1,
+        rounds=1.5,
         small_rounds=1,
+        free_gain=0.003,
         final_rounds=0,
         patience=8,
         hartigan_work=1e5,
@@ -66,6 +69,7 @@ EFFORTS = {
         most_rows=20_000,
         rounds=16,
         small_rounds=10,
+        free_gain=0.001,
         final_rounds=2,
         patience=400,
         hartigan_work=1e6,

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ckmeans._kmeans import KMeans
     from ckmeans._types import Array
 
-SILHOUETTE_ROWS = 2000  # the work grows with the square of this; the estimate is then good to about 0.005
+SILHOUETTE_ROWS = 2000  # the work grows with the square of this; the estimate is then good to about 0.01
 ROWS_PER_CLUSTER = 8  # that the sample gets of even the smallest cluster, so that losing that cluster shows
 BLOCK = 2**21  # distances held at a time
 
@@ -23,7 +23,7 @@ def _distances(points: Array, others: Array, model: KMeans, metric: str) -> Arra
 
 
 def silhouettes(rows: Array, models: list[KMeans], rng: np.random.Generator) -> Array:
-    """In the models' metric. Exact up to ``SILHOUETTE_ROWS`` rows; beyond, from one weighted sample for all models."""
+    """In the models' metric. Exact up to twice ``SILHOUETTE_ROWS`` rows; beyond, from one weighted sample for all models."""
     counted = np.flatnonzero(rows.any(axis=1)) if models[0].metric == "cosine" else np.arange(len(rows))
     drawn, weights = _draw(models[-1].labels_[counted], rng)
     labels = np.array([model.labels_[counted[drawn]] for model in models])
@@ -45,7 +45,7 @@ def silhouettes(rows: Array, models: list[KMeans], rng: np.random.Generator) -> 
 
 def _draw(labels: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Rows from each cluster in proportion to its size, but at least a few, and how many rows each stands for."""
-    if len(labels) <= SILHOUETTE_ROWS:
+    if len(labels) <= 2 * SILHOUETTE_ROWS:
         return np.arange(len(labels)), np.ones(len(labels))
     sizes = np.bincount(labels)
     counts = np.minimum(sizes, np.maximum(sizes * SILHOUETTE_ROWS // len(labels), ROWS_PER_CLUSTER))

@@ -21,7 +21,7 @@ from .run cimport new_run, scramble
 from .search cimport search_for
 from .seeding cimport GIVEN, seeder_for
 from .transport cimport transport_for
-from .tuning cimport SMALL_INPUT_ROWS
+from .tuning cimport LIMITED_MOMENTUM, SMALL_INPUT_ROWS
 
 import numpy as np
 
@@ -66,7 +66,7 @@ cdef class Fit:
             self.seeder = seeder_for(self.centers, init)
         if limits is not None:
             self.lloyd.transport = transport_for(self.centers, self.lloyd.tally, limits)
-            self.lloyd.push = settings.effort.descent.momentum
+            self.lloyd.push = LIMITED_MOMENTUM
         if settings.batch_size:
             self.online = online_for(self.centers, k, settings.batch_size, settings.decay)
         else:

@@ -130,6 +130,8 @@ cdef extern from "kernels.h" nogil:
         int (*gains)(const double*, int64_t, int, const int32_t*, int, const double*, const double*, double, double*,
                      int32_t*) noexcept nogil
 
+        int (*relax)(const double*, double, double, double, const double*, int64_t, double*, int64_t*, int) noexcept nogil
+
         void (*expand)(const double*, const double*, int, int64_t, const km_points*, const double*, int, double*,
                        int64_t) noexcept nogil
 

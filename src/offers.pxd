@@ -20,6 +20,7 @@ cdef class Offers:
     cdef Centers centers
     cdef int32_t* labels
     cdef int64_t* sizes
+    cdef int64_t width  # of a list with a value for each cluster: padded, and at least one longer
     cdef double* cheapest  # from each cluster to each: at most what the cheapest move adds to the cost
     cdef Queue* queues
     cdef Entry* firsts  # each queue's first heap

@@ -1,8 +1,9 @@
 """For size limits: a labelling, and for each pair of clusters the row that is cheapest to move from one to the other."""
 
 cimport cython
-from libc.math cimport INFINITY, isfinite
-from libc.string cimport memcpy, memset
+from libc.math cimport INFINITY
+from libc.stdint cimport INT32_MAX
+from libc.string cimport memset
 
 from .centers cimport transpose_points
 from .distance cimport measure
@@ -21,19 +22,22 @@ cdef enum:
 @cython.no_gc
 cdef class Offers:
     cdef int allocate(self) except -1 nogil:
-        cdef int64_t k = self.centers.k, n = self.rows.n, width = round_up(k, KM_TILE)
+        cdef int64_t k = self.centers.k, n = self.rows.n, width = round_up(k + 1, KM_TILE), i
         cdef int thread
+        self.width = width
         self.labels = <int32_t*>self.rows.run.take(3 * n + k, sizeof(int32_t))
         self.after, self.before, self.heads = self.labels + n, self.labels + 2 * n, self.labels + 3 * n
         self.candidates = <Entry*>self.rows.run.take(n, sizeof(Entry))
         self.sizes = <int64_t*>self.rows.run.take(k, sizeof(int64_t))
-        self.cheapest = <double*>self.rows.run.take(k * k, sizeof(double))
+        self.cheapest = <double*>self.rows.run.take((k + 1) * width, sizeof(double))
+        for i in range((k + 1) * width):
+            self.cheapest[i] = INFINITY
         self.queues = <Queue*>self.rows.run.take(k * k, sizeof(Queue))
         self.firsts = <Entry*>self.rows.run.take(k * k, sizeof(Entry))
         self.columns = <double*>self.rows.run.take(width * self.rows.d, sizeof(double))
         self.scratch = <double**>self.rows.run.take(self.rows.run.threads, sizeof(double*))
         for thread in range(self.rows.run.threads):
-            self.scratch[thread] = <double*>self.rows.run.take(ROWS * (width + self.rows.stride), sizeof(double))
+            self.scratch[thread] = <double*>self.rows.run.zeros((ROWS + 3) * width + ROWS * self.rows.stride, sizeof(double))
         return 0
 
     cdef int open(self, const double* prices) except -1 nogil:
@@ -54,8 +58,8 @@ cdef class Offers:
 
     cdef int confirm(self, int source, int target) except -1 nogil:
         """Makes one entry of `cheapest` exact. Returns whether it was already."""
-        cdef int64_t pair = <int64_t>source * self.centers.k + target
-        cdef Queue* queue = &self.queues[pair]
+        cdef int64_t pair = source * self.width + target
+        cdef Queue* queue = &self.queues[<int64_t>source * self.centers.k + target]
         cdef double believed = self.cheapest[pair]
         while queue.size and self.labels[queue.heap[0].index] != source:
             pop(queue.heap, queue.size)
@@ -81,11 +85,8 @@ cdef class Offers:
         for other in range(k):
             queue, extra = &self.queues[<int64_t>target * k + other], weight * (raw[other] - raw[target])
             if extra < queue.limit and other != target:
-                if queue.size == queue.room:
-                    enlarge(self, queue, 2 * <int64_t>queue.room)
-                push(queue.heap, queue.size, Entry(extra, row))
-                queue.size += 1
-                self.cheapest[<int64_t>target * k + other] = min(self.cheapest[<int64_t>target * k + other], extra)
+                offer(queue, Entry(extra, row))
+                self.cheapest[target * self.width + other] = min(self.cheapest[target * self.width + other], extra)
         return 0
 
 
@@ -107,9 +108,9 @@ cdef inline int follow(Offers offers, int32_t* row, int most, int32_t* picks) no
 
 
 cdef double* measure_rows(Offers offers, int thread, const int32_t* picks, int count) noexcept nogil:
-    """The raw distances from some rows to all centers, each row's padded to a multiple of KM_TILE."""
-    cdef int64_t width = round_up(offers.centers.k, KM_TILE)
-    cdef double* raw = offers.scratch[thread]
+    """The raw distances from some rows to all centers, one row's `width` after another's."""
+    cdef int64_t width = offers.width
+    cdef double* raw = offers.scratch[thread] + 3 * width
     cdef km_points points = offers.rows.points(raw + ROWS * width)
     offers.rows.run.kernels.read(offers.rows.fetch(thread, 0, picks, count), points.values, points.stride)
     offers.rows.run.kernels.tabulate(offers.columns, offers.centers.k, offers.rows.d, &points, count, raw, width)
@@ -121,28 +122,33 @@ cdef void label_task(void* offers, int64_t index, int thread) noexcept nogil:
 
 
 cdef void label_rows(Offers offers, int64_t start, int64_t end, int thread) noexcept nogil:
-    """Between equal totals, the nearer center wins; a row of weight 0 has nothing else to go by."""
-    cdef const double* prices = offers.prices
+    cdef int64_t width = offers.width, k = offers.centers.k, c
+    cdef double* totals = offers.scratch[thread]
+    cdef double* prices = totals + 2 * width
     cdef const double* raw
     cdef int32_t picks[ROWS]
-    cdef double unit = unit_weight(offers.rows), weight, least, total, all_raw = 0
-    cdef int k = offers.centers.k, count, best, c, i
+    cdef double unit = unit_weight(offers.rows), weight
+    cdef int count, best, i
+    for c in range(width):
+        prices[c] = offers.prices[c] if c < k else INFINITY
     while start < end:
         count = min(min(<int>ROWS, offers.rows.capacity), end - start)
         for i in range(count):
             picks[i] = start + i
         raw = measure_rows(offers, thread, picks, count)
         for i in range(count):
-            weight, least, best = weight_of(offers.rows, start + i) * unit, INFINITY, 0
-            for c in range(k):
-                total, all_raw = weight * raw[c] + prices[c], all_raw + raw[c] * 1e-9
-                if total < least or (total == least and raw[c] < raw[best]):
-                    least, best = total, c
+            weight = weight_of(offers.rows, start + i) * unit
+            for c in range(width):
+                totals[c] = INFINITY
+            best = offers.rows.run.kernels.relax(raw, 0, weight, 0, prices, 0, totals, <int64_t*>totals + width, k)
+            if best < 0:
+                raise_flag(&offers.unmeasurable)
+                return
+            for c in range(k if weight == 0 else 0):  # such a row has only the distance to go by
+                best = c if totals[c] == totals[best] and raw[c] < raw[best] else best
             offers.labels[start + i] = best
-            raw += round_up(k, KM_TILE)
+            raw += width
         start += count
-    if not isfinite(all_raw):
-        raise_flag(&offers.unmeasurable)
 
 
 cdef void collect_task(void* offers, int64_t cluster, int thread) noexcept nogil:
@@ -151,34 +157,39 @@ cdef void collect_task(void* offers, int64_t cluster, int thread) noexcept nogil
 
 cdef void collect(Offers offers, int source, int thread) noexcept nogil:
     """Starts each of a cluster's queues with its one best row."""
-    cdef int64_t k = offers.centers.k, c
-    cdef Entry* best = offers.firsts + source * k
+    cdef int64_t width = offers.width, k = offers.centers.k, c
+    cdef double* least = offers.scratch[thread]
+    cdef int64_t* best = <int64_t*>least + width
+    cdef double* nothing = <double*>memset(least + 2 * width, 0, width * sizeof(double))
     cdef const double* raw
     cdef int32_t picks[ROWS]
     cdef int32_t row = offers.heads[source]
-    cdef double unit = unit_weight(offers.rows), weight, extra
+    cdef double unit = unit_weight(offers.rows)
     cdef int count, i
-    for c in range(k):
-        best[c] = Entry(INFINITY, -1)
-    while row >= 0 and not offers.rows.run.stop[0]:
+    for c in range(width):
+        least[c] = INFINITY
+    while row >= 0:
         count = follow(offers, &row, ROWS, picks)
         raw = measure_rows(offers, thread, picks, count)
         for i in range(count):
-            weight = weight_of(offers.rows, picks[i]) * unit
-            for c in range(k):
-                extra = weight * (raw[c] - raw[source])
-                if extra < best[c].key:
-                    best[c] = Entry(extra, picks[i])
-            raw += round_up(k, KM_TILE)
+            offers.rows.run.kernels.relax(raw, raw[source], weight_of(offers.rows, picks[i]) * unit, 0, nothing, picks[i],
+                                          least, best, k)
+            raw += width
     for c in range(k):
-        offers.queues[source * k + c] = Queue(best + c, best[c].index >= 0, 1, best[c].key)
-        offers.cheapest[source * k + c] = best[c].key
+        offers.firsts[source * k + c] = Entry(least[c], best[c])
+        offers.queues[source * k + c] = Queue(offers.firsts + source * k + c, least[c] < INFINITY, 1, least[c])
+        offers.cheapest[source * width + c] = least[c]
 
 
-cdef int enlarge(Offers offers, Queue* queue, int64_t room) except -1 nogil:
-    queue.room = min(room, <int64_t>2147483647)
-    queue.heap = <Entry*>memcpy(offers.rows.run.take(queue.room, sizeof(Entry)), queue.heap, queue.size * sizeof(Entry))
-    return 0
+cdef inline void offer(Queue* queue, Entry entry) noexcept nogil:
+    """A full queue keeps only its best, so that the many which are never asked stay small."""
+    if queue.size < queue.room:
+        push(queue.heap, queue.size, entry)
+        queue.size += 1
+        return
+    if entry.key < queue.heap[0].key:
+        queue.heap[0] = entry
+    queue.size, queue.limit = 1, queue.heap[0].key
 
 
 cdef int refill(Offers offers, Queue* queue, int source, int target) except -1 nogil:
@@ -198,10 +209,12 @@ cdef int refill(Offers offers, Queue* queue, int source, int target) except -1 n
         for i in range(batch.count):
             offers.candidates[found + i] = Entry(weight_of(offers.rows, picks[i]) * unit * (raw[1][i] - raw[0][i]), picks[i])
         found += batch.count
-    if queue.room < found:
-        enlarge(offers, queue, min(found, max(4 * <int64_t>queue.room, 8 + found // 64)))
+    cdef int64_t kept = min(found, max(2 * <int64_t>queue.room, 8 + found // 64))
+    if kept > queue.room:
+        queue.room = min(2 * kept, <int64_t>INT32_MAX)
+        queue.heap = <Entry*>offers.rows.run.take(queue.room, sizeof(Entry))
     heapify(offers.candidates, found)
-    queue.size = min(found, <int64_t>queue.room)
+    queue.size = kept
     for i in range(queue.size):  # in ascending order, which is a heap
         queue.heap[i] = pop(offers.candidates, found - i)
     queue.limit = queue.heap[queue.size - 1].key if queue.size < found else INFINITY

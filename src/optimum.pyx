@@ -12,7 +12,7 @@ from .layers cimport Cell, Layer, best_step, next_layer
 from .line cimport sort_column
 from .run cimport Allocation, Run
 from .segments cimport Segments, cost_between, index_segments, middle_of, piece_of, weight_between
-from .tuning cimport MOST_TABLE_ENTRIES
+from .tuning cimport MEDIAN_SLOWNESS, MOST_TABLE_ENTRIES
 
 cdef enum:
     COARSEST = 8  # cells in a cluster, at first
@@ -64,7 +64,7 @@ cdef int solve(Problem* problem, Run run) except -1 nogil:
     cdef Table table
     cdef bint exact
     # The last table has about 2 k sqrt(k count) entries, or all of them.
-    if min(<double>k * (count - k + 1), 2 * k * sqrt(<double>k * count)) > MOST_TABLE_ENTRIES:
+    if min(<double>k * (count - k + 1), 2 * k * sqrt(<double>k * count)) > most_entries(problem):
         return False
     index_segments(&problem.segments, run)
     problem.low = <int64_t*>run.take(3 * (k + 1), sizeof(int64_t))
@@ -85,6 +85,10 @@ cdef int solve(Problem* problem, Run run) except -1 nogil:
         run.release(mark)
         fineness = fineness * FINER if 2 * problem.bound >= before else COARSEST
     return True
+
+
+cdef inline double most_entries(const Problem* problem) noexcept nogil:
+    return MOST_TABLE_ENTRIES / (MEDIAN_SLOWNESS if problem.segments.median else 1)
 
 
 cdef void rate_cuts(Problem* problem) noexcept nogil:
@@ -168,7 +172,7 @@ cdef int forward(Problem* problem, Table* table, Run run) except -1 nogil:
     for j in range(problem.k + 1):
         layers[j] = Layer(cell_of(table, problem.low[j]), cell_of(table, problem.high[j]) + 1, NULL)
         entries += layers[j].end - layers[j].first
-    if entries > 2 * MOST_TABLE_ENTRIES:
+    if entries > 4 * most_entries(problem):
         return False
     table.layers = layers
     layers[0].costs = <double*>run.take(entries, sizeof(double))

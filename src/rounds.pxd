@@ -13,6 +13,7 @@ cdef struct Effort:
     int64_t most_rows
     double rounds
     double small_rounds
+    double free_gain
     int64_t final_rounds
     int64_t patience
     double hartigan_work

@@ -9,7 +9,7 @@ from .hartigan cimport move_rows
 from .progress cimport tell
 from .seeding cimport seed_rows
 from .swaps cimport swapper_for
-from .tuning cimport (FREE_ROUND_GAIN, HARTIGAN_HOPE, REGROUPING_SWAPS, SETTLING_ITERATIONS,
+from .tuning cimport (HARTIGAN_HOPE, REGROUPING_SWAPS, SETTLING_ITERATIONS,
                       TINY_INPUT_ROWS)
 
 
@@ -50,13 +50,15 @@ cdef class Rounds:
             else:
                 if not failed:
                     self.swapper.study()
-                made = self.swapper.swap(most, failures * failures)
+                    made = self.swapper.swap(0, 0)
+                if failed or not self.swapper.promise > self.effort.free_gain * best:  # or a guess could spoil them
+                    made = self.swapper.swap(most, failures * failures)
                 if made == 0 and not tiny:
                     break
                 if made * REGROUPING_SWAPS > self.centers.k:
                     self.lloyd.assigner.regroup_at = self.lloyd.assigner.sweeps
             inertia = descend(self, self.effort.descent, best)
-            rounds -= not inertia < best * (1 - FREE_ROUND_GAIN)
+            rounds -= not inertia < best * (1 - self.effort.free_gain)
             failed = not inertia < best * (1 - 1e-12)
             if failed:
                 failures += made <= 1
@@ -77,7 +79,7 @@ cdef class Rounds:
             self.lloyd.descend(self.effort.shake)
             if not descend(self, self.effort.descent, best) < best:
                 go_back(self)
-        if settle and (self.centers.rows.n > TINY_INPUT_ROWS or self.lloyd.assigner.sweeps == 0):
+        if settle and self.centers.rows.n > TINY_INPUT_ROWS:
             descend(self, pace, INFINITY)
         return 0
 

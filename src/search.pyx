@@ -93,8 +93,6 @@ cdef int on_sample(Search search, Rounds rounds, Centers centers) except -1 nogi
     rounds.lloyd.allocate()
     rounds.swapper.allocate()
     explore(search, rounds, labels)
-    if rounds.lloyd.assigner.sweeps == 0:
-        rounds.improve(0, 0)
 
     search.spare = cost_of(centers.rows.metric, rounds.swapper.price_mergers()) * rounds.share
     measure_labelled(rounds.centers.rows, &rounds.centers.points, labels, raw)
@@ -119,7 +117,9 @@ cdef int explore(Search search, Rounds rounds, int32_t* labels) except -1 nogil:
     else:
         extend(search.known, rounds, rounds.swapper.splitter, labels)
         count /= 2  # the earlier fit has done the rest
-    return rounds.improve(<int64_t>count, 1 + k // FIRST_SWAPS) if count >= 1 else 0
+    if count < 1 and rounds is search.whole and n > SMALL_INPUT_ROWS:
+        return 0
+    return rounds.improve(max(<int64_t>count, 1), 1 + k // FIRST_SWAPS)
 
 
 cdef int extend(Rows known, Rounds rounds, Splitter splitter, int32_t* labels) except -1 nogil:

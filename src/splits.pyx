@@ -5,7 +5,7 @@ One thread works through a cluster, in a fixed order, which keeps the bits the s
 """
 
 cimport cython
-from libc.math cimport isfinite, ldexp
+from libc.math cimport isfinite, ldexp, sqrt
 from libc.string cimport memcpy, memset
 
 from .centers cimport center_at, normalize
@@ -59,7 +59,7 @@ cdef class Splitter:
         cdef double* poles = self.scratch[thread]
         cdef double* mean = poles + 4 * stride
         cdef double weights[2]
-        cdef double remoteness = 0
+        cdef int64_t far = -1
         cdef int _done
         split.gain = 0
         memcpy(poles, center, stride * sizeof(double))
@@ -68,7 +68,7 @@ cdef class Splitter:
         if recenter:
             self.centers.place(cluster, poles)
         memcpy(mean, poles, stride * sizeof(double))
-        cdef int64_t row = draw_member(self, cluster, scramble(seed + cluster), thread, &remoteness)
+        cdef int64_t row = draw_member(self, cluster, scramble(seed + cluster), thread, &far)
         if row < 0:
             return
         # Through the mean, across the way to the row that was drawn.
@@ -80,9 +80,9 @@ cdef class Splitter:
                 break
         else:
             consider(self, cluster, weights, poles)
-        # Or that row, and any like it, against the rest. Such a group may be too small for `step` to meet.
-        if remoteness > FAR_ROW or split.gain == 0:
-            self.rows.read(thread, row, poles)
+        # Or a far row, and any like it, against the rest. Such a group may be too small for `step` to meet.
+        if far >= 0 or split.gain == 0:
+            self.rows.read(thread, far if far >= 0 else row, poles)
             memcpy(poles + stride, center, stride * sizeof(double))
             if halve(self, split, 1, True, thread, weights):
                 consider(self, cluster, weights, poles)
@@ -119,14 +119,14 @@ cdef class Splitter:
         self.centers.place(other, poles + self.rows.stride)
 
 
-cdef int64_t draw_member(Splitter splitter, int cluster, uint64_t seed, int thread, double* remoteness) noexcept nogil:
-    """A member, by its share of the cost, or -1. `remoteness` gets its raw distance over the typical one."""
+cdef int64_t draw_member(Splitter splitter, int cluster, uint64_t seed, int thread, int64_t* far) noexcept nogil:
+    """A member, by its share of the cost, or -1. `far` gets that one if it is a far row, or else the farthest if that is."""
     cdef km_points center = splitter.rows.points(center_at(splitter.centers, cluster))
     cdef const int64_t* members = splitter.members + splitter.splits[cluster].start
-    cdef int64_t count = splitter.splits[cluster].count, done = 0, drawn = -1, size, i
+    cdef int64_t count = splitter.splits[cluster].count, done = 0, drawn = -1, farthest = -1, size, i
     cdef double raw[KM_BATCH]
     cdef int32_t picks[KM_BATCH]
-    cdef double total = 0, weights = 0, ticket = 0, drawn_raw = 0, unit = unit_weight(splitter.rows), weight
+    cdef double total = 0, weights = 0, ticket = 0, drawn_raw = 0, most_raw = 0, unit = unit_weight(splitter.rows), weight
     while count > 1 and done < count:
         size = pick_members(splitter.rows, members + done, count - done, 1, picks)
         measure(splitter.rows, splitter.rows.fetch(thread, members[done], picks, size), &center, NULL, NULL, size, raw)
@@ -136,8 +136,12 @@ cdef int64_t draw_member(Splitter splitter, int cluster, uint64_t seed, int thre
             if total > ticket:  # a row holds its place until the total has grown by a random factor
                 seed = scramble(seed + 1)
                 drawn, drawn_raw, ticket = members[done + i], raw[i], total / (1 - unit_interval(seed))
+            if raw[i] > most_raw:
+                farthest, most_raw = members[done + i], raw[i]
         done += size
-    remoteness[0] = drawn_raw * weights / total if drawn >= 0 else 0
+    total *= 1 + FAR_ROW / sqrt(splitter.rows.d)
+    if most_raw * weights > total:
+        far[0] = drawn if drawn_raw * weights > total else farthest
     return drawn
 
 

@@ -21,6 +21,7 @@ cdef class Swapper:
     cdef double* gaps  # the raw distances to them
     cdef int32_t* partner  # the neighbour with which a cluster merges most cheaply
     cdef double* costs  # of that merger
+    cdef double promise  # what the last swaps should take off the inertia, before any descent
     cdef Entry* order
     cdef char* roles
 

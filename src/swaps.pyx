@@ -9,6 +9,7 @@ from .assign cimport RANKING, assigner_for
 from .bisect cimport study_all
 from .centers cimport center_at
 from .kernels cimport KM_TILE, batch_of, ceil_div, km_batch
+from .metric cimport cost_of
 from .ordering cimport sort_entries
 from .rows cimport unit_weight
 from .splits cimport Split, splitter_for, ward
@@ -113,6 +114,7 @@ cdef class Swapper:
         cdef int k = self.centers.k, count = 0, next_split = 0, merged, split, i, c
         cdef Entry* mergers = self.order
         cdef Entry* splits = self.order + k
+        cdef double gain = 0
         self.restore()
         memset(self.roles, FREE, k)
         for c in range(k):
@@ -132,7 +134,9 @@ cdef class Swapper:
             if count >= most and not (noise == 0 and self.splitter.splits[split].gain > self.costs[merged]):
                 break
             exchange(self, merged, split)
+            gain += self.splitter.splits[split].gain - self.costs[merged]
             count += 1
+        self.promise = cost_of(self.centers.rows.metric, gain) / unit_weight(self.centers.rows)
         return count
 
 

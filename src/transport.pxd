@@ -9,9 +9,8 @@ from .tally cimport Tally
 # Nodes 0 to k - 1 are the clusters. Node k stands for the room that the limits leave.
 cdef struct Node:
     int64_t quota  # the rows that a cluster is meant to have, within its limits
-    double distance
-    int previous
-    bint settled
+    double distance  # from a node with an excess
+    double step  # the cost of the last move on that way
 
 
 @cython.final
@@ -28,7 +27,12 @@ cdef class Transport:
     cdef Node* nodes
     cdef double* prices
     cdef int64_t surplus  # of the quotas over the rows
-    cdef int32_t* movers
+
+    # Dijkstra's algorithm. For a settled node, the first two are infinite.
+    cdef double* open_prices
+    cdef double* tentative
+    cdef int64_t* previous
+    cdef int32_t* settled  # in order
 
     cdef int allocate(self) except -1 nogil
     cdef int match_sizes(self) except -1 nogil

@@ -1,8 +1,8 @@
 """The cheapest labels that keep each cluster's size within limits, by successive shortest paths between the clusters.
 
 Each cluster has a price, and each row is always where its cost plus the price is least; that makes the labels the
-cheapest ones with their sizes. One row at a time goes from an overfull cluster along the cheapest chain of moves to one
-that is short, and the prices follow. They carry over to the next sweep, which leaves it few rows to move.
+cheapest ones with their sizes. Rows go from overfull clusters along the cheapest chains of moves to those that are
+short, and the prices follow. They carry over to the next sweep, which leaves it few rows to move.
 """
 
 cimport cython
@@ -39,10 +39,16 @@ cdef Transport transport_for(Centers centers, Tally tally, object limits):
 @cython.no_gc
 cdef class Transport:
     cdef int allocate(self) except -1 nogil:
-        self.nodes = <Node*>self.centers.rows.run.zeros(self.centers.k + 1, sizeof(Node))
-        self.prices = <double*>self.centers.rows.run.take(self.centers.k + 1, sizeof(double))
-        self.movers = <int32_t*>self.centers.rows.run.take(self.centers.k + 1, sizeof(int32_t))
-        return self.offers.allocate()
+        self.offers.allocate()
+        cdef int64_t width = self.offers.width, node
+        self.nodes = <Node*>self.centers.rows.run.zeros(width, sizeof(Node))
+        self.prices = <double*>self.centers.rows.run.take(3 * width, sizeof(double))
+        self.open_prices, self.tentative = self.prices + width, self.prices + 2 * width
+        self.previous = <int64_t*>self.centers.rows.run.zeros(width, sizeof(int64_t))
+        self.settled = <int32_t*>self.centers.rows.run.take(width, sizeof(int32_t))
+        for node in range(3 * width):
+            self.prices[node] = INFINITY
+        return 0
 
     cdef int match_sizes(self) except -1 nogil:
         """Renumbers the centers so that the larger of the tally's clusters get the larger limits."""
@@ -64,18 +70,18 @@ cdef class Transport:
     cdef void restart(self, int32_t* labels) noexcept nogil:
         self.labels = <int32_t*>memset(labels, -1, self.centers.rows.n * sizeof(int32_t))
         memset(self.prices, 0, (self.centers.k + 1) * sizeof(double))
+        memset(self.nodes, 0, self.centers.k * sizeof(Node))
+        self.surplus = -self.centers.rows.n
 
     cdef int sweep(self) except -1 nogil:
         """Brings the labels and the tally up to date with the centers."""
-        cdef int source
         self.centers.sort()
         review_prices(self)
         cdef Allocation* mark = self.centers.rows.run.mark()
         self.offers.open(self.prices)
         set_quotas(self)
-        for source in range(self.centers.k + 1):
-            while excess(self, source) > 0:
-                send(self, source)
+        while send(self, find_paths(self)):
+            pass
         self.centers.rows.run.release(mark)
         return self.centers.rows.run.spread(record_task, <void*>self, ceil_div(self.centers.rows.n, ROWS_PER_TASK),
                                             4.0 * self.centers.rows.n)
@@ -99,80 +105,115 @@ cdef void set_quotas(Transport transport) noexcept nogil:
     cdef int64_t least, most
     cdef Node* node
     cdef int c
-    transport.surplus = -transport.centers.rows.n
     for c in range(transport.centers.k):
         node, least, most = &transport.nodes[c], transport.least[c], transport.most[c]
         if transport.prices[c] == 0 or least < node.quota < most:  # then they were equal, but for rounding
-            node.quota = clamp(transport.offers.sizes[c], least, most)
+            set_quota(transport, c, clamp(transport.offers.sizes[c], least, most))
         else:
-            node.quota = most if transport.prices[c] > 0 else least
-        transport.surplus += node.quota
+            set_quota(transport, c, most if transport.prices[c] > 0 else least)
+
+
+cdef void set_quota(Transport transport, int cluster, int64_t quota) noexcept nogil:
+    """A step from a cluster to node k raises its quota, and one back lowers it. Both are free while the limits allow."""
+    cdef int64_t k = transport.centers.k, width = transport.offers.width
+    transport.surplus += quota - transport.nodes[cluster].quota
+    transport.nodes[cluster].quota = quota
+    transport.offers.cheapest[cluster * width + k] = 0 if quota < transport.most[cluster] else INFINITY
+    transport.offers.cheapest[k * width + cluster] = 0 if quota > transport.least[cluster] else INFINITY
 
 
 cdef inline int64_t excess(Transport transport, int node) noexcept nogil:
     return transport.surplus if node == transport.centers.k else transport.offers.sizes[node] - transport.nodes[node].quota
 
 
-cdef int send(Transport transport, int source) except -1 nogil:
-    """Takes one off a node's excess; or only corrects the offers, if the path rested on one that is gone."""
-    cdef int k = transport.centers.k, end = find_path(transport, source), node = end, previous
-    cdef bint sound = True
-    while node != source:
-        previous = transport.nodes[node].previous
-        if node != k and previous != k:
-            sound &= transport.offers.confirm(previous, node)
-            transport.movers[node] = best_offer(transport.offers, previous, node)
-        node = previous
-    node = end
-    while sound and node != source:
-        previous = transport.nodes[node].previous
-        if node == k:
-            transport.nodes[previous].quota += 1
-            transport.surplus += 1
-        elif previous == k:
-            transport.nodes[node].quota -= 1
-            transport.surplus -= 1
-        else:
-            transport.offers.move(transport.movers[node], node)
-            transport.offers.confirm(previous, node)
-        node = previous
-    return transport.centers.rows.run.check()
+cdef int find_paths(Transport transport) except -1 nogil:
+    """Dijkstra's algorithm, from all nodes with an excess to all that are short. Returns how many nodes it settled.
+
+    It then raises the prices on the way until those paths are free.
+    """
+    cdef int k = transport.centers.k, count = 0, wanted = 0, at = -1, node
+    cdef double reached = 0
+    for node in range(k + 1):
+        transport.open_prices[node], transport.previous[node] = transport.prices[node], -1
+        transport.tentative[node] = -INFINITY if excess(transport, node) > 0 else INFINITY
+        at = node if excess(transport, node) > 0 else at
+        wanted += excess(transport, node) < 0
+    while wanted and at >= 0:
+        if transport.previous[at] >= 0 and not confirm(transport, transport.previous[at], at):
+            reconsider(transport, at, count)
+            at = relax_from(transport, transport.settled[0])
+            continue
+        reached = max(reached, transport.tentative[at])
+        transport.nodes[at].distance = reached
+        transport.nodes[at].step = step_between(transport, max(transport.previous[at], 0), at)
+        transport.tentative[at] = transport.open_prices[at] = INFINITY
+        transport.settled[count] = at
+        count, wanted = count + 1, wanted - (excess(transport, at) < 0)
+        at = relax_from(transport, at)
+    for node in range(count):
+        transport.prices[transport.settled[node]] += reached - transport.nodes[transport.settled[node]].distance
+    return count
 
 
-cdef int find_path(Transport transport, int source) except -1 nogil:
-    """Dijkstra's algorithm, to the nearest node that is short. Raises the prices on the way until the path is free."""
-    cdef int k = transport.centers.k, at = source, nearest, other
-    cdef Node* nodes = transport.nodes
-    cdef double* prices = transport.prices
-    cdef const double* cheapest
-    cdef double step, least
-    for other in range(k + 1):
-        nodes[other].distance, nodes[other].settled = INFINITY, False
-    nodes[source].distance = 0
-    while excess(transport, at) >= 0:
-        nodes[at].settled, nearest, least = True, -1, INFINITY
-        cheapest = transport.offers.cheapest + <int64_t>at * k
-        for other in range(k + 1):
-            if nodes[other].settled:
-                continue
-            if at == k:
-                step = 0 if nodes[other].quota > transport.least[other] else INFINITY
-            elif other == k:
-                step = 0 if nodes[at].quota < transport.most[at] else INFINITY
-            else:
-                step = cheapest[other]
-            step = nodes[at].distance + max(step + (prices[other] - prices[at]), 0)
-            if step < nodes[other].distance:
-                nodes[other].distance, nodes[other].previous = step, at
-            if nodes[other].distance < least or (nodes[other].distance == least and excess(transport, other) < 0):
-                nearest, least = other, nodes[other].distance
-        if least == INFINITY:
-            complain(transport.centers.rows)
-        at = nearest
-    for other in range(k + 1):
-        if nodes[other].settled:
-            prices[other] += nodes[at].distance - nodes[other].distance
-    return at
+cdef inline double step_between(Transport transport, int64_t source, int target) noexcept nogil:
+    return transport.offers.cheapest[source * transport.offers.width + target]
+
+
+cdef inline int confirm(Transport transport, int source, int target) except -1 nogil:
+    return source == transport.centers.k or target == transport.centers.k or transport.offers.confirm(source, target)
+
+
+cdef inline int relax_from(Transport transport, int node) noexcept nogil:
+    """Returns the nearest node that is not settled, or -1."""
+    return transport.centers.rows.run.kernels.relax(
+        transport.offers.cheapest + node * transport.offers.width, 0, 1,
+        transport.nodes[node].distance - transport.prices[node], transport.open_prices, node, transport.tentative,
+        transport.previous, transport.centers.k + 1)
+
+
+cdef int reconsider(Transport transport, int node, int count) except -1 nogil:
+    """The way to a node rested on a row that has since moved. Finds the best from the `count` settled nodes anew."""
+    cdef double distance
+    cdef int source, i
+    transport.tentative[node] = INFINITY
+    for i in range(count):
+        source = transport.settled[i]
+        distance = step_between(transport, source, node) + ((transport.nodes[source].distance - transport.prices[source])
+                                                            + transport.prices[node])
+        if distance < transport.tentative[node]:
+            transport.tentative[node], transport.previous[node] = distance, source
+    return 0
+
+
+cdef int send(Transport transport, int count) except -1 nogil:
+    """Moves rows along the paths to the nodes that are short, while those paths stay free. Returns whether any moved."""
+    cdef int k = transport.centers.k, node, previous, i
+    cdef bint sent = False
+    for i in range(count):
+        while excess(transport, transport.settled[i]) < 0 and is_free(transport, transport.settled[i]):
+            node, sent = transport.settled[i], True
+            while transport.previous[node] >= 0:
+                previous = transport.previous[node]
+                if node == k:
+                    set_quota(transport, previous, transport.nodes[previous].quota + 1)
+                elif previous == k:
+                    set_quota(transport, node, transport.nodes[node].quota - 1)
+                else:
+                    transport.offers.move(best_offer(transport.offers, previous, node), node)
+                node = previous
+            transport.centers.rows.run.check()
+    if count and not sent:  # the limits can be met, so some cost is infinite
+        complain(transport.centers.rows)
+    return sent
+
+
+cdef int is_free(Transport transport, int node) except -1 nogil:
+    while transport.previous[node] >= 0:
+        confirm(transport, transport.previous[node], node)
+        if step_between(transport, transport.previous[node], node) > transport.nodes[node].step:
+            return False
+        node = transport.previous[node]
+    return excess(transport, node) > 0
 
 
 cdef void record_task(void* context, int64_t index, int thread) noexcept nogil:

@@ -49,6 +49,8 @@ cdef extern from *:
     const double SMALL_ROUNDS_CYCLES "7e4"
     # A sample is worth its copy if the rows are this many times more; it then also fits in 2 bytes a value.
     const int LEAST_SHRINKAGE "5"
+    # Size limits move centers far from where the search put them. With 0.85, real data ended 0.5% worse.
+    const double LIMITED_MOMENTUM "0.95"
     # A fit that is still going by then gets plain iterations, which are sure to settle.
     const int MOMENTUM_ITERATIONS "200"
     # Enough for the last splits of the start to see a cluster's shape.
@@ -56,7 +58,8 @@ cdef extern from *:
     # A split is found on at most this many rows, in this many iterations; Lloyd's algorithm does the rest.
     const int SPLIT_ROWS "256"
     const int SPLIT_ITERATIONS "3"
-    # A row at this many times its cluster's mean raw distance may belong to a group of its own.
+    # Raw distances in a round cluster vary by about 1.4 / sqrt(d) of their mean. A row with this in place of the 1.4 may
+    # belong to a group of its own.
     const double FAR_ROW "16"
     # Halves gain about a third of what their whole did, so splits down to this share of the best would come first anyway.
     const double SPLIT_TOGETHER "0.5"
@@ -64,8 +67,6 @@ cdef extern from *:
     const int NEIGHBORS "4"
     # The first round swaps one center in this many. A round that fails halves that.
     const int FIRST_SWAPS "10"
-    # A round that gains this share of the inertia is not counted: plain clusters are still being found.
-    const double FREE_ROUND_GAIN "0.01"
     # So many swaps, as one for this many centers, spoil the groups of the group screen. This one costs only time.
     const int REGROUPING_SWAPS "32"
     # The share of the way to a random member that each center goes, to reach an optimum a few rows away.
@@ -78,5 +79,7 @@ cdef extern from *:
     const double HARTIGAN_HOPE "2.0"
     # Each pass moves fewer rows, and seldom any after the fifth.
     const int HARTIGAN_PASSES "20"
-    # The exact optimum for one column takes about a second, ten times the search, when its last table has this many.
+    # The exact optimum for one column takes a few seconds, ten times the search, when its last table has this many.
     const double MOST_TABLE_ENTRIES "8e6"
+    # About its median, a run's cost cannot be carried on from its neighbour's, so an entry takes this many times as long.
+    const double MEDIAN_SLOWNESS "12"

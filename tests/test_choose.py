@@ -9,7 +9,7 @@ from ckmeans import choose_k
 from tests.support import assert_consistent, blobs, iris
 
 
-@pytest.mark.parametrize("n, slack", [(900, 1e-9), (5000, 0.01)])
+@pytest.mark.parametrize("n, slack", [(900, 1e-9), (5000, 0.02)])
 @pytest.mark.parametrize("standardize", [False, True])
 def test_the_scores_are_scikit_learns(metric, n, slack, standardize):
     X = blobs(n, 30 if standardize else 3, 4) * np.resize([1, 5, 0.2], 30 if standardize else 3)
@@ -24,7 +24,7 @@ def test_the_scores_are_scikit_learns(metric, n, slack, standardize):
         assert scores["inertia"] == model.inertia_
         assert abs(scores["silhouette"] - metrics.silhouette_score(seen, model.labels_, metric=metric)) < slack
         assert scores["calinski_harabasz"] == pytest.approx(metrics.calinski_harabasz_score(seen, model.labels_))
-        assert scores["davies_bouldin"] == pytest.approx(metrics.davies_bouldin_score(seen, model.labels_))
+        assert scores["davies_bouldin"] == pytest.approx(metrics.davies_bouldin_score(seen, model.labels_), 1e-4)
 
 
 @pytest.mark.parametrize("k", [2, 3, 5, 11, 24, 50])

@@ -91,7 +91,6 @@ def test_extreme_scales(factor):
 
 def test_the_search_takes_over_where_the_table_would_be_too_large():
     X = np.random.default_rng(0).random((40_000, 1))
-    first, second = (KMeans(3000, effort="fast", random_state=seed).fit(X) for seed in range(2))
-    assert first.inertia_ != second.inertia_
-    assert first.inertia_ < len(X) / 12 / 3000**2
+    first, second = (KMeans(3000, effort=effort, random_state=0).fit(X) for effort in ("fast", "balanced"))
+    assert second.inertia_ < first.inertia_ < len(X) / 12 / 3000**2
     assert np.all(np.diff(first.cluster_centers_[:, 0]) > 0)

@@ -160,6 +160,10 @@ typedef struct {
     int (*gains)(const double *offered, int64_t pitch, int trials, const int32_t *rows, int count, const double *mass,
                  const double *weight, double whole, double *savings, int32_t *listed);
 
+    /* prices.h */
+    int (*relax)(const double *value, double less, double weight, double base, const double *price, int64_t name,
+                 double *least, int64_t *source, int count);
+
     /* products.h */
     void (*expand)(const double *columns, const double *center_norm, int k, int64_t d, const km_points *,
                    const double *norm, int n_points, double *out, int64_t out_stride);

@@ -28,6 +28,7 @@ PRAGMA(GCC target(KM_FEATURES))
 
 #include "bounds.h"
 #include "lists.h"
+#include "prices.h"
 #include "products.h"
 #include "seeding.h"
 #include "tile_screen.h"
@@ -59,6 +60,7 @@ const km_kernels KM_TABLE = {
     .total = total,
     .beyond = beyond,
     .gains = gains,
+    .relax = relax,
     .expand = expand,
     .floors = floors,
     .closest = closest,
