@@ -111,6 +111,9 @@ JOBS = {
     ),
     "one-row": Job("predict", {"ckmeans": small.predict_ckmeans, "faiss": small.predict_faiss}, ("1000x16k16",)),
     "iris": Job("a fit from k-means++", {"ckmeans": small.fit_ckmeans, "OpenCV": small.fit_opencv}, ("iris",)),
+    "iris-default": Job(
+        "a fit with only k given", _estimators(quality.estimator, "scikit-learn"), ("iris",), seeded=True
+    ),
     "loop": Job(
         "1,000 data sets of 500 rows, one after another",
         {"ckmeans": partial(small.in_a_loop, small.fit_ckmeans), "OpenCV": partial(small.in_a_loop, small.fit_opencv)},

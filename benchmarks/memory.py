@@ -22,7 +22,8 @@ def resident(field: str) -> int:
 
 def one_fit(workload: str, fit: str) -> None:
     X, k = load(workload)
-    model = ckmeans.KMeans(k, **{"init": starting_centers(X, k), "max_iter": 3, "random_state": 0} | FITS[fit])
+    start = starting_centers(X, k) + 1e-3  # cosine refuses a zero center
+    model = ckmeans.KMeans(k, **{"init": start, "max_iter": 3, "random_state": 0} | FITS[fit])
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of loading
     before = resident("VmRSS")
     model.fit(X)

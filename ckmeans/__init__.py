@@ -24,7 +24,19 @@ from ckmeans._version import __version__
 if TYPE_CHECKING:
     from ckmeans._types import Path
 
-__all__ = ["BalancedKMeans", "Choice", "KMeans", "MiniBatchKMeans", "OnlineKMeans", "Progress", "__version__", "choose_k", "fit_many", "info", "load"]
+__all__ = [
+    "BalancedKMeans",
+    "Choice",
+    "KMeans",
+    "MiniBatchKMeans",
+    "OnlineKMeans",
+    "Progress",
+    "__version__",
+    "choose_k",
+    "fit_many",
+    "info",
+    "load",
+]
 
 
 def load(path: "Path") -> Any:

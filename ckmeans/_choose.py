@@ -101,14 +101,14 @@ def _fit_each(rows: Array, names: Names, ks: list[int], params: dict[str, Any]) 
         if models and model.inertia_ > models[-1].inertia_:
             # The last centers and some copies cost as much as the last fit, and iterations only lower that.
             start = np.resize(models[-1].cluster_centers_, (k, rows.shape[1]))
-            model = KMeans(k, **params | {"init": start})._fit_rows(rows, names)
+            model = KMeans(k, **params).set_params(init=start)._fit_rows(rows, names)
             model.init = params.get("init", "auto")
         models.append(model)
     return models
 
 
 def _baseline(rows: Array, models: list[KMeans], rng: np.random.Generator) -> float:
-    """The best silhouette, over the same ks, of a Gaussian and of a uniform cloud with the rows' mean and covariance."""
+    """The best silhouette, over the same ks, of a Gaussian and a uniform cloud with the rows' covariance."""
     metric, scale = models[0].metric, models[0].scale_
     ks = [model.n_clusters for model in models if model.n_clusters > 1]
     count = min(len(rows), max(REFERENCE_ROWS, 10 * ks[-1]))

@@ -22,6 +22,7 @@ class Effort(TypedDict):
     free_gain: float  # a round that gains this share of the inertia is not counted
     final_rounds: int  # on all rows, after those on a sample
     patience: int  # single swaps that may fail in a row; no more than there are centers
+    rival_centers: int  # up to this k, cosine and Manhattan fits also try a start from k-means++
     hartigan_work: float  # up to this many rows times columns times centers, single rows are moved too
     descent: Pace  # in each round
     shake: Pace  # once, on all rows; the result is kept if it is better
@@ -44,6 +45,7 @@ EFFORTS = {
         free_gain=0.01,
         final_rounds=0,
         patience=2,
+        rival_centers=0,
         hartigan_work=1e4,
         descent=_pace(0.8, 5, 1e-3),
         shake=_NONE,
@@ -58,6 +60,7 @@ EFFORTS = {
         free_gain=0.003,
         final_rounds=0,
         patience=8,
+        rival_centers=128,
         hartigan_work=1e5,
         descent=_pace(0.85, 10, 1e-4),
         shake=_NONE,
@@ -72,6 +75,7 @@ EFFORTS = {
         free_gain=0.001,
         final_rounds=2,
         patience=400,
+        rival_centers=1024,
         hartigan_work=1e6,
         descent=_pace(0.9, 30, 2e-5),
         shake=_pace(1.25, 200, 1e-6),

@@ -114,7 +114,9 @@ class Model(Estimator, ABC):
         init, n_init = self._start(), settings.n_init
         if type(init) is not str or init not in check.STARTS:
             init, n_init = check.starts(init, n_init, rows, names, settings.k, seed)
-        return Fit(settings, rows, names, weights, init, n_init, seed, listener, known, self._limits(len(rows), settings.k))
+        return Fit(
+            settings, rows, names, weights, init, n_init, seed, listener, known, self._limits(len(rows), settings.k)
+        )
 
     def _limits(self, rows: int, k: int) -> Array | None:
         """The fewest and the most rows for each cluster, as two rows of int64."""

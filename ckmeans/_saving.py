@@ -49,7 +49,7 @@ def save(model: Model, path: Path) -> None:
             arrays[name] = np.asarray(state[attribute], kind + "8")
 
     cls = next(cls for cls in CLASSES.values() if isinstance(model, cls))
-    params = {}
+    params: dict[str, Any] = {}
     for name in defaults_of(cls.__init__):
         value = state[name].item() if isinstance(state[name], np.generic) else state[name]
         if value is None or isinstance(value, str | int | float):

@@ -23,7 +23,7 @@ def _distances(points: Array, others: Array, model: KMeans, metric: str) -> Arra
 
 
 def silhouettes(rows: Array, models: list[KMeans], rng: np.random.Generator) -> Array:
-    """In the models' metric. Exact up to twice ``SILHOUETTE_ROWS`` rows; beyond, from one weighted sample for all models."""
+    """In the models' metric. Exact up to twice ``SILHOUETTE_ROWS``; beyond, from one weighted sample."""
     counted = np.flatnonzero(rows.any(axis=1)) if models[0].metric == "cosine" else np.arange(len(rows))
     drawn, weights = _draw(models[-1].labels_[counted], rng)
     labels = np.array([model.labels_[counted[drawn]] for model in models])
@@ -40,7 +40,7 @@ def silhouettes(rows: Array, models: list[KMeans], rng: np.random.Generator) -> 
         distances *= weights[:, None]
         sums = np.array([part.sum(axis=0) for part in np.split(distances, starts[1:])])
         totals += [_silhouette_total(sums, each[starts], each, weights, block) for each in labels]
-    return totals / weights.sum()
+    return totals / float(weights.sum())
 
 
 def _draw(labels: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -55,7 +55,7 @@ def _draw(labels: Array, rng: np.random.Generator) -> tuple[Array, Array]:
 
 
 def _silhouette_total(sums: Array, sum_labels: Array, labels: Array, weights: Array, block: slice) -> float:
-    """``sums`` has a row for each run of points, whose label is in ``sum_labels``, and a column for each of ``block``."""
+    """``sums`` has a row for each run of points, labelled by ``sum_labels``, and a column for each of ``block``."""
     clusters, labels = np.unique(labels, return_inverse=True)
     if len(clusters) < 2:
         return np.nan

@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from .centers cimport Centers
 from .lloyd cimport Lloyd, Pace
+from .plusplus cimport PlusPlus
 from .swaps cimport Swapper
 
 
@@ -16,6 +17,7 @@ cdef struct Effort:
     double free_gain
     int64_t final_rounds
     int64_t patience
+    int64_t rival_centers
     double hartigan_work
     Pace descent
     Pace shake
@@ -29,6 +31,7 @@ cdef class Rounds:
     cdef Lloyd lloyd
     cdef Centers centers
     cdef Swapper swapper
+    cdef PlusPlus plusplus  # a second start, or None
     cdef object listener
     cdef double share  # the weight that a row stands for
     cdef int64_t reports

@@ -6,6 +6,7 @@ from libc.math cimport INFINITY
 from .bisect cimport grow, start_whole
 from .distance cimport inertia_of
 from .hartigan cimport move_rows
+from .plusplus cimport plusplus_for
 from .progress cimport tell
 from .seeding cimport seed_rows
 from .swaps cimport swapper_for
@@ -18,6 +19,8 @@ cdef Rounds rounds_for(Lloyd lloyd, int k, Effort effort):
     rounds.effort, rounds.lloyd, rounds.centers, rounds.swapper = effort, lloyd, lloyd.centers, swapper_for(lloyd, k)
     rounds.share = 1
     lloyd.gain_momentum()
+    if (lloyd.centers.rows.metric.manhattan or lloyd.centers.rows.metric.unit) and 1 < k <= effort.rival_centers:
+        rounds.plusplus = plusplus_for(lloyd.centers)
     return rounds
 
 
@@ -31,9 +34,18 @@ cdef class Rounds:
         return 0
 
     cdef int seed(self, int32_t* labels) except -1 nogil:
+        """Where costs are not squares, a few tight clusters and one for the rest can beat even ones. Splitting does not
+        find that and k-means++ does, so both are tried."""
         start_whole(self.swapper.splitter)
         grow(self.swapper.splitter, 1)
-        return self.begin(labels)
+        self.begin(labels)
+        if self.plusplus is None:
+            return 0
+        cdef double split = descend(self, self.effort.descent, INFINITY)
+        self.swapper.keep()
+        self.plusplus.seed(labels)
+        self.begin(labels)
+        return 0 if descend(self, self.effort.descent, split) < split else go_back(self)
 
     cdef int improve(self, int64_t rounds, int most) except -1 nogil:
         """Rounds of swaps, at first `most` at a time; with 0, only those that are sure to pay."""

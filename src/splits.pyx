@@ -197,18 +197,15 @@ cdef bint halve(Splitter splitter, const Split* split, int64_t step, bint sided,
     return first > 0 and second > 0
 
 
-cdef void consider(Splitter splitter, int cluster, const double* weights, double* poles) noexcept nogil:
+cdef void consider(Splitter splitter, int cluster, double* weights, double* poles) noexcept nogil:
     """Keeps the poles as the cluster's split, if they gain more than the one that it has."""
     cdef int64_t stride = splitter.rows.stride, j
     cdef Split* split = &splitter.splits[cluster]
-    cdef double* mean = poles + 2 * stride
-    cdef double share = weights[0] / (weights[0] + weights[1]), length = 1
-    if splitter.rows.metric.unit:  # centers have length 1, and the mean is shorter
-        for j in range(stride):
-            mean[j] = poles[stride + j] + share * (poles[j] - poles[stride + j])
-        length = max(normalize(splitter.rows, mean, mean), 0.25)
-    cdef double gain = ward(weights[0], weights[1], between(splitter.rows, poles, poles + stride)) / (length * length)
+    cdef int i
+    for i in range(2 if splitter.rows.metric.unit else 0):
+        weights[i] *= normalize(splitter.rows, poles + i * stride, poles + i * stride)
+    cdef double gain = ward(splitter.rows.metric, weights[0], weights[1], between(splitter.rows, poles, poles + stride))
     if isfinite(gain) and gain > split.gain:
-        split.gain, split.share = gain, share
+        split.gain, split.share = gain, weights[0] / (weights[0] + weights[1])
         for j in range(stride):
-            splitter.spans[cluster * stride + j] = (poles[j] - poles[stride + j]) / length
+            splitter.spans[cluster * stride + j] = poles[j] - poles[stride + j]

@@ -16,7 +16,7 @@ cdef class Swapper:
     cdef Splitter splitter
     cdef Assigner ranker  # finds a few nearest centers
     cdef double* kept  # the centers of the best solution so far, which all below describes
-    cdef double* weights
+    cdef double* weights  # as `ward` takes them
     cdef int32_t* neighbors  # each center's nearest, itself among them
     cdef double* gaps  # the raw distances to them
     cdef int32_t* partner  # the neighbour with which a cluster merges most cheaply

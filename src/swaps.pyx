@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 
 from .assign cimport RANKING, assigner_for
 from .bisect cimport study_all
-from .centers cimport center_at
+from .centers cimport center_at, normalize
 from .kernels cimport KM_TILE, batch_of, ceil_div, km_batch
 from .metric cimport cost_of
 from .ordering cimport sort_entries
@@ -50,6 +50,8 @@ cdef class Swapper:
         memcpy(self.kept, self.centers.published, self.centers.k * self.centers.points.stride * sizeof(double))
         for c in range(self.centers.k):
             self.weights[c] = self.lloyd.tally.weight(c) * unit_weight(self.centers.rows)
+            if self.centers.rows.metric.unit and self.lloyd.tally.mean(c, self.splitter.scratch[0]):
+                self.weights[c] *= normalize(self.centers.rows, self.splitter.scratch[0], self.splitter.scratch[0])
 
     cdef void restore(self) noexcept nogil:
         cdef double* value = self.splitter.scratch[0]
@@ -100,7 +102,8 @@ cdef class Swapper:
             self.costs[c], self.partner[c] = INFINITY, (c + 1) % k
             for i in range(near):
                 other = self.neighbors[<int64_t>c * near + i]
-                cost = ward(self.weights[c], self.weights[other], self.gaps[<int64_t>c * near + i])
+                cost = ward(self.centers.rows.metric, self.weights[c], self.weights[other],
+                            self.gaps[<int64_t>c * near + i])
                 if other != c and cost < self.costs[c]:
                     self.costs[c], self.partner[c] = cost, other
             least = min(least, self.costs[c])
