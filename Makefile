@@ -5,10 +5,10 @@ VENV := .venv
 RUN := $(VENV)/bin/python
 SOURCES := setup.py pyproject.toml $(wildcard src/*.p* src/kernels/*.[ch] src/kernels/targets/*.c)
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint fuzz bench clean
 
 demo: $(VENV)/built
-	$(RUN) examples/iris.py
+	$(VENV)/bin/ckmeans fit examples/iris.csv -k 3 --label class --plot iris.png
 
 test: $(VENV)/built $(VENV)/group-test
 	$(RUN) -m pytest
@@ -18,6 +18,9 @@ lint: $(VENV)/built $(VENV)/group-lint
 	$(RUN) -m ruff format --check .
 	PATH="$(VENV)/bin:$$PATH" cython-lint src/*.pyx src/*.pxd
 	$(RUN) -m mypy
+
+fuzz: $(VENV)/built $(VENV)/group-fuzz
+	$(RUN) -m tests.fuzz_arff -max_total_time=60
 
 bench: $(VENV)/built $(VENV)/group-bench
 	$(RUN) -m benchmarks $(BENCH)
@@ -31,7 +34,7 @@ $(VENV)/created:
 	touch $@
 
 $(VENV)/built: $(VENV)/created $(SOURCES)
-	$(RUN) -m pip install --quiet --editable .
+	$(RUN) -m pip install --quiet --editable ".[all]"
 	touch $@
 
 $(VENV)/group-%: $(VENV)/created pyproject.toml

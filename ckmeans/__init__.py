@@ -10,10 +10,10 @@ except ImportError as error:
         "start Python in another folder, or build it in place with `pip install -e .`"
     ) from error
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from ckmeans._balanced import BalancedKMeans
-from ckmeans._choose import Choice, choose_k
 from ckmeans._kmeans import KMeans
 from ckmeans._many import fit_many
 from ckmeans._minibatch import MiniBatchKMeans
@@ -22,25 +22,27 @@ from ckmeans._progress import Progress
 from ckmeans._version import __version__
 
 if TYPE_CHECKING:
-    from ckmeans._types import Path
+    from ckmeans import plot
+    from ckmeans._choose import Choice, choose_k
+    from ckmeans._saving import load
+    from ckmeans._tables import Table, read_table
 
 __all__ = [
-    "BalancedKMeans",
-    "Choice",
-    "KMeans",
-    "MiniBatchKMeans",
-    "OnlineKMeans",
-    "Progress",
-    "__version__",
-    "choose_k",
-    "fit_many",
-    "info",
-    "load",
-]
+    "BalancedKMeans", "Choice", "KMeans", "MiniBatchKMeans", "OnlineKMeans", "Progress", "Table", "__version__",
+    "choose_k", "fit_many", "info", "load", "plot", "read_table",
+]  # fmt: skip
+# Imported on first use, to keep `import ckmeans` quick.
+_HOMES = {"Choice": "_choose", "choose_k": "_choose", "load": "_saving", "Table": "_tables", "read_table": "_tables"}
 
 
-def load(path: "Path") -> Any:
-    """Opens a model that ``save`` wrote. Nothing in the file is run; a bad file raises a one-line ``ValueError``."""
-    from ckmeans._saving import load  # which imports zipfile and json, too slow for every start
+def __dir__() -> list[str]:
+    return __all__
 
-    return load(path)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module 'ckmeans' has no attribute {name!r}")
+        module = importlib.import_module(f"ckmeans.{_HOMES.get(name, name)}")
+        return getattr(module, name) if name in _HOMES else module

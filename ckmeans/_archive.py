@@ -5,11 +5,12 @@ from __future__ import annotations
 import io
 import math
 import os
-import shutil
 import zipfile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from ckmeans._atomic import replacing
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Path
@@ -18,22 +19,9 @@ MOST_MEMBERS = 64
 
 
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
-    """Readers see the old file or the new one. The name is used as given, with no suffix added."""
-    target = os.path.realpath(os.fsdecode(path))
-    partial = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.partial")
-    try:
-        with open(partial, "xb") as file:
-            np.savez(file, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        if os.path.isfile(target):
-            shutil.copymode(target, partial)
-        os.replace(partial, target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fsdecode(path)) from None
-    finally:
-        if os.path.exists(partial):
-            os.remove(partial)
+    """The name is used as given, with no suffix added."""
+    with replacing(path) as file:
+        np.savez(file, **arrays)
 
 
 def read_arrays(path: Path) -> dict[str, Array]:

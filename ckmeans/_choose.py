@@ -14,7 +14,7 @@ from ckmeans._scores import separations, silhouettes
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from ckmeans._types import Array, Data, Names
+    from ckmeans._types import Array, Callback, Data, Names, Weights
 
 MARGIN = 0.05  # by which the best silhouette must beat that of rows without clusters
 REFERENCE_ROWS = 1000  # enough to find that silhouette to about 0.01
@@ -57,10 +57,18 @@ class Choice:
         return scores(self)
 
 
-def choose_k(X: Data, ks: Iterable[int] = range(2, 11), **params: Any) -> Choice:
+def choose_k(
+    X: Data,
+    ks: Iterable[int] = range(2, 11),
+    *,
+    sample_weight: Weights = None,
+    callback: Callback | None = None,
+    **params: Any,
+) -> Choice:
     """Fits ``KMeans(k, **params)`` for each of ``ks``, scores the fits, and picks the k with the best silhouette.
 
-    Each fit goes on from the one before, so the inertia never rises with k.
+    Each fit goes on from the one before, so the inertia never rises with k. ``sample_weight`` and ``callback``
+    go to the fits; the other scores count every row once.
 
     >>> choice = choose_k([[0], [1], [2], [20], [21], [22], [40], [41]], range(2, 6), random_state=0)
     >>> choice.k, choice.model.labels_.tolist()
@@ -82,7 +90,7 @@ def choose_k(X: Data, ks: Iterable[int] = range(2, 11), **params: Any) -> Choice
         raise ValueError("init cannot be an array in choose_k, because each k needs its own number of centers")
 
     rng = np.random.default_rng(check.seed_from(params.get("random_state")))
-    models = _fit_each(rows, names, sorted(tried), params)
+    models = _fit_each(rows, names, sorted(tried), params, sample_weight, callback)
     calinski_harabasz, davies_bouldin = separations(rows, models)
     scores = {
         "k": np.array(sorted(tried)),
@@ -94,14 +102,23 @@ def choose_k(X: Data, ks: Iterable[int] = range(2, 11), **params: Any) -> Choice
     return Choice(models, scores, _baseline(rows, models, rng))
 
 
-def _fit_each(rows: Array, names: Names, ks: list[int], params: dict[str, Any]) -> list[KMeans]:
+def _fit_each(
+    rows: Array,
+    names: Names,
+    ks: list[int],
+    params: dict[str, Any],
+    weights: Weights = None,
+    callback: Callback | None = None,
+) -> list[KMeans]:
     models: list[KMeans] = []
     for k in ks:
-        model = KMeans(k, **params)._fit_rows(rows, names, known=models[-1].cluster_centers_ if models else None)
+        model = KMeans(k, **params)._fit_rows(
+            rows, names, weights, callback, models[-1].cluster_centers_ if models else None
+        )
         if models and model.inertia_ > models[-1].inertia_:
             # The last centers and some copies cost as much as the last fit, and iterations only lower that.
             start = np.resize(models[-1].cluster_centers_, (k, rows.shape[1]))
-            model = KMeans(k, **params).set_params(init=start)._fit_rows(rows, names)
+            model = KMeans(k, **params).set_params(init=start)._fit_rows(rows, names, weights, callback)
             model.init = params.get("init", "auto")
         models.append(model)
     return models

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     )
 
 STREAM_STATE = ("_lengths", "_waiting", "_unfounded")
-_OPTIONAL_STATE = ("feature_names_in_", *STREAM_STATE)  # what a new fit drops if it does not set it again
+_OPTIONAL_STATE = ("feature_names_in_", "fill_", *STREAM_STATE)  # what a new fit drops if it does not set it again
 
 
 class Model(Estimator, ABC):
@@ -59,6 +59,7 @@ class Model(Estimator, ABC):
     converged_: bool
     n_features_in_: int
     feature_names_in_: Array
+    fill_: Array | None = None  # what the command puts in missing cells
 
     _center_type: ClassVar[type | None] = None  # None: float32 if that is what they are given as
 
@@ -176,6 +177,10 @@ class Model(Estimator, ABC):
         if check.count("n", n) > len(question[2]):
             raise ValueError(f"n={n} is more than the model's {len(question[2])} centers")
         return query.nearest(*question, n)
+
+    def _distances_to(self, X: Data, labels: Labels) -> Array:
+        """From each row to the center of its label, which under size limits may not be the nearest."""
+        return query.labelled(*self._question(X), labels)
 
     def clusters(self, X: Data = None) -> list[Array]:
         """For each cluster, the ascending indices of its rows: of ``X``, or of the rows last learned from."""

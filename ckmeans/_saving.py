@@ -30,6 +30,7 @@ VECTORS = {
     "sizes": ("cluster_sizes_", 0, "i", 0),
     "lengths": ("_lengths", 0, "f", 0),
     "scale": ("scale_", 1, "f", 1e-300),
+    "fill": ("fill_", 1, "f", -np.inf),
 }
 # Optional entries of the JSON description: the attribute and its type.
 SCALARS = {
@@ -76,6 +77,7 @@ def save(model: Model, path: Path) -> None:
 
 
 def load(path: Path) -> Any:
+    """Opens a model that ``save`` wrote. Nothing in the file is run; a bad file raises a one-line ``ValueError``."""
     try:
         arrays = read_arrays(path)
         version = arrays.get("format_version")

@@ -25,7 +25,8 @@ def _distances(points: Array, others: Array, model: KMeans, metric: str) -> Arra
 def silhouettes(rows: Array, models: list[KMeans], rng: np.random.Generator) -> Array:
     """In the models' metric. Exact up to twice ``SILHOUETTE_ROWS``; beyond, from one weighted sample."""
     counted = np.flatnonzero(rows.any(axis=1)) if models[0].metric == "cosine" else np.arange(len(rows))
-    drawn, weights = _draw(models[-1].labels_[counted], rng)
+    count = len(counted) if len(counted) <= 2 * SILHOUETTE_ROWS else SILHOUETTE_ROWS
+    drawn, weights = draw_rows(models[-1].labels_[counted], count, rng)
     labels = np.array([model.labels_[counted[drawn]] for model in models])
     # Rows that share a cluster in every model lie together, so that their distances are added up once for all models.
     order = np.lexsort(labels)
@@ -43,14 +44,14 @@ def silhouettes(rows: Array, models: list[KMeans], rng: np.random.Generator) -> 
     return totals / float(weights.sum())
 
 
-def _draw(labels: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Rows from each cluster in proportion to its size, but at least a few, and how many rows each stands for."""
-    if len(labels) <= 2 * SILHOUETTE_ROWS:
+def draw_rows(labels: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """About ``count`` rows, from each cluster by its size but at least a few, and how many rows each stands for."""
+    if len(labels) <= count:
         return np.arange(len(labels)), np.ones(len(labels))
     sizes = np.bincount(labels)
-    counts = np.minimum(sizes, np.maximum(sizes * SILHOUETTE_ROWS // len(labels), ROWS_PER_CLUSTER))
+    counts = np.minimum(sizes, np.maximum(sizes * count // len(labels), ROWS_PER_CLUSTER))
     members = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
-    drawn = [rng.choice(each, count, replace=False) for each, count in zip(members, counts, strict=True)]
+    drawn = [rng.choice(each, size, replace=False) for each, size in zip(members, counts, strict=True)]
     return np.concatenate(drawn), np.repeat(sizes / np.maximum(counts, 1), counts)
 
 

@@ -7,12 +7,12 @@ from libc.stdint cimport int32_t, int64_t
 from .arrays cimport FLOAT32, FLOAT64, INT32, Layout, describe, new_matrix, new_vector
 from .assign cimport ONCE, RANKING, Assigner, assigner_for
 from .centers cimport Centers, centers_for
-from .distance cimport inertia_of
+from .distance cimport inertia_of, measure_labelled
 from .faults cimport complain, require_finite_centers
 from .tile_screen cimport tile_cycles
 from .kernels cimport KM_FLOAT16, KM_FLOAT32, km_batch, km_points
 from .machine cimport occupy
-from .metric cimport metric_named
+from .metric cimport distance_of, metric_named
 from .rows cimport Rows, borrow, borrow_points
 from .run cimport Run, new_run
 from .transform cimport fill_distances
@@ -23,6 +23,7 @@ cdef enum Question:
     INERTIA
     NEAREST
     DISTANCES
+    LABELLED  # the distance to the center of a given label
 
 
 @cython.final
@@ -85,6 +86,15 @@ def transform(X, names, centers, scale, str metric, n_threads):
     return distances
 
 
+def labelled(X, names, centers, scale, str metric, n_threads, const int32_t[::1] labels):
+    """`labels` has a valid one for each row."""
+    cdef Query query = new_query(X, names, centers, scale, metric, n_threads)
+    distances = new_vector(query.rows.n, FLOAT64, &query.distances)
+    query.labels = <int32_t*>&labels[0]
+    ask(query, LABELLED)
+    return distances
+
+
 cdef Query new_query(X, names, centers, scale, str metric, n_threads):
     cdef Query query = Query.__new__(Query)
     query.rows = borrow(X, metric_named(metric, False), names)
@@ -99,7 +109,7 @@ cdef Query new_query(X, names, centers, scale, str metric, n_threads):
 cdef int ask(Query query, Question question) except -1:
     if question != LABELS or query.rows.n > FEW_ROWS or query.rows.metric.unit:
         query.centers = centers_for(query.rows)
-        if question != DISTANCES:
+        if question != DISTANCES and question != LABELLED:
             query.assigner = assigner_for(query.centers, query.source.n, query.rows.n,
                                           RANKING if question == NEAREST else ONCE, None)
     if query.cycles < CYCLES_WITH_GIL:
@@ -123,6 +133,8 @@ cdef int answer(Query query, Question question) except -1 nogil:
     query.centers.load(query.source, 0)
     if question == DISTANCES:
         return fill_distances(query.centers, query.distances, query.float32)
+    if question == LABELLED:
+        return measure_own(query, <double*>query.distances)
     query.assigner.allocate(query.n_nearest)
     if question == NEAREST:
         return query.assigner.nearest(query.labels, query.distances, query.float32)
@@ -135,6 +147,14 @@ cdef int answer(Query query, Question question) except -1 nogil:
     query.assigner.sweep()
     if question == INERTIA:
         query.inertia = inertia_of(query.rows, &query.centers.points, query.labels)
+    return 0
+
+
+cdef int measure_own(Query query, double* distances) except -1 nogil:
+    cdef int64_t row
+    measure_labelled(query.rows, &query.centers.points, query.labels, distances)
+    for row in range(query.rows.n):
+        distances[row] = distance_of(query.rows.metric, distances[row])
     return 0
 
 

@@ -1,10 +1,9 @@
-"""The examples in the README, the docs, the docstrings and examples/ run."""
+"""The examples in the README, the docs and the docstrings run."""
 
 import doctest
 import importlib
 import pkgutil
 import re
-import runpy
 
 import pytest
 
@@ -22,12 +21,7 @@ def test_pages(page, tmp_path, monkeypatch):
 
 
 def test_docstrings():
-    modules = [each.name for each in pkgutil.iter_modules(ckmeans.__path__, "ckmeans.")]
+    modules = [each.name for each in pkgutil.walk_packages(ckmeans.__path__, "ckmeans.")]
     results = [doctest.testmod(importlib.import_module(name)) for name in modules]
     assert sum(result.failed for result in results) == 0
     assert sum(result.attempted for result in results) > 5
-
-
-def test_the_demo(capsys):
-    runpy.run_path(str(ROOT / "examples" / "iris.py"))
-    assert re.findall(r"^ +\d +(\d+) ", capsys.readouterr().out, re.MULTILINE) == ["50", "62", "38"]

@@ -21,3 +21,6 @@ def inertia(
 def nearest(
     X: Array, names: Names, centers: Array, scale: Array | None, metric: str, n_threads: int | None, n: int
 ) -> tuple[Labels, Array]: ...
+def labelled(
+    X: Array, names: Names, centers: Array, scale: Array | None, metric: str, n_threads: int | None, labels: Labels
+) -> Array: ...

@@ -1,0 +1,59 @@
+"""The ckmeans command: from the arguments to an exit status, with every failure as one line."""
+
+from __future__ import annotations
+
+import io
+import os
+import signal
+import sys
+import warnings
+from typing import TYPE_CHECKING
+
+from ckmeans._cli.arguments import UsageError, parse
+from ckmeans._cli.terminal import say
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        args = parse(argv)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: None if args.quiet else say(f"warning: {message}")
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            if args.command == "fit":
+                from ckmeans._cli.fit import run
+            else:
+                from ckmeans._cli.predict import run
+            run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        _discard_output()
+        return 141
+    except OSError as error:
+        _discard_output()
+        say(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+        return 1
+    except (ValueError, ImportError, MemoryError) as error:
+        say(str(error) or "out of memory")
+        return 2 if isinstance(error, UsageError) else 1
+    return 0
+
+
+def script() -> int:
+    """As a process of its own, in which a request to end also removes any half-written file."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    return main()
+
+
+def _discard_output() -> None:
+    """Or Python would try to write it again at exit, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

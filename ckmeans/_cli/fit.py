@@ -1,0 +1,155 @@
+"""``ckmeans fit``."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import sys
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ckmeans import BalancedKMeans, KMeans, OnlineKMeans, choose_k, fit_many
+from ckmeans._atomic import replacing
+from ckmeans._cli import report
+from ckmeans._cli.arguments import AUTO
+from ckmeans._cli.selection import Selection, select
+from ckmeans._cli.terminal import bar, following
+from ckmeans._extras import extra
+from ckmeans._tables import opened
+from ckmeans._tables.writing import Labelled, format_of, write_labelled
+
+if TYPE_CHECKING:
+    import argparse
+
+    from ckmeans import Choice, Progress
+    from ckmeans._model import Model
+    from ckmeans._types import Array
+
+
+@dataclasses.dataclass
+class Part:
+    """Rows that are clustered together: all of them, or one group of ``--by``."""
+
+    name: str | None
+    members: Array | slice  # among the selection's rows
+    rows: Array
+    weights: Array | None
+    model: Model | None = None
+    choice: Choice | None = None
+    problem: str = ""  # why there is no model
+    history: list[Progress] = dataclasses.field(default_factory=list)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.output:
+        format_of(args.output)
+    if args.plot:
+        extra("plot", "matplotlib").use("agg")
+    with opened(args.file, args.sheet, args.decimal) as source:
+        with following(source, "reading", args.quiet):
+            selection = select(source, args)
+        parts = _parts(selection)
+        with bar("fitting", args.quiet, unit=" steps") as shown:
+            _fit(parts, args, shown)
+        for part in parts:
+            if part.model is not None:
+                part.model.feature_names_in_ = np.array(selection.names, object)
+        if args.output:
+            with following(source, "writing", args.quiet):
+                write_labelled(Labelled(source, *_labels(selection, parts)), args.output)
+    if args.model and parts[0].model is not None:
+        parts[0].model.fill_ = selection.fill
+        parts[0].model.save(args.model)
+    if args.plot:
+        _draw(parts, selection, args.plot)
+
+    out = sys.stderr if args.output == "-" else sys.stdout
+    if args.json:
+        print(json.dumps(report.summary(selection, parts, args.verbose), allow_nan=False), file=out)
+    elif not args.quiet:
+        print(*report.lines(source, selection, parts, args), sep="\n", file=out)
+
+
+def _parts(selection: Selection) -> list[Part]:
+    if selection.by is None:
+        return [Part(None, slice(None), selection.rows, selection.weights)]
+    codes, weights = selection.by.codes[selection.kept], selection.weights
+    groups = np.split(
+        np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes, minlength=len(selection.by.values)))
+    )
+    return [
+        Part(name, members, selection.rows[members], None if weights is None else weights[members])
+        for name, members in zip(selection.by.values, groups, strict=False)
+    ]
+
+
+def _estimator(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
+    names = ["metric", "standardize", "init", "max_iter", "effort", "size_min", "size_max"] + ["center"] * (
+        not args.online
+    )
+    params = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    limited = "size_min" in params or "size_max" in params
+    cls = OnlineKMeans if args.online else BalancedKMeans if limited else KMeans
+    return cls, params | {"random_state": args.seed, "n_threads": args.threads}
+
+
+def _fit(parts: list[Part], args: argparse.Namespace, shown: Any) -> None:
+    cls, params = _estimator(args)
+    ks = AUTO if args.k == "auto" else range(args.k, args.k + 1) if isinstance(args.k, int) else args.k
+    least = max(ks[0], 2) if not isinstance(args.k, int) else args.k
+    for part in parts:
+        if len(part.rows) < least:
+            part.problem = f"too few rows for {least} clusters ({len(part.rows)})"
+    able = [part for part in parts if not part.problem]
+
+    if len(able) > 1 and isinstance(args.k, int) and not args.verbose:
+        weights = [part.weights for part in able]
+        results = fit_many(
+            cls(args.k, **params), [part.rows for part in able], sample_weights=weights, return_errors=True
+        )
+        for part, result in zip(able, results, strict=True):
+            part.model, part.problem = (None, str(result.__cause__)) if isinstance(result, Exception) else (result, "")
+    else:
+        for part in able:
+            try:
+                _fit_part(part, cls, params, args, ks, shown)
+            except ValueError as error:
+                part.problem = str(error)
+    if all(part.model is None for part in parts):
+        raise ValueError(("no group can be clustered: " if args.by else "") + (able or parts)[0].problem)
+
+
+def _fit_part(part: Part, cls: Any, params: dict[str, Any], args: argparse.Namespace, ks: range, shown: Any) -> None:
+    def listen(progress: Progress) -> None:
+        if shown is not None:
+            shown.update()
+        if args.verbose and progress.phase != "search":
+            part.history.append(progress)
+
+    callback = listen if args.verbose or shown is not None else None
+    if isinstance(args.k, int):
+        part.model = cls(args.k, **params).fit(part.rows, sample_weight=part.weights, callback=callback)
+        return
+    fitting = range(ks[0], min(ks[-1], max(len(part.rows) - 1, 2, ks[0])) + 1)
+    part.choice = choose_k(part.rows, fitting, sample_weight=part.weights, callback=callback, **params)
+    part.model = part.choice.model
+    part.history = [progress for progress in part.history if len(progress.centers) == part.choice.k]
+
+
+def _labels(selection: Selection, parts: list[Part]) -> tuple[Array, Array]:
+    labels, distances = np.full(len(selection.kept), -1, np.int32), np.full(len(selection.kept), np.nan)
+    kept = np.flatnonzero(selection.kept)
+    for part in parts:
+        if part.model is not None:
+            labels[kept[part.members]] = part.model.labels_
+            distances[kept[part.members]] = part.model._distances_to(part.rows, part.model.labels_)
+    return labels, distances
+
+
+def _draw(parts: list[Part], selection: Selection, path: str) -> None:
+    from ckmeans._cli.picture import draw
+
+    figure = draw(parts, selection)
+    with replacing(path) as file:
+        figure.savefig(file, format=path.lower().rpartition(".")[2], dpi=150)

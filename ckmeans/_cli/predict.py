@@ -1,0 +1,56 @@
+"""``ckmeans predict``."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ckmeans import load
+from ckmeans._cli.selection import measurements
+from ckmeans._cli.terminal import following, say
+from ckmeans._tables import opened
+from ckmeans._tables.columns import find, is_unnamed, listed
+from ckmeans._tables.writing import Labelled, format_of, write_labelled
+
+if TYPE_CHECKING:
+    import argparse
+
+    from ckmeans._model import Model
+    from ckmeans._tables.source import Source
+    from ckmeans._types import Array
+
+
+def run(args: argparse.Namespace) -> None:
+    format_of(args.output)
+    model = load(args.saved)
+    model.n_threads = args.threads
+    with opened(args.file, args.sheet, args.decimal) as source:
+        with following(source, "reading", args.quiet):
+            rows = _rows_for(model, source)
+        gaps = np.isnan(rows)
+        np.copyto(rows, model.cluster_centers_[0] if model.fill_ is None else model.fill_, where=gaps)
+        labels = model.predict(rows)
+        distances = model._distances_to(rows, labels)
+        if model.fill_ is None:
+            labels[gaps.any(axis=1)] = -1
+        with following(source, "writing", args.quiet):
+            write_labelled(Labelled(source, labels, distances), args.output)
+    if (skipped := np.count_nonzero(labels < 0)) and not args.quiet:
+        say(f"{skipped:,} of {len(labels):,} rows have a missing cell, and get no cluster")
+
+
+def _rows_for(model: Model, source: Source) -> Array:
+    """By name; or in order, if the model or the file has no names."""
+    names = list(getattr(model, "feature_names_in_", ()))
+    unnamed = all(map(is_unnamed, names))
+    if names and (set(names) <= set(source.names) or (source.named and not unnamed)):
+        return source.numbers(find(source.names, names))
+    rows, positions, _ = measurements(source, {})
+    if len(positions) != model.n_features_in_:
+        found = listed([source.names[at] for at in positions])
+        raise ValueError(
+            f"the model has {model.n_features_in_} columns and this has {len(positions)}, {found}; "
+            "without names on both sides they must match in order"
+        )
+    return rows

@@ -1,0 +1,71 @@
+"""Text for a terminal: messages, aligned tables and progress bars."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import shutil
+import sys
+import unicodedata
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from ckmeans._tables.source import Source
+
+BAR_DELAY = 0.7  # seconds; quicker work shows no bar
+
+
+def printable(text: str) -> str:
+    """A file's text must not steer the terminal or break a line."""
+    return re.sub(r"[\0-\x1f\x7f-\x9f\u2028-\u202e]", lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    print(f"ckmeans: {printable(message)}", file=sys.stderr)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(each) else 1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
+
+
+def table(columns: Sequence[Sequence[str]], *, left: int = 0) -> list[str]:
+    """Columns side by side, the first ``left`` of them flush left. Those that do not fit go below, after the first."""
+    padded = []
+    for at, column in enumerate(columns):
+        cells = [printable(cell if len(cell) <= 40 else cell[:37] + "...") for cell in column]
+        width = max(map(_width, cells))
+        gaps = (" " * (width - _width(cell)) for cell in cells)
+        padded.append([cell + gap if at < left else gap + cell for cell, gap in zip(cells, gaps, strict=True)])
+    room, parts, used = shutil.get_terminal_size((120, 0)).columns, [padded[:1]], _width(padded[0][0])
+    for column in padded[1:]:
+        used += 2 + _width(column[0])
+        if used > room and len(parts[-1]) > 1:
+            parts.append(padded[:1])
+            used = _width(padded[0][0]) + 2 + _width(column[0])
+        parts[-1].append(column)
+    return [line for part in parts for line in ("", *("  ".join(row).rstrip() for row in zip(*part, strict=True)))]
+
+
+@contextlib.contextmanager
+def bar(title: str, quiet: bool, **options: Any) -> Iterator[Any]:
+    """A tqdm bar, or None if nobody would see it."""
+    if quiet or not sys.stderr.isatty():
+        yield None
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc=title, delay=BAR_DELAY, leave=False, **options) as shown:
+        yield shown
+
+
+@contextlib.contextmanager
+def following(source: Source, title: str, quiet: bool) -> Iterator[None]:
+    """A bar for one pass through a file."""
+    with bar(title, quiet, total=source.size, unit="B", unit_scale=True) as shown:
+        source.on_progress = lambda: shown is not None and shown.update(source.position() - shown.n)
+        yield
+        source.on_progress = lambda: None

@@ -1,0 +1,117 @@
+"""What a column holds, judged from its first cells, and finding columns by name."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import difflib
+import math
+import re
+from typing import TYPE_CHECKING, Literal
+
+from ckmeans._tables.cells import DECIMAL_MARKS, Cell, is_date, number, plain_numbers, quoted, text_of, tidy
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+MOST_COLUMNS = 100_000
+Kind = Literal["numbers", "text", "dates", "codes", "empty"]
+
+
+@dataclasses.dataclass
+class Column:
+    name: str
+    kind: Kind
+    decimal: str | None = "."  # None while its cells allow either mark
+    two_ways: Cell = None  # a cell whose value depends on that
+
+
+def judge(name: str, cells: Sequence[Cell], decimal: str | None) -> Column:
+    """A few words among numbers leave it a column of numbers, so that reading it stops at the first of them."""
+    marks = DECIMAL_MARKS if decimal is None else (decimal,)
+    distinct = list(dict.fromkeys(cells))
+    if distinct and plain_numbers(distinct, marks[0]) is not None and _settles(distinct, marks):
+        return Column(name, "numbers", marks[0])
+
+    values = {mark: [number(cell, mark) for cell in distinct] for mark in marks}
+    best = min(marks, key=lambda mark: values[mark].count(None))
+    words = {cell for cell, value in zip(distinct, values[best], strict=True) if value is None}
+    numbers = sum(value is not None and not math.isnan(value) for value in values[best])
+    if not words and not numbers:
+        return Column(name, "empty", decimal)
+    if len(words) >= numbers or (len(words) > 5 and 10 * sum(cell in words for cell in cells) > len(cells)):
+        return Column(name, "dates" if 2 * sum(map(is_date, words)) > len(words) else "text", decimal or ".")
+    column = Column(name, "codes" if _are_codes(distinct) else "numbers", best)
+    if decimal is None and values["."].count(None) == values[","].count(None):
+        readings = zip(distinct, values["."], values[","], strict=True)
+        column.two_ways = next((cell for cell, one, other in readings if one != other and one == one), None)
+        column.decimal = None
+    return column
+
+
+def _settles(cells: list[Cell], marks: tuple[str, ...]) -> bool:
+    """Whether some of these plain numbers has a fraction that only the first mark explains."""
+    return any(isinstance(cell, str) and marks[0] in cell and number(cell, ",") is None for cell in cells[:20])
+
+
+def _are_codes(cells: list[Cell]) -> bool:
+    """Postcodes and ids: digits of one length with a leading zero, or more digits than a number keeps."""
+    texts = [text for cell in cells if isinstance(cell, str) and (text := cell.strip())]
+    if not texts or not all(text.isdigit() for text in texts):
+        return False
+    lengths = set(map(len, texts))
+    return min(lengths) > 15 or (len(lengths) == 1 and min(lengths) > 2 and any(text[0] == "0" for text in texts))
+
+
+def settle_decimals(columns: list[Column], separator: str) -> None:
+    """A column that could have either mark takes that of the others, or else the one that its separator implies."""
+    shown = {column.decimal for column in columns if column.kind == "numbers"} - {None}
+    for column in columns:
+        if column.decimal is None and len(shown) == 1:
+            column.decimal = next(iter(shown))
+        elif column.decimal is None and (
+            column.two_ways is None or separator == "," or (separator != ";" and "." in text_of(column.two_ways))
+        ):
+            column.decimal = "."
+
+
+def names_from(header: Sequence[Cell], width: int) -> list[str]:
+    """Unique names, whatever the header has."""
+    if width > MOST_COLUMNS:
+        raise ValueError(f"it has {width:,} columns, and the limit is {MOST_COLUMNS:,}")
+    given = [tidy(cell) for cell in header[:width]] + [""] * (width - len(header))
+    names: dict[str, None] = {}
+    repeats, reserved = collections.Counter[str](), set(given)
+    for position, cell in enumerate(given, 1):
+        name = base = cell or f"column {position}"
+        while name in names or (name != cell and name in reserved):
+            repeats[base] += 1
+            name = f"{base} ({repeats[base] + 1})"
+        names[name] = None
+    return list(names)
+
+
+def is_unnamed(name: str) -> bool:
+    return bool(re.fullmatch(r"column \d+|Unnamed: \d+", name))
+
+
+def find(names: list[str], wanted: Iterable[str], what: str = "column") -> list[int]:
+    """The positions of some names. Letter case counts only where two names differ by nothing else."""
+    exact, folded = {name: at for at, name in enumerate(names)}, collections.defaultdict(list)
+    for at, name in enumerate(names):
+        folded[tidy(name).casefold()].append(at)
+    positions = []
+    for name in wanted:
+        found = [exact[name]] if name in exact else folded.get(tidy(name).casefold(), [])
+        if len(found) > 1:
+            raise ValueError(f"{quoted(name)} could be the {what} {' or '.join(quoted(names[at]) for at in found)}")
+        if not found:
+            near = difflib.get_close_matches(tidy(name), names[:1000], 1)
+            advice = f"did you mean {quoted(near[0])}?" if near else f"it has {listed(names)}"
+            raise ValueError(f"it has no {what} {quoted(name)}; {advice}")
+        positions += found
+    return positions
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(map(quoted, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")

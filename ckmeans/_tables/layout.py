@@ -1,0 +1,191 @@
+"""Which cells of a sheet or a text file are the table: below any title, with or without a header."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from typing import TYPE_CHECKING
+
+from ckmeans._tables.cells import Cell, any_number, is_blank, is_number, text_of, tidy
+from ckmeans._tables.columns import judge, names_from, settle_decimals
+from ckmeans._tables.source import Record, Source
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+TOP_ROWS = 100  # the header is among this many, not counting comments and short lines
+_COMMENT = re.compile(r"\s*(?:#|%|//|```)")
+_UNIT = re.compile(r"[(\[].*[)\]]|\S{0,4}|\S+/\S+|units?|years?|count")
+
+
+def is_comment(cell: Cell) -> bool:
+    return isinstance(cell, str) and bool(_COMMENT.match(cell))
+
+
+class Grid(Source):
+    """A source whose cells carry no promise of where the table is."""
+
+    def __init__(self, head: list[Record], width: int, separator: str, decimal: str | None) -> None:
+        """``head`` has the first records, enough to judge the columns by."""
+        names_from([], width)
+        rows = [(line, cells) for line, cells in head if not all(map(is_blank, cells))]
+        if not rows:
+            raise ValueError("it is empty")
+        self.width = width
+        top = [record for record in rows if len(record[1]) >= width - 1][:TOP_ROWS]
+        self.numeric_places = _numeric_places([cells for _, cells in top if len(cells) >= width], width)
+        header, self.start = _Top(top, {line for line, _ in rows}, self.numeric_places, width).split()
+        cells = [] if header is None else _aligned(header[1], [cells for _, cells in rows[-20:]], width)
+        names = names_from([re.sub(r"^\s*[#%]\s*(?=\w)", "", text_of(cell)) for cell in cells[:1]] + cells[1:], width)
+
+        data = [cells for _, cells in self.data(head)]
+        columns = [judge(name, [cells[at] for cells in data], decimal) for at, name in enumerate(names)]
+        settle_decimals(columns, separator)
+        super().__init__(columns, None if header is None else (cells + [""] * width)[:width])
+        self.named = header is not None
+        if skipped := [line for line, _ in rows if line < self.start and (header is None or line != header[0])]:
+            which = f"s {skipped[0]} to {skipped[-1]}" if len(skipped) > 1 else f" {skipped[0]}"
+            self.notes.append(f"Not data: {self.unit}{which}" + (f" (the header is {header[0]})." if header else "."))
+        if any(column.decimal == "," and column.kind == "numbers" for column in columns):
+            self.notes.append("Commas are read as decimal marks.")
+
+    def data(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Leaves out what is above the table, empty rows and notes."""
+        width, start = self.width, self.start
+        for record in records:
+            line, cells = record
+            if line < start:
+                continue
+            if len(cells) == width and not is_blank(cells[-1]) and (width > 1 or not self._is_note(cells)):
+                yield record
+            elif not all(map(is_blank, cells)) and not self._is_note(cells):
+                if len(cells) < width or not all(map(is_blank, cells[width:])):
+                    raise ValueError(
+                        f"{self.unit} {line} has {len(cells)} cell{'s' * (len(cells) > 1)} "
+                        f"where the table has {width}; "
+                        + (
+                            "it may be cut off"
+                            if len(cells) < width
+                            else "a cell with the separator in it needs quotes"
+                        )
+                    )
+                yield line, cells[:width]
+
+    def _is_note(self, cells: list[Cell]) -> bool:
+        first = text_of(cells[0]).strip()
+        if self.width == 1 or (is_comment(first) and len(cells) != self.width):
+            return is_comment(first) and not re.fullmatch(r"#[A-Z/0]+[!?]?", first)  # not a spreadsheet's error
+        if not all(map(is_blank, cells[1:])) or any_number(first) is not None:
+            return False
+        return bool(re.search(r"[^\W\d]\S*[ :]|^#", first)) and (len(cells) < self.width or 0 in self.numeric_places)
+
+
+def _numeric_places(rows: list[list[Cell]], width: int) -> list[int]:
+    lower = rows[len(rows) // 2 :][-max(3, 2000 // width) :]
+    counts = ([any_number(cells[at]) for cells in lower] for at in range(width))
+    return [
+        at
+        for at, values in enumerate(counts)
+        if sum(value is not None and not math.isnan(value) for value in values) >= max(1, values.count(None))
+    ]
+
+
+def _aligned(header: list[Cell], rows: list[list[Cell]], width: int) -> list[Cell]:
+    """R leaves out the name of its first column, and NumPy puts a # before the names."""
+    if len(header) == width + 1 and tidy(header[0]) in ("#", "%"):
+        return header[1:]
+    if len(header) == width - 1 and any(len(cells) == width and not is_blank(cells[-1]) for cells in rows):
+        return ["", *header]
+    return list(header)
+
+
+class _Top:
+    """The first rows, seen through the columns that hold numbers further down."""
+
+    def __init__(self, rows: list[Record], lines: set[int], places: list[int], width: int) -> None:
+        self.rows, self.lines, self.places, self.width = rows, lines, places, width
+
+    def split(self) -> tuple[Record | None, int]:
+        """The header, if there is one, and the first line that can be data."""
+        rows = self.rows
+        first = next((at for at, (_, cells) in enumerate(rows) if self.is_data(cells)), None)
+        if first is None:
+            header = max(rows, key=lambda record: _variety(record[1]))
+            return header, header[0] + 1
+        if self.is_numbered_header(first):
+            return rows[first], rows[first][0] + 1
+
+        candidates = [record for record in rows[:first] if self.is_header(record[1])]
+        most = max((_variety(cells) for _, cells in candidates), default=0)
+        for line, cells in rows[first:12]:  # details of an export can look like data, but an empty row follows them
+            if line - 1 not in self.lines and self.is_header(cells) and _variety(cells) > max(most, 1):
+                return (line, cells), line + 1
+        best = [record for record in candidates if _variety(record[1]) == most]
+        if not best or (len(self.places) > 1 and sum(not is_blank(cell) for cell in best[-1][1]) == 1):
+            partial = (line for line, cells in rows[:first] if len(cells) == self.width and self.is_gappy(cells))
+            return None, next(partial, rows[first][0])
+
+        best = [record for record in best if not is_comment(record[1][0])] or best
+        header = best.pop()
+        while best and best[-1][0] == header[0] - 1 and (len(self.places) == 1 or self.is_units(header[1])):
+            header = best.pop()
+        below = next((cells for line, cells in rows if line == header[0] + 1), None)
+        return header, header[0] + 1 + (below is not None and self.is_units(below))
+
+    def parts(self, cells: list[Cell]) -> tuple[list[float], list[str]]:
+        """The numbers and the words."""
+        values = [(any_number(cells[at]), cells[at]) for at in self.places if at < len(cells)]
+        numbers = [value for value, _ in values if value is not None and not math.isnan(value)]
+        return numbers, [tidy(cell) for value, cell in values if value is None]
+
+    def is_data(self, cells: list[Cell]) -> bool:
+        enough = len(cells) >= self.width and 2 * len(self.parts(cells)[0]) >= max(1, len(self.places))
+        return enough and not self.is_header(cells) and not re.match(r"\s*[#%](?:\s|$)", text_of(cells[0]))
+
+    def is_gappy(self, cells: list[Cell]) -> bool:
+        """Data with many cells missing."""
+        numbers, words = self.parts(cells)
+        return (
+            not words
+            and not is_comment(cells[0])
+            and (bool(numbers) or _variety([cells[at] for at in self.places]) > 0)
+        )
+
+    def is_header(self, cells: list[Cell]) -> bool:
+        numbers, words = self.parts(cells)
+        whole = all(value.is_integer() for value in numbers)
+        if len(cells) > self.width + 1 and not all(map(is_blank, cells[self.width :])):
+            return False
+        return bool(words) and (not numbers or (whole and len(words) > len(numbers)) or _is_series(numbers))
+
+    def is_units(self, cells: list[Cell]) -> bool:
+        numbers, words = self.parts(cells)
+        filled = [tidy(cell) for cell in cells if not is_blank(cell)]
+        if numbers or all(cell[0] in "([" for cell in filled):
+            return not numbers
+        alike = len(set(words)) < len(words) or all(map(_UNIT.fullmatch, words))
+        return len(words) > 1 and alike
+
+    def is_numbered_header(self, at: int) -> bool:
+        """Years, wavelengths or pandas's 0, 1, 2, above rows that are nothing of the kind."""
+        cells = self.rows[at][1]
+        if any(self.is_header(above) and 2 * _variety(above) > self.width for _, above in self.rows[:at]):
+            return False
+        numbers, below = self.parts(cells)[0], [self.parts(cells)[0] for _, cells in self.rows[at + 1 : at + 20]]
+        if not below or any(_is_series(each) for each in below):
+            return False
+        if _is_series(numbers):
+            return len(numbers) > 3 or numbers[0] > 1800 or not all(x.is_integer() for each in below for x in each)
+        fractions = all(not all(x.is_integer() for x in each) for each in below)
+        return fractions and [tidy(cell) for cell in cells if is_number(cell)] == ["0", "1"]
+
+
+def _variety(cells: list[Cell]) -> int:
+    return len({tidy(cell) for cell in cells} - {""})
+
+
+def _is_series(numbers: list[float]) -> bool:
+    steps = [later - earlier for earlier, later in itertools.pairwise(numbers)]
+    years = all(value.is_integer() and 1800 < value < 2200 for value in numbers)
+    return len(steps) >= (1 if years else 2) and min(steps) > 0 and (years or max(steps) < 1.001 * min(steps))

@@ -1,0 +1,70 @@
+"""A file of bytes, perhaps gzipped, as blocks of whole lines."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import re
+import zlib
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from ckmeans._extras import extra
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]  # the first that fits. The middle two need a byte order mark
+FIRST_BLOCK = 2**18  # characters. The columns are judged by it
+BLOCK = 2**21
+LONGEST_LINE = 2**24
+GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
+
+
+class Text:
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self.gzipped = file.read(2) == b"\x1f\x8b"
+        try:
+            stream = self._bytes()
+            head = stream.read(FIRST_BLOCK) + stream.readline(FIRST_BLOCK)
+        except GZIP_ERRORS:
+            raise ValueError("it is a gzip file that is cut off or damaged") from None
+        if len(head) > FIRST_BLOCK and len(head) % 2:
+            head += b"\0"  # the rest of a line's end in UTF-16
+        fitting = extra("files", "charset_normalizer").from_bytes(head, cp_isolation=ENCODINGS, threshold=100)
+        found = min(fitting, key=lambda each: ENCODINGS.index(each.encoding), default=None)
+        self.opening = "" if found is None else str(found)[:20000]
+        if found is None or 20 * len(re.findall(r"[\0-\x08\x0e-\x1a]", self.opening)) > len(self.opening):
+            raise ValueError("it is binary data, or text in an unusual encoding; save it as UTF-8 CSV")
+        self.encoding = "utf_8_sig" if found.encoding == "utf_8" and found.bom else found.encoding
+
+    def _bytes(self) -> Any:
+        self.file.seek(0)
+        return gzip.GzipFile(fileobj=self.file) if self.gzipped else self.file
+
+    def blocks(self, quotes: bool) -> Iterator[str]:
+        """Line ends stay as they are. With ``quotes``, a block does not end between a pair of them."""
+        stream, size = io.TextIOWrapper(self._bytes(), self.encoding, "surrogateescape", newline=""), FIRST_BLOCK
+        try:
+            while block := stream.read(size):
+                parts = [block, _line(stream)]
+                if size == FIRST_BLOCK and max(block.count("\n"), block.count("\r")) < 30:
+                    parts += [_line(stream) for _ in range(8)]
+                unpaired, added = quotes and sum(part.count('"') for part in parts if '"' in part) % 2, 0
+                while unpaired and added < FIRST_BLOCK and (line := _line(stream)):
+                    parts.append(line)
+                    unpaired, added = line.count('"') % 2 == 0, added + len(line)
+                yield "".join(parts)
+                size = BLOCK
+        except (*GZIP_ERRORS, UnicodeError):
+            raise ValueError("it is cut off or damaged") from None
+        finally:
+            if not self.file.closed:
+                stream.detach()
+
+
+def _line(stream: io.TextIOWrapper) -> str:
+    line = stream.readline(LONGEST_LINE)
+    if len(line) == LONGEST_LINE:
+        raise ValueError(f"it has a line of more than {LONGEST_LINE:,} characters, which is the limit")
+    return line

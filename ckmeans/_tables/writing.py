@@ -1,0 +1,239 @@
+"""The labelled copy of a table: its cells as they were, and two more columns."""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import datetime
+import gzip
+import io
+import itertools
+import math
+import re
+import sys
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+
+import numpy as np
+
+from ckmeans._atomic import replacing
+from ckmeans._extras import extra
+from ckmeans._tables.arff import Arff
+from ckmeans._tables.binary import Parquet
+from ckmeans._tables.cells import Cell, is_blank, number, text_of
+from ckmeans._tables.columns import Column
+from ckmeans._tables.delimited import Delimited
+from ckmeans._tables.source import BATCH_CELLS
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from ckmeans._tables.source import Source
+    from ckmeans._types import Array
+
+ADDED = re.compile(r"cluster(_\d+|) distance\1")
+SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767
+
+
+class Labelled(NamedTuple):
+    source: Source
+    labels: Array  # -1 for a row without a cluster
+    distances: Array
+
+    def added_names(self) -> list[str]:
+        taken = {name.casefold() for name in self.source.names}
+        suffixes = itertools.chain([""], (f"_{count}" for count in itertools.count(2)))
+        return next(pair for end in suffixes if taken.isdisjoint(pair := [f"cluster{end}", f"distance{end}"]))
+
+    def added(self) -> Iterator[tuple[int, float] | tuple[None, None]]:
+        """For each row, and then without end for a row of totals."""
+        for start in range(0, len(self.labels), BATCH_CELLS):
+            part = slice(start, start + BATCH_CELLS)
+            for label, distance in zip(self.labels[part].tolist(), self.distances[part].tolist(), strict=True):
+                yield (label, distance) if label >= 0 else (None, None)
+        yield from itertools.repeat((None, None))
+
+    def typed_rows(self) -> Iterator[list[Cell]]:
+        """With numbers in place of the text of numbers, where that loses nothing."""
+        for (_, cells), added in zip(self.source.records(), self.added(), strict=False):
+            yield [*map(_typed, cells, self.source.columns), *added]
+
+
+def _typed(cell: Cell, column: Column) -> Cell:
+    if column.kind != "numbers" or not isinstance(cell, str) or re.match(r"\s*(?:0\d|\d{16,}\s*$)", cell):
+        return cell
+    value = number(cell, column.decimal) if column.decimal else None
+    return value if value is not None and math.isfinite(value) else cell
+
+
+def _write_text(table: Labelled, file: BinaryIO, ending: str) -> None:
+    """A copy of a text file keeps its separator, if its name allows, and its decimal mark, encoding and line ends."""
+    source, separator, encoding, end, decimal = table.source, "\t" if ending == ".tsv" else ",", "utf_8", "\n", "."
+    blocks: Iterator[list[Any]] = ([[text_of(cell) for cell in cells]] for _, cells in source.records())
+    if isinstance(source, Delimited):
+        own = source.dialect.separator
+        separator = own if ending != ".tsv" and own in (";|" if ending == ".csv" else ";|\t") else separator
+        encoding, end = (source.text.encoding, source.line_end) if ending != "-" else (encoding, end)
+        decimal = "," if any(column.decimal == "," for column in source.columns) else "."
+        blocks = source.lines_or_records()
+    with _text(file, encoding) as out:
+        added, as_lines = table.added(), isinstance(source, Delimited) and separator == own
+        writer = csv.writer(out, delimiter=separator, lineterminator=end)
+        writer.writerow([*map(text_of, source.header), *table.added_names()])
+        for rows in blocks:
+            more = [
+                ("", "") if label is None else (str(label), repr(distance).replace(".", decimal))
+                for label, distance in itertools.islice(added, len(rows))
+            ]
+            if rows and isinstance(rows[0], str) and as_lines and decimal != separator:
+                pairs = zip(rows, more, strict=True)
+                out.write("".join([f"{row}{separator}{label}{separator}{far}{end}" for row, (label, far) in pairs]))
+            else:
+                cells = (row.split(own) if isinstance(row, str) else row for row in rows)
+                writer.writerows([*row, *pair] for row, pair in zip(cells, more, strict=True))
+
+
+@contextlib.contextmanager
+def _text(file: BinaryIO, encoding: str) -> Iterator[io.TextIOWrapper]:
+    out = io.TextIOWrapper(file, encoding, "surrogateescape", newline="")
+    try:
+        yield out
+    finally:
+        out.detach()
+
+
+def _write_xlsx(table: Labelled, file: BinaryIO, _: str) -> None:
+    header = [*table.source.header, *table.added_names()]
+    if len(table.labels) + bool(table.source.has_total) >= SHEET_ROWS or len(header) > SHEET_COLUMNS:
+        raise ValueError(f"a sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns; write .csv or .parquet")
+    with extra("files", "xlsxwriter").Workbook(file, {"constant_memory": True, "remove_timezone": True}) as book:
+        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        forms = {datetime.date: "yyyy-mm-dd", datetime.datetime: "yyyy-mm-dd hh:mm:ss", datetime.time: "hh:mm:ss"}
+        formats = {kind: book.add_format({"num_format": form}) for kind, form in forms.items()}
+        sheet.freeze_panes(1, 0)
+        for at, name in enumerate(header):
+            sheet.set_column(at, at, min(max(len(text_of(name)) + 2, 11), 40))
+        for row, cells in enumerate(itertools.chain([header], table.typed_rows())):
+            for at, cell in enumerate(cells):
+                if type(cell) in formats:
+                    sheet.write_datetime(row, at, cell, formats[type(cell)])
+                elif isinstance(cell, bool):
+                    sheet.write_boolean(row, at, cell)
+                elif (isinstance(cell, float) and math.isfinite(cell)) or (type(cell) is int and abs(cell) < 1e15):
+                    sheet.write_number(row, at, cell, None if row else bold)
+                elif len(text := text_of(cell)) > SHEET_CELL:
+                    raise ValueError(
+                        f"a sheet's cell holds {SHEET_CELL:,} characters, and row {row} needs {len(text):,}"
+                    )
+                elif text:
+                    sheet.write_string(row, at, text, None if row else bold)  # never as a formula or a link
+
+
+def _numeric(table: Labelled) -> list[bool]:
+    """Which columns can be stored as numbers with nothing lost."""
+    numeric = [column.kind == "numbers" for column in table.source.columns]
+    for cells in table.typed_rows():
+        for at, cell in enumerate(cells[:-2]):
+            if numeric[at] and not isinstance(cell, float) and not is_blank(cell):
+                value = number(cell, ".")
+                numeric[at] = abs(cell) < 2**53 if type(cell) is int else value is not None and math.isnan(value)
+    return numeric
+
+
+def _rows_as(table: Labelled, numeric: list[bool]) -> Iterator[list[Cell]]:
+    for (_, cells), added in zip(table.source.records(), table.added(), strict=False):
+        row = zip(cells, table.source.columns, numeric, strict=True)
+        yield [*(number(cell, each.decimal or ".") if is_number else cell for cell, each, is_number in row), *added]
+
+
+def _write_parquet(table: Labelled, file: BinaryIO, _: str) -> None:
+    arrow, source = extra("files", "pyarrow"), table.source
+    more = list(zip(table.added_names(), (arrow.int32(), arrow.float64()), strict=True))
+
+    def arrays(rows: list[Any], fields: list[Any]) -> list[Any]:
+        columns = zip(zip(*rows, strict=True), fields, strict=True)
+        return [
+            arrow.array(
+                [None if cell is None else text_of(cell) for cell in cells] if dtype == "string" else cells,
+                dtype,
+                from_pandas=True,
+            )
+            for cells, (_, dtype) in columns
+        ]
+
+    if isinstance(source, Parquet):
+        schema, added = arrow.schema([*source.schema, *more], source.schema.metadata), table.added()
+        batches = (
+            each.columns + arrays(list(itertools.islice(added, len(each))), more) for each in source.record_batches()
+        )
+    else:
+        numeric = _numeric(table)
+        fields = [
+            (name, arrow.float64() if each else arrow.string())
+            for name, each in zip(source.names, numeric, strict=True)
+        ]
+        schema, rows = arrow.schema(fields + more), _rows_as(table, numeric)
+        parts = iter(lambda: list(itertools.islice(rows, 1 + 10 * BATCH_CELLS // len(schema))), [])
+        batches = (arrays(part, fields + more) for part in parts)
+    with extra("files", "pyarrow.parquet").ParquetWriter(file, schema) as writer:
+        for columns in batches:
+            writer.write_batch(arrow.RecordBatch.from_arrays(columns, schema=schema))
+
+
+def _arff_value(cell: Cell) -> str:
+    text = text_of(cell)
+    if cell is None or (not text and not isinstance(cell, str)):
+        return "?"
+    if re.fullmatch(r"[\w.+-]+", text):
+        return text
+    return "'" + re.sub(r"['\\]", r"\\\g<0>", text).replace("\n", r"\n").replace("\r", r"\r") + "'"
+
+
+def _write_arff(table: Labelled, file: BinaryIO, _: str) -> None:
+    source, (cluster, distance) = table.source, table.added_names()
+    numeric = [False] * len(source.names) if isinstance(source, Arff) else _numeric(table)
+    lines = [
+        f"@attribute {_arff_value(name)} {'numeric' if each else 'string'}"
+        for name, each in zip(source.names, numeric, strict=True)
+    ]
+    lines = [each.declaration for each in source.attributes] if isinstance(source, Arff) else lines
+    labels = ",".join(map(str, range(table.labels.max() + 1)))
+    weights = itertools.repeat(1) if source.weights is None else source.weights.tolist()
+    with _text(file, "utf_8") as out:
+        print("@relation clusters", "", *lines, f"@attribute {cluster} {{{labels}}}", sep="\n", file=out)
+        print(f"@attribute {distance} numeric", "", "@data", sep="\n", file=out)
+        for cells, weight in zip(_rows_as(table, numeric), weights, strict=False):
+            out.write(",".join(map(_arff_value, cells)) + ("\n" if weight == 1 else f",{{{weight}}}\n"))
+
+
+def _write_npy(table: Labelled, file: BinaryIO, _: str) -> None:
+    if any(column.kind != "numbers" for column in table.source.columns):
+        raise ValueError("it has columns of text, which .npy cannot hold; write .csv or .parquet")
+    values = table.source.numbers(list(range(len(table.source.names))))
+    np.save(file, np.column_stack([values, np.where(table.labels < 0, np.nan, table.labels), table.distances]))
+
+
+WRITERS: dict[str, Callable[[Labelled, BinaryIO, str], None]] = {
+    **dict.fromkeys((".csv", ".tsv", ".txt"), _write_text),
+    ".xlsx": _write_xlsx,
+    ".parquet": _write_parquet,
+    ".arff": _write_arff,
+    ".npy": _write_npy,
+}
+
+
+def format_of(path: str) -> str:
+    name = re.sub(r"(\.(?:csv|tsv|txt|arff))\.gz$", r"\1", path.lower())
+    if ending := next((ending for ending in WRITERS if name.endswith(ending)), "-" if path == "-" else ""):
+        return ending
+    raise ValueError(f"cannot tell the format of {path} from its name; end it with one of {', '.join(WRITERS)}")
+
+
+def write_labelled(table: Labelled, path: str) -> None:
+    """``-`` is CSV on stdout."""
+    if path == "-":
+        sys.stdout.flush()
+        return _write_text(table, sys.stdout.buffer, path)
+    ending = format_of(path)
+    with replacing(path) as file, contextlib.ExitStack() as stack:
+        packed: Any = stack.enter_context(gzip.GzipFile("", "wb", 6, file, 0)) if path.lower().endswith(".gz") else file
+        return WRITERS[ending](table, packed, ending)
