@@ -1,4 +1,4 @@
-"""The command against a pandas and scikit-learn script, start to finish: ``python -m benchmarks.command``. Not Windows."""
+"""The command against a pandas and scikit-learn script, start to finish: ``python -m benchmarks.command``."""
 
 from __future__ import annotations
 

@@ -31,16 +31,16 @@ class KMeans(Model):
         ``True`` measures each column in its standard deviations, ``"range"`` in its range. Centers stay in the units
         of ``X``; distances and inertia are in the scaled ones.
     init
-        ``"auto"`` is greedy k-means++ with the clusters numbered by sorted center. Also ``"k-means++"``, ``"random"``
-        (k different rows), ``"bounds"`` (uniform in each column's range), an array of centers, or a function
-        ``init(X, n_clusters, random_state)``.
+        ``"auto"`` searches for a good optimum, finds the best one for a single column, and numbers the clusters by
+        sorted center. The others are textbook starts for plain Lloyd: ``"k-means++"``, ``"random"`` (k different rows),
+        ``"bounds"`` (uniform in each column's range), an array of centers, or ``init(X, n_clusters, random_state)``.
     effort
-        ``"fast"``, ``"balanced"`` or ``"best"``: how long ``tol="auto"`` goes on.
+        ``"fast"``, ``"balanced"`` or ``"best"``: how long ``init="auto"`` searches, and ``tol="auto"`` goes on.
     n_init
         Restarts, of which the lowest inertia is kept. ``"auto"`` is 10 for ``"random"``, ``"bounds"`` and a function,
         else 1.
     max_iter
-        The most iterations in a restart.
+        The most iterations over all rows in a restart, after any search.
     tol
         ``0`` runs until no label changes. ``"auto"`` does so on small inputs, and otherwise stops when an iteration
         gains very little. Another number stops when the centers' squared moves add up to no more than that many times

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 class Progress(NamedTuple):
     """What a ``callback`` gets after each iteration."""
 
-    phase: str  #: ``"lloyd"``, or ``"online"`` for a pass of ``OnlineKMeans.fit``
-    iteration: int  #: counted from 1, anew in each restart
-    inertia: float  #: of this iteration's labels, measured to the updated centers
-    moved: int  #: rows that changed cluster; all of them in the first iteration
+    phase: str  #: ``"lloyd"``, ``"online"`` for a pass of ``OnlineKMeans``, or ``"search"`` for a better solution
+    iteration: int  #: counted from 1 in each phase
+    inertia: float  #: of this iteration's labels, measured to the updated centers; a search may estimate it
+    moved: int  #: rows that changed cluster, or got their first; 0 in a search
     centers: Array  #: a float64 copy of the updated centers
 
 
@@ -38,7 +38,10 @@ class Audience:
             self.bar.set_postfix_str(f"inertia {inertia:.6g}, {moved:,} moved", refresh=False)
             self.bar.update()
         if self.verbose > 1:
-            self.bar.write(f"centers after iteration {iteration}:\n{centers}", file=sys.stderr)
+            self.bar.write(
+                f"centers after {'round' if phase == 'search' else 'iteration'} {iteration}:\n{centers}",
+                file=sys.stderr,
+            )
         return self.callback is not None and bool(self.callback(Progress(phase, iteration, inertia, moved, centers)))
 
     def close(self) -> None:

@@ -62,9 +62,9 @@ cdef class Rounds:
             else:
                 if not failed:
                     self.swapper.study()
-                    made = self.swapper.swap(0, 0)
+                    made = self.swapper.swap(0, 0, True)
                 if failed or not self.swapper.promise > self.effort.free_gain * best:  # or a guess could spoil them
-                    made = self.swapper.swap(most, failures * failures)
+                    made = self.swapper.swap(most, failures * failures, not failed)
                 if made == 0 and not tiny:
                     break
                 if made * REGROUPING_SWAPS > self.centers.k:

@@ -32,7 +32,7 @@ cdef class Swapper:
     cdef int relocate(self) except -1 nogil
     cdef int jiggle(self) except -1 nogil
     cdef double price_mergers(self) except -1 nogil
-    cdef int swap(self, int most, double noise) except -1 nogil
+    cdef int swap(self, int most, double noise, bint sure) except -1 nogil
 
 
 cdef Swapper swapper_for(Lloyd lloyd, int k)

@@ -109,8 +109,8 @@ cdef class Swapper:
             least = min(least, self.costs[c])
         return least
 
-    cdef int swap(self, int most, double noise) except -1 nogil:
-        """From the kept centers, makes the `most` swaps that look best, and any more that are sure to pay.
+    cdef int swap(self, int most, double noise, bint sure) except -1 nogil:
+        """From the kept centers, makes the `most` swaps that look best and, with `sure`, all that are sure to pay.
 
         `noise` blurs the ranking, so that another call tries others. Returns how many it made.
         """
@@ -134,7 +134,7 @@ cdef class Swapper:
             if next_split == k:
                 break
             split = splits[next_split].index
-            if count >= most and not (noise == 0 and self.splitter.splits[split].gain > self.costs[merged]):
+            if count >= most and not (sure and self.splitter.splits[split].gain > self.costs[merged]):
                 break
             exchange(self, merged, split)
             gain += self.splitter.splits[split].gain - self.costs[merged]

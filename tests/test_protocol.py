@@ -15,10 +15,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks as checks
 
-from ckmeans import KMeans, MiniBatchKMeans, OnlineKMeans
+from ckmeans import BalancedKMeans, KMeans, MiniBatchKMeans, OnlineKMeans
 from tests.support import METRICS, bits, iris
 
-MODELS = [*(cls(metric=metric) for cls in (KMeans, OnlineKMeans) for metric in METRICS), MiniBatchKMeans()]
+MODELS = [
+    *(cls(metric=metric) for cls in (KMeans, OnlineKMeans) for metric in METRICS),
+    MiniBatchKMeans(),
+    BalancedKMeans(size_min=1),
+]
 every_model = pytest.mark.parametrize("model", MODELS, ids=repr)
 
 

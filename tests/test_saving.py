@@ -81,6 +81,10 @@ def test_version_1_opens():
         np.testing.assert_allclose(online.cluster_centers_[0], total / np.linalg.norm(total))
     assert online.cluster_weights_.tolist() == [20]
 
+    balanced = ckmeans.load(VERSION_1 / "BalancedKMeans.npz")
+    assert repr(balanced) == "BalancedKMeans(n_clusters=2, size_min=[1, 3], size_max=3, random_state=0)"
+    assert (balanced.cluster_centers_.tolist(), balanced.fill_.tolist()) == ([[0], [9]], [6.75])
+
     mini = ckmeans.load(VERSION_1 / "MiniBatchKMeans.npz")
     assert (type(mini), mini.init.tolist(), mini.cluster_centers_.dtype) == (MiniBatchKMeans, [[0], [10]], np.float32)
     assert mini.partial_fit([[4]]).cluster_centers_.tolist() == [[2], [9]]

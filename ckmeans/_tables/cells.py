@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Cell: TypeAlias = Any  # text; from a typed format also a number, a date or None
 DECIMAL_MARKS = (".", ",")
 MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "?", ".", "-", "--"})
-TOTAL = re.compile(r"\b(?:totals?|sum|summe|gesamt|totaal|totale)\b", re.IGNORECASE)
+TOTAL = re.compile(r"\b(?:totals?|sum|summe|gesamt|totaal|totale|average|mean|mittelwert)\b", re.IGNORECASE)
 
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?\b|\d\d?:\d\d|\d\d?[- ][A-Za-z]{3}|[A-Za-z]{3,9}\.? \d\d?, \d{4}")
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2014\u2019", "---'", "$\u20ac\u00a3\u00a5\u20b9\u200b\u200e\ufeff\0")

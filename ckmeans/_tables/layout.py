@@ -162,7 +162,7 @@ class _Top:
     def is_units(self, cells: list[Cell]) -> bool:
         numbers, words = self.parts(cells)
         filled = [tidy(cell) for cell in cells if not is_blank(cell)]
-        if numbers or all(cell[0] in "([" for cell in filled):
+        if numbers or all(cell[0] in "([" or (cell == "-" and len(filled) > 1) for cell in filled):
             return not numbers
         alike = len(set(words)) < len(words) or all(map(_UNIT.fullmatch, words))
         return len(words) > 1 and alike
@@ -175,10 +175,11 @@ class _Top:
         numbers, below = self.parts(cells)[0], [self.parts(cells)[0] for _, cells in self.rows[at + 1 : at + 20]]
         if not below or any(_is_series(each) for each in below):
             return False
-        if _is_series(numbers):
-            return len(numbers) > 3 or numbers[0] > 1800 or not all(x.is_integer() for each in below for x in each)
+        if _is_series(numbers) and (len(numbers) > 7 or (1800 < numbers[0] < numbers[1] <= numbers[0] + 10 < 2200)):
+            return True
         fractions = all(not all(x.is_integer() for x in each) for each in below)
-        return fractions and [tidy(cell) for cell in cells if is_number(cell)] == ["0", "1"]
+        counted = [tidy(cell) for cell in cells if is_number(cell)]
+        return fractions and len(counted) > 1 and counted == [str(count) for count in range(len(counted))]
 
 
 def _variety(cells: list[Cell]) -> int:

@@ -139,12 +139,14 @@ def some_columns(values: Array, places: list[int]) -> Array:
 
 
 def _adds_up(values: Array, labelled: bool) -> bool:
-    """Whether the last row is the others' sum: in some column if it says so, or else in all, and hardly by chance."""
+    """Whether the last row says that it is the others' sum or mean, and is in some column; or is their sum in all."""
     last, others = values[-1], values[:-1]
     if len(others) < (2 if labelled else 5) or not (labelled or (np.abs(others[:50]) < np.abs(last)).mean() > 0.5):
         return False
     filled = np.flatnonzero(~np.isnan(last) & (last != 0))
+    divisors = np.array([1, len(others)] if labelled else [1])
+    agree = (
+        np.isclose(np.nansum(others[:, at]) / divisors, last[at], 1e-3 if labelled else 1e-9, 0).any() for at in filled
+    )
     with np.errstate(all="ignore"):
-        sums = np.array([np.nansum(others[:, at]) for at in filled])
-        agree = np.isclose(sums, last[filled], rtol=1e-3 if labelled else 1e-9, atol=0)
-    return bool(agree.any() if labelled else agree.all() and len(filled) > 1)
+        return any(agree) if labelled else len(filled) > 1 and all(agree)

@@ -11,6 +11,7 @@ import itertools
 import math
 import re
 import sys
+import tempfile
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -101,11 +102,23 @@ def _text(file: BinaryIO, encoding: str) -> Iterator[io.TextIOWrapper]:
         out.detach()
 
 
+@contextlib.contextmanager
+def _workbook(file: BinaryIO) -> Iterator[Any]:
+    """Its temporary files go away however this ends."""
+    library = extra("files", "xlsxwriter")
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            with library.Workbook(file, {"constant_memory": True, "remove_timezone": True, "tmpdir": folder}) as book:
+                yield book
+        except library.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+
+
 def _write_xlsx(table: Labelled, file: BinaryIO, _: str) -> None:
     header = [*table.source.header, *table.added_names()]
     if len(table.labels) + bool(table.source.has_total) >= SHEET_ROWS or len(header) > SHEET_COLUMNS:
         raise ValueError(f"a sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns; write .csv or .parquet")
-    with extra("files", "xlsxwriter").Workbook(file, {"constant_memory": True, "remove_timezone": True}) as book:
+    with _workbook(file) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         forms = {datetime.date: "yyyy-mm-dd", datetime.datetime: "yyyy-mm-dd hh:mm:ss", datetime.time: "hh:mm:ss"}
         formats = {kind: book.add_format({"num_format": form}) for kind, form in forms.items()}
