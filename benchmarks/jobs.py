@@ -95,6 +95,12 @@ JOBS = {
         {name: lib.on_a_frame(prepare) for name, prepare in _estimators(lib.lloyd_estimator).items()},
     ),
     "weights": Job("the lloyd job with weights", _estimators(lib.weighted_estimator, "scikit-learn")),
+    "sparse": Job(
+        "the lloyd job on sparse rows",
+        _estimators(lib.lloyd_estimator, "scikit-learn"),
+        ("texts",),
+        returns_centers=True,
+    ),
     "threads": Job("the lloyd job", {"ckmeans": _LLOYD, "one-thread": partial(_LLOYD, n_threads=1)}),
     "cosine": Job(
         "the lloyd job on unit rows",

@@ -36,6 +36,8 @@ def inertia(X: np.ndarray, centers: np.ndarray, labels: np.ndarray | None = None
     centers = centers.astype(np.float64)
     if labels is not None:
         return ((X - centers[labels]) ** 2).sum()
+    if not isinstance(X, np.ndarray):
+        return X.power(2).sum() + ((centers**2).sum(axis=1) - 2 * (X @ centers.T)).min(axis=1).sum()
     total = 0.0
     for start in range(0, len(X), 4096):
         rows = X[start : start + 4096].astype(np.float64)

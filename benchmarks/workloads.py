@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -84,6 +85,19 @@ def embeddings() -> np.ndarray:
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
+def texts() -> Any:
+    """TF-IDF rows of made-up texts: 150 words each by Zipf's law, a third of them from one of 200 topics."""
+    from scipy import sparse
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    rng, rows, words = np.random.default_rng(0), 100_000, 50_000
+    ranks = (words ** rng.random((rows, 150))).astype(np.int32) - 1
+    ranks[:, :50] = (ranks[:, :50] + rng.integers(words, size=200)[rng.integers(200, size=(rows, 1))]) % words
+    counts = sparse.csr_matrix((np.ones(ranks.size), ranks.ravel(), np.arange(0, ranks.size + 1, 150)), (rows, words))
+    counts.sum_duplicates()
+    return TfidfTransformer().fit_transform(counts)
+
+
 WORKLOADS: dict[str, tuple[Callable[[], np.ndarray], int]] = {
     "pixels": (pixels, 64),
     "points": (points, 100),
@@ -123,6 +137,8 @@ def load(name: str) -> tuple[np.ndarray, int]:
         return load(part[1])[0][: int(part[2])].copy(), int(part[3])
     if shape := re.fullmatch(r"(\d+)x(\d+)k(\d+)(?::(\w+))?", name):
         return _synthetic(int(shape[1]), int(shape[2]), shape[4] or "float32"), int(shape[3])
+    if name == "texts":
+        return texts(), 50
     if name == "iris":
         return np.loadtxt(CACHE.parent.parent / "examples" / "iris.csv", delimiter=",", skiprows=1, usecols=range(4)), 3
     build, k = WORKLOADS[name]
@@ -135,6 +151,8 @@ def load(name: str) -> tuple[np.ndarray, int]:
 
 def starting_centers(X: np.ndarray, k: int) -> np.ndarray:
     """k distinct rows, the same for every library."""
-    rows = X[np.random.default_rng(0).permutation(len(X))[: 20 * k]]
+    rows = X[np.random.default_rng(0).permutation(X.shape[0])[: 20 * k]]
+    if not isinstance(rows, np.ndarray):
+        return rows[:k].toarray()
     first = np.sort(np.unique(rows, axis=0, return_index=True)[1])
     return np.ascontiguousarray(rows[first[:k]], dtype=np.result_type(X.dtype, np.float32))

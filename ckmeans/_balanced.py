@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
 from ckmeans import _parameters as check
 from ckmeans._kmeans import KMeans
+from ckmeans._model import Model
 
 if TYPE_CHECKING:
-    from ckmeans._types import Array, Init, Metric, Seed, Sizes, Standardize
+    from ckmeans._types import Array, Callback, Data, Init, Metric, Seed, Sizes, Standardize, Weights
 
 MOST_CLUSTERS = 4096  # each pair of clusters takes 56 bytes
 
@@ -62,6 +63,9 @@ class BalancedKMeans(KMeans):
         )  # fmt: skip
         self.size_min = size_min
         self.size_max = size_max
+
+    def _fit_dask(self, X: Data, weights: Weights, callback: Callback | None) -> Self:
+        return Model._fit_dask(self, X, weights, callback)
 
     def _limits(self, rows: int, k: int) -> Array:
         if k > MOST_CLUSTERS or rows > check.MOST:

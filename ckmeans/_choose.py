@@ -78,7 +78,7 @@ def choose_k(
         raise TypeError(f"ks must list the numbers of clusters to try, as in range(2, 11), not {ks!r}")
     if "n_clusters" in params:
         raise TypeError("choose_k sets n_clusters itself; list the values to try in ks")
-    rows, names = as_rows(X)
+    rows, names = as_rows(X, dense="choose_k")
     tried = set()
     for k in ks:
         if check.count("each of ks", k) > len(rows):

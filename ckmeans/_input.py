@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,13 +15,20 @@ if TYPE_CHECKING:
     from ckmeans._types import Array, Data, Names, Weights
 
 
-def as_rows(X: Data, wanted: Names | Array = None, what: str = "X") -> tuple[Array, Names]:
-    """A 2-D array, and a data frame's column names. With ``wanted``, a frame's columns are picked by those names."""
+def as_rows(X: Data, wanted: Names | Array = None, what: str = "X", *, dense: str = "") -> tuple[Array, Names]:
+    """A 2-D array, and a data frame's column names. With ``wanted``, a frame's columns are picked by those names.
+
+    A sparse X comes back as a CSR array, unless ``dense`` names something that cannot take one.
+    """
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype in READ_IN_PLACE and X.size:
         return X, None
     names = None
     if (frame := frame_reader(X)) is not None:
         rows, names = frame.read(None if wanted is None else list(wanted), what)
+    elif what == "X" and is_sparse(X):
+        if dense:
+            raise TypeError(f"X is sparse, but {dense} needs dense input; use X.toarray()")
+        rows = _as_csr(X)
     else:
         rows = as_numbers(_as_array(X, what), what)
     if rows.ndim == 1 and rows.size:
@@ -31,14 +38,48 @@ def as_rows(X: Data, wanted: Names | Array = None, what: str = "X") -> tuple[Arr
         )
     if rows.ndim not in (1, 2):
         raise ValueError(f"{what} must be 2-D, rows by columns, but has shape {rows.shape}")
-    if not rows.size:
-        lacking = "feature" if len(rows) else "sample"
+    if 0 in rows.shape:
+        lacking = "feature" if rows.shape[0] else "sample"
         raise ValueError(f"{what} is empty: 0 {lacking}(s) (shape={rows.shape}) while a minimum of 1 is required.")
     return rows, names
 
 
+def is_sparse(X: object) -> bool:
+    return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(X))
+
+
+def is_dask(X: object) -> bool:
+    return hasattr(type(X), "__dask_graph__") and type(X).__module__.startswith("dask")
+
+
+def _as_csr(X: Any) -> Any:
+    """With sorted columns and no duplicates, and checked, since the core trusts the indices. X is left as it is."""
+    if X.ndim != 2 or 0 in X.shape or X.shape[1] == 1:
+        return as_numbers(X.toarray(), "X")
+    if X.shape[1] >= 2**31:
+        raise ValueError(f"X has {X.shape[1]:,} columns, and the limit for sparse input is {2**31 - 1:,}")
+    X = X.tocsr()
+    values = as_numbers(X.data, "X")
+    values = np.require(values, np.float32 if values.dtype in (np.float32, np.float16) else np.float64, ("C", "A"))
+    parts = values, np.require(X.indices, None, ("C", "A")), np.require(X.indptr, None, ("C", "A"))
+    try:
+        rows = sys.modules["scipy.sparse"].csr_array(parts, X.shape)
+        rows.check_format()
+    except ValueError as error:
+        raise ValueError(f"X is not a valid sparse matrix: {error}") from None
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
+
+
 def _as_array(values: Data, what: str) -> Array:
-    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(values):
+    if is_dask(values):
+        raise TypeError(
+            f"{what} is a Dask collection, which only fit, predict, transform and score of KMeans take, and only with "
+            f"a Dask X; use {what}.compute() if it fits in memory"
+        )
+    if is_sparse(values):
         raise TypeError(f"{what} is sparse, but dense data is required; use {what}.toarray()")
     if "numpy.ma" in sys.modules and np.ma.is_masked(values):
         row, *column = np.argwhere(np.atleast_1d(values.mask))[0]
@@ -82,3 +123,11 @@ def unit_rows(centers: Array, what: str) -> Array:
     for center in np.flatnonzero(largest == 0)[:1]:
         raise ValueError(f'center {center} of {what} is zero, so it has no direction for metric="cosine"')
     return np.asarray(centers / largest / np.linalg.norm(centers / largest, axis=1, keepdims=True))
+
+
+def stacked(parts: list[Array]) -> Array:
+    """Rows from ``as_rows``, one after another as float64. They are sparse if any part is."""
+    if not any(map(is_sparse, parts)):
+        return np.vstack(parts, dtype=np.float64)
+    sparse = sys.modules["scipy.sparse"]
+    return as_rows(sparse.vstack([sparse.csr_array(part, dtype=np.float64) for part in parts]))[0]

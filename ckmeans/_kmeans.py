@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ckmeans import _parameters as check
 from ckmeans._core.fit import Settings
@@ -12,7 +12,7 @@ from ckmeans._effort import EFFORTS
 from ckmeans._model import Model
 
 if TYPE_CHECKING:
-    from ckmeans._types import Init, Metric, Seed, Standardize
+    from ckmeans._types import Callback, Data, Init, Metric, Seed, Standardize, Weights
 
 
 class KMeans(Model):
@@ -93,6 +93,20 @@ class KMeans(Model):
         self.random_state = random_state
         self.n_threads = n_threads
         self.verbose = verbose
+
+    def _fit_dask(self, X: Data, weights: Weights, callback: Callback | None) -> Self:
+        from ckmeans._dask.fit import fit
+
+        refused = {
+            'metric="manhattan"': self.metric == "manhattan",
+            "a function as init": callable(self.init),
+            "a callback": callback is not None,
+            "verbose": self.verbose != 0,
+        }
+        for name in (name for name, used in refused.items() if used):
+            raise ValueError(f"{name} cannot be used with a Dask collection")
+        self._adopt(*fit(self, X, weights))
+        return self
 
     def _settings(self) -> Settings:
         by_chance = self.init in ("random", "bounds") if isinstance(self.init, str) else callable(self.init)

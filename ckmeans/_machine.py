@@ -1,4 +1,4 @@
-"""The instruction set and the thread count, chosen once at import."""
+"""The instruction set and the thread count, chosen once at import, and the memory that the process may use."""
 
 from __future__ import annotations
 
@@ -44,11 +44,28 @@ def _words(path: str) -> list[str]:
         return []
 
 
+def _of_each_group(name: str, root: str, membership: str) -> list[list[str]]:
+    """A setting of this process's control group, and of those above it."""
+    group = next((line[3:] for line in _words(membership) if line.startswith("0::")), "").rstrip("/").split("/")
+    return [_words("/".join([root, *group[1:depth], name])) for depth in range(1, len(group) + 1)]
+
+
+def memory_limit(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> float:
+    """Bytes: the machine's, or less if the process or its control groups are capped."""
+    if os.name != "posix":
+        return math.inf
+    import resource
+
+    groups = [_words(f"{root}/memory/memory.limit_in_bytes"), *_of_each_group("memory.max", root, membership)]
+    limits = [int(words[0]) for words in groups if words and words[0].isdigit()]
+    limits += [resource.getrlimit(resource.RLIMIT_DATA)[0], os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    return min(limit for limit in limits if limit > 0)
+
+
 def cgroup_quota(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> float:
     """The processor time that this process's control groups allow, in cores."""
     limits = [_words(f"{root}/cpu/cpu.cfs_quota_us") + _words(f"{root}/cpu/cpu.cfs_period_us")]
-    group = next((line[3:] for line in _words(membership) if line.startswith("0::")), "").rstrip("/").split("/")
-    limits += [_words("/".join([root, *group[1:depth], "cpu.max"])) for depth in range(1, len(group) + 1)]
+    limits += _of_each_group("cpu.max", root, membership)
     quotas = (int(limit[0]) / int(limit[1]) for limit in limits if len(limit) == 2 and limit[0].isdigit())
     return min(quotas, default=math.inf)
 

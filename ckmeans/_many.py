@@ -71,5 +71,5 @@ def fit_many(
         if fit in errors:
             fail(position, errors[fit])
         else:
-            results[position]._adopt(fit, f"data set {position}: " if fit.empty else "")
+            results[position]._adopt(fit.attributes(), fit.empty, f"data set {position}: " if fit.empty else "")
     return results

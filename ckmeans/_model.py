@@ -12,8 +12,8 @@ import numpy as np
 from ckmeans import _parameters as check
 from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
-from ckmeans._input import as_rows, as_weights, unit_rows
-from ckmeans._machine import register_pool
+from ckmeans._input import as_rows, as_weights, is_dask, unit_rows
+from ckmeans._machine import memory_limit, register_pool
 from ckmeans._progress import Audience
 from ckmeans._protocol import Estimator, sklearn_class
 
@@ -36,6 +36,12 @@ if TYPE_CHECKING:
 
 STREAM_STATE = ("_lengths", "_waiting", "_unfounded")
 _OPTIONAL_STATE = ("feature_names_in_", "fill_", *STREAM_STATE)  # what a new fit drops if it does not set it again
+
+
+def _lazy() -> Any:
+    from ckmeans._dask import chunked
+
+    return chunked
 
 
 class Model(Estimator, ABC):
@@ -69,7 +75,12 @@ class Model(Estimator, ABC):
         ``callback`` gets a ``Progress`` after each iteration, and ends the fit by returning ``True``.
         A fit that fails or is interrupted leaves the model as it was.
         """
+        if type(X) is not np.ndarray and is_dask(X):
+            return self._fit_dask(X, sample_weight, callback)
         return self._fit_rows(*as_rows(X), sample_weight, callback)
+
+    def _fit_dask(self, X: Data, weights: Weights, callback: Callback | None) -> Self:
+        raise TypeError(f"{type(self).__name__} cannot fit a Dask collection; use KMeans, or X.compute()")
 
     def _fit_rows(
         self,
@@ -92,7 +103,7 @@ class Model(Estimator, ABC):
         else:
             fit = self._plan(settings, rows, names, weights, None, known)
             fit.execute()
-        self._adopt(fit)
+        self._adopt(fit.attributes(), fit.empty)
         return self
 
     @abstractmethod
@@ -108,16 +119,18 @@ class Model(Estimator, ABC):
         listener: Listener | None = None,
         known: Array | None = None,
     ) -> Fit:
-        if len(rows) < settings.k:
-            raise ValueError(f"n_clusters={self.n_clusters} is more than the rows of X (n_samples={len(rows)})")
-        weights = None if weights is None else as_weights(weights, len(rows))
+        n, columns = rows.shape
+        if n < settings.k:
+            raise ValueError(f"n_clusters={self.n_clusters} is more than the rows of X (n_samples={n})")
+        weights = None if weights is None else as_weights(weights, n)
         seed = check.seed_from(self.random_state)
         init, n_init = self._start(), settings.n_init
         if type(init) is not str or init not in check.STARTS:
             init, n_init = check.starts(init, n_init, rows, names, settings.k, seed)
-        return Fit(
-            settings, rows, names, weights, init, n_init, seed, listener, known, self._limits(len(rows), settings.k)
-        )
+        fit = Fit(settings, rows, names, weights, init, n_init, seed, listener, known, self._limits(n, settings.k))
+        if n * columns > 2**24:  # X may be mapped from disk, and a quantised copy must not crowd it out
+            fit.allow(memory_limit() / 4)
+        return fit
 
     def _limits(self, rows: int, k: int) -> Array | None:
         """The fewest and the most rows for each cluster, as two rows of int64."""
@@ -126,14 +139,13 @@ class Model(Estimator, ABC):
     def _start(self) -> Init:
         return self.init
 
-    def _adopt(self, fit: Fit, context: str = "") -> None:
-        learned = fit.attributes()
-        if fit.empty:
+    def _adopt(self, learned: dict[str, Any], empty: int, context: str = "") -> None:
+        if empty:
             k = len(learned["cluster_centers_"])
             tiny = 0 < np.abs(learned["cluster_centers_"]).max().item() < 1e-150
             warnings.warn(
                 f"{context}X has fewer distinct rows of positive weight than n_clusters={k}, "
-                f"so only {k - fit.empty} of the clusters have any"
+                f"so only {k - empty} of the clusters have any"
                 + ("; float64 cannot square differences this small, so scale X up" if tiny else ""),
                 sklearn_class("ConvergenceWarning", UserWarning),
                 stacklevel=3 if context else 4,
@@ -160,16 +172,22 @@ class Model(Estimator, ABC):
     def predict(self, X: Data) -> Labels:
         """Each row's nearest center; at a tie, the lowest index. A data frame's columns are matched by name."""
         labels = query.predict_plain(self.__dict__, X)
-        return query.predict(*self._question(X)) if labels is None else labels
+        if labels is None:
+            return _lazy().predict(self, X) if is_dask(X) else query.predict(*self._question(X))
+        return labels
 
     def transform(self, X: Data) -> Any:
         """The distance, never squared, from each row to each center."""
+        if is_dask(X):
+            return _lazy().transform(self, X)
         return self._in_container(query.transform(*self._question(X)), X)
 
     def score(self, X: Data, y: Any = None, sample_weight: Weights = None) -> float:
         """Minus the inertia of ``X``, so that higher is better."""
+        if is_dask(X):
+            return -float(_lazy().inertia(self, X, sample_weight))
         question = self._question(X)
-        return -query.inertia(*question, as_weights(sample_weight, len(question[0])))
+        return -query.inertia(*question, as_weights(sample_weight, question[0].shape[0]))
 
     def nearest(self, X: Data, n: int = 1) -> tuple[Labels, Array]:
         """The labels and distances of each row's ``n`` nearest centers, nearest first: two arrays, rows by ``n``."""
@@ -188,6 +206,8 @@ class Model(Estimator, ABC):
         if X is not None:
             question = self._question(X)
             labels, k = query.predict(*question), len(question[2])
+        elif is_dask(state.get("labels_")):
+            raise TypeError("clusters() would gather the labels of a Dask fit; use labels_, which is lazy")
         elif "labels_" in state:
             labels, k = state["labels_"], len(state["cluster_centers_"])
         else:

@@ -92,7 +92,9 @@ def starts(init: Any, n_init: int, rows: Array, names: Names, k: int, seed: int)
     if not callable(init):
         return given_centers(init, k, rows.shape[1], names), 1
     random_state = np.random.RandomState(seed % 2**32)
-    view = rows.view()
-    view.flags.writeable = False
+    view = rows
+    if isinstance(rows, np.ndarray):
+        view = rows.view()
+        view.flags.writeable = False
     drawn = (init(view, k, random_state=random_state) for _ in range(n_init))
     return np.vstack([given_centers(centers, k, rows.shape[1], names).copy() for centers in drawn]), n_init

@@ -79,10 +79,11 @@ class Estimator:
         return "cluster_centers_" in self.__dict__
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import Tags, TargetTags, TransformerTags
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
 
         return Tags(
             estimator_type="clusterer",
+            input_tags=InputTags(sparse=getattr(self, "metric", None) != "manhattan"),
             target_tags=TargetTags(required=False),
             transformer_tags=TransformerTags(preserves_dtype=["float64", "float32"]),
         )

@@ -11,7 +11,7 @@ import numpy as np
 from ckmeans import _parameters as check
 from ckmeans._archive import read_arrays, write_arrays
 from ckmeans._balanced import BalancedKMeans
-from ckmeans._input import as_rows
+from ckmeans._input import as_rows, is_sparse
 from ckmeans._kmeans import KMeans
 from ckmeans._minibatch import MiniBatchKMeans
 from ckmeans._online import OnlineKMeans
@@ -64,7 +64,8 @@ def save(model: Model, path: Path) -> None:
     if "feature_names_in_" in state:
         about["columns"] = list(state["feature_names_in_"])
     if (waiting := state.get("_waiting")) is not None:
-        arrays["waiting_rows"] = np.vstack([np.empty((0, centers.shape[1])), *waiting.rows])
+        parts = (part.toarray() if is_sparse(part) else part for part in waiting.rows)
+        arrays["waiting_rows"] = np.vstack([np.empty((0, centers.shape[1])), *parts])
         arrays["waiting_weights"] = np.concatenate([np.empty(0), *waiting.weights])
         about["seed"] = waiting.seed
     about["arrays"] = sorted(arrays)

@@ -16,7 +16,7 @@ from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
 from ckmeans._core.stream import Pace
 from ckmeans._effort import EFFORTS
-from ckmeans._input import as_rows, as_weights, unit_rows
+from ckmeans._input import as_rows, as_weights, stacked, unit_rows
 from ckmeans._model import STREAM_STATE, Model
 
 if TYPE_CHECKING:
@@ -58,9 +58,9 @@ class Stream(Model):
     def _pace(self) -> tuple[int, float]:
         """The checked batch size, and what is left of a count after one more row."""
 
-    def _adopt(self, fit: Fit, context: str = "") -> None:
+    def _adopt(self, learned: dict[str, Any], empty: int, context: str = "") -> None:
         with self._lock:
-            super()._adopt(fit, context)
+            super()._adopt(learned, empty, context)
 
     def set_partial_fit_request(self, *, sample_weight: bool | str | None) -> Self:
         """Under scikit-learn's metadata routing: whether ``partial_fit`` gets the weights, or under which name."""
@@ -91,14 +91,14 @@ class Stream(Model):
         if check.standardizing(self.standardize, metric) and state.get("scale_") is None:
             raise ValueError("standardize needs all of the data, so call fit before partial_fit, or scale X yourself")
         rows, names = as_rows(X, state.get("feature_names_in_"))
-        weights = as_weights(sample_weight, len(rows), all_zero=True)
+        weights = as_weights(sample_weight, rows.shape[0], all_zero=True)
         if "cluster_centers_" not in state:
             self._begin(state, rows, names, metric)
         _tidy(state, metric)
         if rows.shape[1] != state["n_features_in_"]:
             raise self._wrong_columns(rows.shape[1], state["n_features_in_"])
         waiting = state.pop("_waiting", None)
-        pace.learn(state, rows, names, weights)
+        pace.learn(state, rows, names, weights, True)
         if waiting is not None:
             self._keep_rows(state, waiting, rows, weights, decay)
         self.__dict__, self._last_pace = state, pace
@@ -122,16 +122,16 @@ class Stream(Model):
         self, state: dict[str, Any], waiting: Waiting, rows: Array, weights: Array | None, decay: float
     ) -> None:
         k = len(state["cluster_centers_"])
-        kept = np.ones(len(rows), bool) if weights is None else weights > 0
+        own = np.ones(rows.shape[0]) if weights is None else weights
+        kept = own > 0
         if state["_metric"] == "cosine":
-            kept &= rows.any(axis=1)
+            kept &= (rows != 0).sum(axis=1) > 0
         count = waiting.count + int(np.count_nonzero(kept))
-        own = np.ones(len(rows)) if weights is None else weights
         if count < ROWS_PER_CLUSTER * k:
             more = Waiting((*waiting.rows, rows[kept]), (*waiting.weights, own[kept]), count, waiting.seed)
             state["_waiting"] = more if count > waiting.count else waiting
             return
-        everything = np.vstack([*waiting.rows, rows], dtype=np.float64) if waiting.rows else rows
+        everything = stacked([*waiting.rows, rows]) if waiting.rows else rows
         all_weights = np.concatenate([*waiting.weights, own * kept])
         all_weights *= decay ** (count - np.cumsum(all_weights > 0))
         self._seed(state, everything, all_weights, waiting.seed)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ckmeans._balanced import BalancedKMeans
 from ckmeans._extras import extra
+from ckmeans._input import as_rows
 from ckmeans._scores import draw_rows
 
 if TYPE_CHECKING:
@@ -120,6 +121,7 @@ def _new_axes(width: float, height: float) -> Any:
 def _seen_by(model: Model, X: Data) -> tuple[Array, Array, list[str]]:
     """The rows, their labels and the columns' names. Under size limits, the fitted rows keep their own labels."""
     rows, names = model._question(X)[:2]
+    rows = as_rows(rows, dense="a picture")[0]
     own = isinstance(model, BalancedKMeans) and len(getattr(model, "labels_", ())) == len(rows)
     names = list(getattr(model, "feature_names_in_", names or [f"column {at}" for at in range(rows.shape[1])]))
     return rows, model.labels_ if own else model.predict(rows), names

@@ -21,13 +21,14 @@ cdef Assigner assigner_for(Centers centers, int k, int64_t most_rows, Purpose pu
     """For k centers, not yet allocated, and sweeps of up to `most_rows` rows."""
     cdef Assigner assigner = Assigner.__new__(Assigner)
     cdef int64_t d = centers.rows.d
-    cdef bint words = (centers.rows.run.kernels.rank_words != NULL and tally is not None and k >= 2
-                       and d >= INT16_LEAST_COLUMNS and most_rows * d >= INT16_LEAST_VALUES)
+    cdef bint words = (centers.rows.run.kernels.rank_words != NULL and tally is not None and purpose != ONCE
+                       and k >= 2 and d >= INT16_LEAST_COLUMNS and most_rows * d >= INT16_LEAST_VALUES)
     assigner.rows, assigner.centers, assigner.tally = centers.rows, centers, tally
     assigner.tiles = TileScreen.__new__(TileScreen)
     assigner.tiles.rows, assigner.tiles.centers = centers.rows, centers
     assigner.most_rows, assigner.purpose = most_rows, purpose
-    if centers.rows.metric.manhattan or d > MOST_SCREENED_COLUMNS or purpose == MARGINS or purpose == RANKING:
+    if (centers.rows.metric.manhattan or centers.rows.sparse or d > MOST_SCREENED_COLUMNS or purpose == MARGINS
+            or purpose == RANKING):
         return assigner
     if (centers.rows.run.kernels.quantize != NULL and most_rows >= INT8_LEAST_ROWS and k >= 2 * KM_GROUP
             and k * (d - INT8_COLUMNS_LOST) >= INT8_LEAST_PRODUCTS * (2 if words else 1)):
@@ -45,8 +46,10 @@ cdef Assigner assigner_for(Centers centers, int k, int64_t most_rows, Purpose pu
 @cython.no_gc
 cdef class Assigner:
     cdef int allocate(self, int n_nearest) except -1 nogil:
-        cdef bint screened = self.rows.d <= MOST_SCREENED_COLUMNS, keep = keeps_bounds(self)
+        cdef bint screened = self.rows.longest <= MOST_SCREENED_COLUMNS, keep = keeps_bounds(self)
         cdef int thread
+        if self.rows.sparse:  # with fewer values than a center has, packing the centers would be most of the work
+            screened &= self.rows.starts[self.rows.n] > self.rows.d
         self.n_nearest = n_nearest
         self.block_size = choose_block_size(self)
         if screened:
@@ -125,7 +128,7 @@ cdef inline bint regroups(Assigner assigner) noexcept nogil:
 
 cdef int choose_block_size(Assigner assigner) noexcept nogil:
     """Large enough to fill tiles and lists from the rows that a filter leaves, small enough to share out."""
-    cdef int64_t d = assigner.rows.d, threads = assigner.rows.run.threads
+    cdef int64_t d = assigner.rows.longest, threads = assigner.rows.run.threads
     cdef double cycles = tile_cycles(d, assigner.centers.k) + 50 * (assigner.n_nearest - 1)
     cdef int64_t size = clamp(<int64_t>(CYCLES_PER_TASK / cycles), 512, 8192)
     if assigner.groups is not None:

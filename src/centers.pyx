@@ -27,6 +27,8 @@ cdef class Centers:
         self.points = self.rows.points(<double*>self.rows.run.take(size, sizeof(double)))
         self.published = <double*>self.rows.run.take(size,
                                                      sizeof(double)) if self.rows.metric.unit else self.points.values
+        if self.rows.sparse:
+            self.points.norms = <double*>self.rows.run.take(2 * <int64_t>k, sizeof(double))
         self.drift = <double*>self.rows.run.zeros(k, sizeof(double))
         self.rank = <int32_t*>self.rows.run.take(2 * <int64_t>k, sizeof(int32_t))
         self.order = self.rank + k
@@ -55,6 +57,8 @@ cdef class Centers:
             for c in range(self.k):
                 if not normalize(self.rows, self.published + c * stride, center_at(self, c)) > 0:
                     reject_direction(c)
+        for c in range(self.k if self.rows.sparse else 0):
+            self.rows.renew(&self.points, c)
         return 0
 
     cdef bint prepare(self, double* value, double* point) noexcept nogil:
@@ -81,6 +85,7 @@ cdef class Centers:
         if self.rows.metric.unit and not self.prepare(published, center_at(self, center)):
             published[0] = 1  # any direction will do for a start
             self.prepare(published, center_at(self, center))
+        self.rows.renew(&self.points, center)
 
     cdef double move(self, int center, double* value) noexcept nogil:
         """Moves a center to the first of two points of scratch. Returns the length of the move, or -1 if there was none."""
@@ -94,6 +99,7 @@ cdef class Centers:
         memcpy(center_at(self, center), point, size)
         if self.rows.metric.unit:
             memcpy(published, value, size)
+        self.rows.renew(&self.points, center)
         return length
 
     cdef bint round_to_float32(self, double* scratch) noexcept nogil:

@@ -5,7 +5,8 @@ from .rows cimport Rows
 cdef struct Columns:
     double* low
     double* high
-    double* deviation  # the weighted standard deviation of the population; NULL unless asked for
+    double* mean  # weighted, and less `low`. This and the next are set only if asked for
+    double* deviation  # the weighted standard deviation of the population
 
 
 cdef int describe_columns(Rows rows, Columns* columns, bint deviations) except -1 nogil

@@ -3,10 +3,11 @@
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.math cimport INFINITY, fabs, isfinite, sqrt
 from libc.stdint cimport int64_t
+from libc.string cimport memset
 
 from .faults cimport complain
 from .kernels cimport KM_FLOAT32, ceil_div, clamp, km_batch
-from .rows cimport weight_of
+from .rows cimport value_at, weight_of
 from .run cimport Allocation
 
 cdef enum:
@@ -28,9 +29,8 @@ cdef struct Job:
 
 cdef int describe_columns(Rows rows, Columns* columns, bint deviations) except -1 nogil:
     cdef int64_t d = rows.d, part, j
-    columns.low = <double*>rows.run.take(3 * d, sizeof(double))
-    columns.high = columns.low + d
-    columns.deviation = columns.high + d if deviations else NULL
+    columns.low = <double*>rows.run.take(4 * d, sizeof(double))
+    columns.high, columns.mean, columns.deviation = columns.low + d, columns.low + 2 * d, columns.low + 3 * d
 
     cdef Allocation* mark = rows.run.mark()
     cdef Job job = Job(<void*>rows, 0, NULL, NULL, NULL, NULL, NULL, NULL)
@@ -56,6 +56,7 @@ cdef int describe_columns(Rows rows, Columns* columns, bint deviations) except -
         for part in range(1, job.parts):
             merge(&job, part, d)
         for j in range(d):
+            columns.mean[j] = job.first[j] / shrink[j]
             columns.deviation[j] = sqrt(job.second[j] / job.weight[0]) / shrink[j]
     rows.run.release(mark)
     return 0
@@ -73,7 +74,7 @@ cdef void find_divisors(Rows rows, const Columns* columns, bint by_range, double
 
 
 cdef inline int64_t scratch_size(Rows rows) noexcept nogil:
-    return (rows.capacity + 2) * rows.stride
+    return (4 if rows.sparse else rows.capacity + 2) * rows.stride
 
 
 cdef void part_task(void* job, int64_t part, int thread) noexcept nogil:
@@ -86,33 +87,63 @@ cdef void read_part(Rows rows, Job* job, int64_t part, int thread) noexcept nogi
     cdef double* second = first + rows.stride
     cdef double* points = second + rows.stride
     cdef double* point
-    cdef double total = 0, weight, share, value, step
+    cdef double total = 0, weight, share
+    cdef Job local = job[0]
     cdef km_batch* batch
     cdef int i
     for j in range(d):
         first[j] = INFINITY if job.low == NULL else 0
         second[j] = -first[j]
+    if rows.sparse:
+        total, start = read_stored(rows, job, start, end, thread, first), end
     while start < end:
         batch = rows.fetch(thread, start, NULL, min(<int64_t>rows.capacity, end - start))
         rows.run.kernels.read(batch, points, rows.stride)
         for i in range(batch.count):
             point, weight = points + i * rows.stride, weight_of(rows, start + i)
-            if weight > 0 and job.low == NULL:
-                for j in range(d):
-                    first[j] = min(first[j], point[j])
-                    second[j] = max(second[j], point[j])
-            elif weight > 0:  # Welford's update
+            if weight > 0:
                 total += weight
                 share = weight / total
                 for j in range(d):
-                    value = (point[j] - job.low[j]) * job.shrink[j]
-                    step = value - first[j]
-                    first[j] += share * step
-                    second[j] += weight * step * (value - first[j])
+                    take_value(&local, j, point[j], weight, share, first, second)
         start += batch.count
     job.weight[part] = total
     for j in range(d):
         job.first[part * d + j], job.second[part * d + j] = first[j], second[j]
+
+
+cdef double read_stored(Rows rows, const Job* job, int64_t start, int64_t end, int thread, double* first) noexcept nogil:
+    """The same for sparse rows: the stored values, and then each column's zeros at once. Returns the rows' weight."""
+    cdef double* weights = <double*>memset(first + 2 * rows.stride, 0, 2 * rows.stride * sizeof(double))
+    cdef double* counts = weights + rows.stride
+    cdef double total = 0, members = 0, weight
+    cdef km_batch* batch
+    cdef int64_t row, e, j
+    for row in range(start, end):
+        batch, weight = rows.fetch(thread, row, NULL, 1), weight_of(rows, row)
+        total, members = total + weight, members + (weight > 0)
+        for e in range(batch.stored[0].count if weight > 0 else 0):
+            j = batch.stored[0].column[e]
+            weights[j], counts[j] = weights[j] + weight, counts[j] + 1
+            take_value(job, j, value_at(batch.row[0], batch.wide, e) * (batch.unit[0] if batch.unit != NULL else 1),
+                       weight, weight / weights[j], first, first + rows.stride)
+    for j in range(rows.d):
+        if counts[j] < members:
+            weight = max(total - weights[j], 0)
+            take_value(job, j, 0, weight, weight / total, first, first + rows.stride)
+    return total
+
+
+cdef inline void take_value(const Job* job, int64_t j, double value, double weight, double share, double* first,
+                            double* second) noexcept nogil:
+    cdef double step
+    if job.low == NULL:
+        first[j], second[j] = min(first[j], value), max(second[j], value)
+    else:  # Welford's update
+        value = (value - job.low[j]) * job.shrink[j]
+        step = value - first[j]
+        first[j] += share * step
+        second[j] += weight * step * (value - first[j])
 
 
 cdef void merge(Job* job, int64_t part, int64_t d) noexcept nogil:

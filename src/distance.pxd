@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 from .kernels cimport batch_of, km_batch, km_points
 from .metric cimport AT_RIGHT_ANGLES
@@ -14,6 +14,7 @@ cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* poin
                 int count,
                 const int32_t* rank, int n, int32_t* labels, double* raw, double* scratch) noexcept nogil
 cdef int32_t closest(Rows rows, const double* point, const km_points* points, int k, double* raw) noexcept nogil
+cdef int32_t closest_to_row(Rows rows, int64_t row, const km_points* points, int k, double* raw) noexcept nogil
 cdef int measure_labelled(Rows rows, const km_points* points, const int32_t* labels, double* raw) except -1 nogil
 cdef int add_costs(Rows rows, const km_points* points, const int32_t* labels, double reach, Costs* costs) except -1 nogil
 

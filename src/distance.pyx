@@ -70,6 +70,19 @@ cdef int32_t closest(Rows rows, const double* point, const km_points* points, in
     return best
 
 
+cdef int32_t closest_to_row(Rows rows, int64_t row, const km_points* points, int k, double* raw) noexcept nogil:
+    """The same for a row as it is stored."""
+    cdef km_batch* batch = rows.fetch(0, row, NULL, 1)
+    cdef int32_t best = 0, point
+    cdef double distance = 0
+    raw[0] = INFINITY
+    for point in range(k):
+        measure(rows, batch, points, NULL, &point, 1, &distance)
+        if distance < raw[0]:
+            best, raw[0] = point, distance
+    return best
+
+
 # A pass over all rows that measures each against the point of its label.
 cdef struct Labelled:
     void* rows

@@ -4,7 +4,7 @@ from libc.math cimport isfinite, isnan
 from libc.stdint cimport int64_t
 
 from .kernels cimport km_batch, km_digits
-from .rows cimport value_at, weight_of
+from .rows cimport value_at, values_in, weight_of
 
 
 cdef int require_weight(Rows rows) except -1 nogil:
@@ -50,11 +50,13 @@ cdef Fault find_fault(Rows rows) noexcept nogil:
     cdef int i
     while start < rows.n:
         batch = rows.fetch(0, start, NULL, min(<int64_t>rows.capacity, rows.n - start))
-        rows.run.kernels.survey(batch, &digits)
+        if not rows.sparse:
+            rows.run.kernels.survey(batch, &digits)
         for i in range(batch.count):
-            for j in range(0 if isfinite(digits.largest) else rows.d):
+            for j in range(0 if isfinite(digits.largest) and not rows.sparse else values_in(batch, i)):
                 if not isfinite(value_at(batch.row[i], batch.wide, j)):
-                    return Fault(start + i, j, value_at(batch.row[i], batch.wide, j))
+                    return Fault(start + i, batch.stored[i].column[j] if rows.sparse else j,
+                                 value_at(batch.row[i], batch.wide, j))
             if batch.unit != NULL and not isfinite(batch.unit[i]):
                 return Fault(start + i, -1, 0)
         start += batch.count

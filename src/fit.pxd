@@ -29,6 +29,8 @@ cdef class Settings:
     cdef public double decay
     cdef public bint shuffle
 
+    cdef void pace(self, Lloyd lloyd, int64_t rows, bint searched) noexcept
+
 
 @cython.final
 @cython.no_gc

@@ -37,6 +37,14 @@ cdef class Settings:
         self.standardize, self.by_range = standardize, isinstance(standardize, str)
         self.n_init = 1
 
+    cdef void pace(self, Lloyd lloyd, int64_t rows, bint searched) noexcept:
+        """Sets how the iterations over all rows go, and when they stop."""
+        lloyd.max_iter = self.max_iter
+        if rows > SMALL_INPUT_ROWS:
+            lloyd.push = self.effort.finish.momentum if searched else 0
+            lloyd.stopping.share = self.effort.finish.least_gain if self.auto_tol else 0
+            lloyd.enough = self.effort.finish.iterations if searched and self.auto_tol else 0
+
 
 @cython.final
 @cython.no_gc
@@ -56,10 +64,8 @@ cdef class Fit:
         self.rows.weigh(weights)
         self.centers = centers_for(self.rows)
         self.lloyd = lloyd_for(self.centers, k)
-        self.lloyd.max_iter, self.lloyd.listener = settings.max_iter, listener
-        if settings.auto_tol and self.rows.n > SMALL_INPUT_ROWS:
-            self.lloyd.stopping.share = settings.effort.finish.least_gain
-            self.lloyd.enough = settings.effort.finish.iterations if searches else 0
+        self.lloyd.listener = listener
+        settings.pace(self.lloyd, self.rows.n, searches)
         if searches:
             self.search = search_for(self.lloyd, k, settings.effort, known)
         else:
@@ -85,6 +91,9 @@ cdef class Fit:
             self.arrays["_lengths"] = new_vector(k, FLOAT64, &self.lengths)
         if names is not None:
             self.arrays["feature_names_in_"] = np.array(names, object)
+
+    def allow(self, double size):
+        self.run.allowance = size
 
     def execute(self):
         with nogil:

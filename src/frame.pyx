@@ -5,8 +5,9 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from .distance cimport between
-from .kernels cimport KM_FLOAT64, KM_PAD, clamp, round_up
+from .kernels cimport KM_FLOAT64, KM_PAD, clamp, km_batch, round_up
 from .metric cimport length_of
+from .rows cimport value_at
 
 cdef enum:
     SAMPLE = 64  # its mean adds only 1/64 to the rows' squared lengths
@@ -23,7 +24,7 @@ cdef int choose_frame(Rows rows, Frame* frame) except -1 nogil:
     packing.gain32 = packing.origin32 + width
     packing.manhattan = rows.metric.manhattan
 
-    cdef double radius = find_middle(rows, packing.origin, &frame.extent)
+    cdef double radius = typical_value(rows) if rows.sparse else find_middle(rows, packing.origin, &frame.extent)
     if isfinite(radius):
         frexp(radius, &exponent)
     frame.gain = ldexp(1, -clamp(exponent, -1000, 1000))
@@ -36,7 +37,7 @@ cdef int choose_frame(Rows rows, Frame* frame) except -1 nogil:
             packing.gain32[j] = packing.gain[j] if 1e-37 < fabs(packing.gain[j]) < 1e37 else NAN
 
     # The terms of kernels/bounds.h.
-    cdef double g = (rows.d + 12) * ldexp(1, -24)
+    cdef double g = (rows.longest + 12) * ldexp(1, -24)
     packing.norm_error = 6 * g
     packing.relative_error = 5 * g + ldexp(1, -14)
     # Each square can lose 2^-149 to underflow in a screen and 2^-1074 in the referee. A float32 row times cosine's
@@ -45,6 +46,20 @@ cdef int choose_frame(Rows rows, Frame* frame) except -1 nogil:
     if rows.metric.unit:
         packing.blur += ldexp(frame.gain, -22 if rows.type != KM_FLOAT64 else -50)
     return 0
+
+
+cdef double typical_value(Rows rows) noexcept nogil:
+    """Of sparse rows, whose origin must stay at zero: the largest among the first values of a few."""
+    cdef int count = min(rows.n, <int64_t>SAMPLE), i
+    cdef double largest = 0
+    cdef km_batch* batch
+    for i in range(count):
+        batch = rows.fetch(0, <int64_t>((i + 0.5) * rows.n / count), NULL, 1)
+        if batch.stored[0].count:
+            largest = max(largest, fabs(value_at(batch.row[0], batch.wide, 0))
+                          * (batch.unit[0] if batch.unit != NULL else 1)
+                          * (rows.scale[batch.stored[0].column[0]] if rows.scale != NULL else 1))
+    return largest
 
 
 cdef double find_middle(Rows rows, double* middle, double* extent) except? -1 nogil:

@@ -33,7 +33,7 @@ cdef class GroupScreen:
                              kept_rows > 0)
         cdef int64_t block_bytes = (block_size * (code_stride(d) + sizeof(km_quantum))
                                     + self.panels.count * self.pitch * sizeof(float))
-        self.codes = <int8_t*>self.rows.run.try_take(blocks, block_bytes) if kept_rows else NULL
+        self.codes = <int8_t*>self.rows.run.if_room(blocks, block_bytes) if kept_rows else NULL
         self.keep = self.codes != NULL
         if self.keep:
             self.blocks, self.quantized = blocks, <char*>self.rows.run.zeros(blocks, 1)

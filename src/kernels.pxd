@@ -22,6 +22,10 @@ cdef extern from "kernels.h" nogil:
         KM_FLOAT16
         KM_UINT8
 
+    ctypedef struct km_stored:
+        const int32_t* column
+        int64_t count
+
     ctypedef struct km_batch:
         const char** row
         double* unit
@@ -29,12 +33,14 @@ cdef extern from "kernels.h" nogil:
         bint wide
         int64_t d
         bint scattered
+        km_stored* stored
 
     ctypedef struct km_points:
         double* values
         int64_t stride
         const double* scale
         bint manhattan
+        double* norms
 
     ctypedef struct km_frame:
         double* origin
@@ -107,6 +113,8 @@ cdef extern from "kernels.h" nogil:
         void (*read)(const km_batch*, double*, int64_t) noexcept nogil
         void (*survey)(const km_batch*, km_digits*) noexcept nogil
 
+        void (*square_length)(const double*, const km_points*, double*) noexcept nogil
+
         void (*measure)(const km_batch*, const km_points*, const int32_t*, const int32_t*, int, double*) noexcept nogil
         void (*measure_row)(const km_batch*, int, const km_points*, const int32_t*, int, double*) noexcept nogil
         void (*places)(const double*, int, int64_t*) noexcept nogil
@@ -166,4 +174,4 @@ cdef inline int64_t clamp(int64_t a, int64_t low, int64_t high) noexcept nogil:
 
 cdef inline km_batch batch_of(const char** points, int count, int64_t d) noexcept nogil:
     """Padded float64 points as a batch."""
-    return km_batch(row=points, unit=NULL, count=count, wide=True, d=d, scattered=False)
+    return km_batch(row=points, unit=NULL, count=count, wide=True, d=d, scattered=False, stored=NULL)

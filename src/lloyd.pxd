@@ -32,6 +32,7 @@ cdef class Lloyd:
     cdef Assigner assigner
     cdef Transport transport  # None without size limits
     cdef bint limited  # labels come from that, and not from the assigner
+    cdef object remote  # None unless the rows are elsewhere; remote.pyx says what it does
     cdef Updater updater
     cdef Momentum momentum  # None in the textbook's algorithm
     cdef double push  # the momentum in `run`

@@ -4,6 +4,7 @@ cimport cython
 
 from .assign cimport REPEATED, assigner_for
 from .progress cimport report
+from .remote cimport fetch_farthest, sweep_remotely
 from .repair cimport find_donors
 from .stopping cimport can_cycle, close_enough, has_cycled
 from .tuning cimport MOMENTUM_ITERATIONS
@@ -74,6 +75,8 @@ cdef class Lloyd:
 
     cdef int64_t assign(self) except -1 nogil:
         """Returns how many rows of positive weight have changed cluster."""
+        if self.remote is not None:
+            return sweep_remotely(self.remote, self.centers, self.tally)
         if self.limited:
             self.transport.sweep()
         else:
@@ -136,6 +139,8 @@ cdef int choose_donors(Lloyd lloyd) except -1 nogil:
     cdef int c
     if not lloyd.tally.empty:
         return 0
+    if lloyd.remote is not None:
+        fetch_farthest(lloyd.remote, lloyd.centers)
     for c in range(lloyd.centers.k):
         lloyd.members[c] = lloyd.tally.counts[c].members
         if lloyd.limited:  # a cluster gives up only the rows that it has beyond its least

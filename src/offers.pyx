@@ -10,7 +10,7 @@ from .distance cimport measure
 from .faults cimport complain
 from .kernels cimport KM_BATCH, KM_TILE, ceil_div, km_batch, km_points, round_up
 from .ordering cimport heapify, pop, push
-from .rows cimport unit_weight, weight_of
+from .rows cimport from_point, unit_weight, weight_of
 from .run cimport raise_flag
 
 cdef enum:
@@ -204,7 +204,7 @@ cdef int refill(Offers offers, Queue* queue, int source, int target) except -1 n
     while row >= 0:
         batch = offers.rows.fetch(0, 0, picks, follow(offers, &row, KM_BATCH, picks))
         for i in range(2):
-            center = offers.rows.points(offers.centers.points.values + (target if i else source) * offers.rows.stride)
+            center = from_point(&offers.centers.points, target if i else source)
             measure(offers.rows, batch, &center, NULL, NULL, batch.count, raw[i])
         for i in range(batch.count):
             offers.candidates[found + i] = Entry(weight_of(offers.rows, picks[i]) * unit * (raw[1][i] - raw[0][i]), picks[i])

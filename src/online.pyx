@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 
 from .assign cimport MARGINS, REPEATED, assigner_for, holds
 from .centers cimport center_at, normalize
-from .distance cimport between, closest
+from .distance cimport between, closest, closest_to_row
 from .faults cimport complain
 from .kernels cimport clamp
 from .metric cimport cost_of, length_of
@@ -87,7 +87,7 @@ cdef class Online:
                 memcpy(labels + start, self.ahead, count * sizeof(int32_t))
             else:
                 self.rows.read(0, start, self.points)
-                labels[start] = ask_referee(self, self.points)
+                labels[start] = ask_referee(self, start, self.points)
             start += count
         return 0
 
@@ -96,13 +96,17 @@ cdef class Online:
 
         Given a point `since`, returns the center's raw distance from it.
         """
-        cdef double count = self.counts[center]
+        cdef double count = self.counts[center], raw
         self.counts[center] = count + weight
         if count == 0 or self.rows.metric.unit:
             absorb_specially(self, center, point, weight, count)
-            return between(self.rows, center_at(self.centers, center), since) if since != NULL else 0
-        return self.rows.run.kernels.approach(center_at(self.centers, center), point, weight, count + weight,
-                                              &self.centers.points, since)
+            raw = between(self.rows, center_at(self.centers, center), since) if since != NULL else 0
+        else:
+            raw = self.rows.run.kernels.approach(center_at(self.centers, center), point, weight, count + weight,
+                                                 &self.centers.points, since)
+        if self.rows.sparse:
+            self.rows.renew(&self.centers.points, center)
+        return raw
 
 
 cdef void absorb_specially(Online online, int32_t center, const double* point, double weight,
@@ -179,11 +183,16 @@ cdef inline int32_t present_label(Online online, int64_t row, bint ahead, const 
     if ahead and holds(online.assigner, row, online.needed):
         return online.ahead[row - online.assigner.first]
     online.doubts += 1
-    return ask_referee(online, point)
+    return ask_referee(online, row, point)
 
 
-cdef int32_t ask_referee(Online online, const double* point) except -1 nogil:
-    cdef int32_t center = closest(online.rows, point, &online.centers.points, online.centers.k, &online.nearest_raw)
+cdef int32_t ask_referee(Online online, int64_t row, const double* point) except -1 nogil:
+    """`point` is the row, already read."""
+    cdef int32_t center
+    if online.rows.sparse:
+        center = closest_to_row(online.rows, row, &online.centers.points, online.centers.k, &online.nearest_raw)
+    else:
+        center = closest(online.rows, point, &online.centers.points, online.centers.k, &online.nearest_raw)
     if not isfinite(online.nearest_raw):
         complain(online.rows)
     watch(online, online.centers.k * online.rows.stride)
@@ -213,6 +222,7 @@ cdef void park_unfounded(Online online) noexcept nogil:
     for c in range(max(1, online.centers.k - online.unfounded), online.centers.k):
         memcpy(center_at(online.centers, c), center_at(online.centers, 0), stride * sizeof(double))
         memcpy(online.centers.published + c * stride, online.centers.published, stride * sizeof(double))
+        online.rows.renew(&online.centers.points, c)
 
 
 cdef inline void age(double* counts, int k, double decay) noexcept nogil:

@@ -63,7 +63,7 @@ cdef int lay_out(Panels panels, Run run, bint repeated) except -1 nogil:
         group.center = panels.order + first
         group.panels = ceil_div(min(<int64_t>panels.size, k - first), run.kernels.lanes)
     if repeated and 4.0 * KM_STAMPS * k * d <= TRAIL_BYTES and panels.centers.rows.n >= TRAIL_ROWS_PER_CENTER * k:
-        panels.trail = <float*>run.try_take(KM_STAMPS * k * d, sizeof(float))
+        panels.trail = <float*>run.if_room(KM_STAMPS * k * d, sizeof(float))
     panels.scratch = <float**>run.take(run.threads, sizeof(float*))
     for thread in range(run.threads):
         panels.scratch[thread] = <float*>run.take(4 * round_up(d, KM_PAD), sizeof(float))

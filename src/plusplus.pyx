@@ -9,6 +9,7 @@ from .distance cimport between, measure
 from .frame cimport choose_frame
 from .kernels cimport KM_BATCH, KM_GAIN_SHIFT, KM_TILE, km_batch, km_points, round_up
 from .lottery cimport CHUNK, draw_rows, open_lottery, recount
+from .rows cimport from_point
 from .run cimport Allocation
 from .tuning cimport MOST_SCREENED_COLUMNS, SEEDING_SCREEN_COLUMNS
 
@@ -21,7 +22,7 @@ cdef enum:
 cdef PlusPlus plusplus_for(Centers centers):
     cdef PlusPlus seeder = PlusPlus.__new__(PlusPlus)
     seeder.rows, seeder.centers, seeder.trials = centers.rows, centers, centers_for(centers.rows)
-    if SEEDING_SCREEN_COLUMNS <= centers.rows.d <= MOST_SCREENED_COLUMNS:
+    if SEEDING_SCREEN_COLUMNS <= centers.rows.longest <= MOST_SCREENED_COLUMNS:
         seeder.screen = TileScreen.__new__(TileScreen)
         seeder.screen.rows, seeder.screen.centers = centers.rows, seeder.trials
     return seeder
@@ -46,6 +47,7 @@ cdef class PlusPlus:
                 break
             for t in range(self.trials.k if c else 1):
                 self.rows.read(0, drawn[t], center_at(self.trials, t))
+                self.rows.renew(&self.trials.points, t)
             if c:
                 find_reach(self)
                 if screening(self):
@@ -71,7 +73,7 @@ cdef int allocate(PlusPlus seeder) except -1 nogil:
     seeder.savings = <double*>seeder.rows.run.take(seeder.lottery.chunks * MOST_TRIALS, sizeof(double))
     seeder.gains = <int32_t*>seeder.rows.run.take(seeder.rows.n + 1, sizeof(int32_t))
     seeder.n_gains = <int*>seeder.rows.run.take(seeder.lottery.chunks, sizeof(int))
-    seeder.scratch_size = trials * PITCH + round_up(max(<int64_t>TILE_VALUES, 16 * seeder.rows.d), 8)
+    seeder.scratch_size = trials * PITCH + round_up(max(<int64_t>TILE_VALUES, 16 * seeder.rows.longest), 8)
     seeder.scratch = <double*>seeder.rows.run.take(seeder.rows.run.threads * seeder.scratch_size, sizeof(double))
     return 0
 
@@ -84,7 +86,7 @@ cdef inline bint screening(PlusPlus seeder) noexcept nogil:
 cdef void find_reach(PlusPlus seeder) noexcept nogil:
     """A trial is no nearer to a row that lies within half the trial's distance of the row's own center."""
     cdef double half = (0.5 if seeder.rows.metric.manhattan else 0.25) * (1 - 1e-9), nearest
-    cdef bint worthwhile = seeder.rows.n >= 256 * <int64_t>seeder.center
+    cdef bint worthwhile = seeder.rows.n >= 256 * <int64_t>seeder.center and not seeder.rows.sparse
     cdef int c, t
     for c in range(seeder.center):
         nearest = INFINITY if worthwhile else 0
@@ -139,6 +141,12 @@ cdef void try_chunk(PlusPlus seeder, int64_t chunk, int thread) noexcept nogil:
 cdef void measure_trials(PlusPlus seeder, const km_batch* batch, double* offered, double* columns) noexcept nogil:
     cdef int size = max(16, TILE_VALUES // batch.d // 16 * 16), done = 0
     cdef km_batch part = batch[0]
+    cdef km_points trial
+    if seeder.rows.sparse:
+        for done in range(seeder.trials.k):
+            trial = from_point(&seeder.trials.points, done)
+            seeder.rows.run.kernels.measure(batch, &trial, NULL, NULL, batch.count, offered + done * PITCH)
+        return
     while done < batch.count:
         part.row, part.count = batch.row + done, min(size, batch.count - done)
         part.unit = batch.unit + done if batch.unit != NULL else NULL
@@ -158,7 +166,7 @@ cdef void adopt_chunk(PlusPlus seeder, int64_t chunk, int thread) noexcept nogil
     cdef double* mass = seeder.lottery.mass + start
     cdef int32_t* owner = seeder.owner + start
     cdef const int32_t* gains = seeder.gains + start
-    cdef km_points winner = seeder.rows.points(center_at(seeder.trials, seeder.winner))
+    cdef km_points winner = from_point(&seeder.trials.points, seeder.winner)
     cdef int32_t center = seeder.center, bit = KM_GAIN_SHIFT + seeder.winner
     cdef double raw[KM_BATCH]
     cdef int32_t picks[CHUNK + KM_TILE]

@@ -107,7 +107,7 @@ cdef Query new_query(X, names, centers, scale, str metric, n_threads):
 
 
 cdef int ask(Query query, Question question) except -1:
-    if question != LABELS or query.rows.n > FEW_ROWS or query.rows.metric.unit:
+    if question != LABELS or query.rows.n > FEW_ROWS or query.rows.metric.unit or query.rows.sparse:
         query.centers = centers_for(query.rows)
         if question != DISTANCES and question != LABELLED:
             query.assigner = assigner_for(query.centers, query.source.n, query.rows.n,

@@ -120,7 +120,7 @@ cdef double descend(Rounds rounds, Pace pace, double best) except -1 nogil:
     cdef double inertia = inertia_of(rounds.centers.rows, &rounds.centers.points, rounds.lloyd.assigner.labels)
     if (pace.least_gain == 0 and <double>n * k * rounds.centers.rows.d <= rounds.effort.hartigan_work
             and inertia != best and inertia < best * (1 + HARTIGAN_HOPE * k / n)
-            and not rounds.centers.rows.metric.manhattan and not rounds.centers.rows.metric.unit
+            and not (rounds.centers.rows.metric.manhattan or rounds.centers.rows.metric.unit or rounds.centers.rows.sparse)
             and move_rows(rounds.lloyd)):
         return inertia_of(rounds.centers.rows, &rounds.centers.points, rounds.lloyd.assigner.labels)
     return inertia

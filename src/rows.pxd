@@ -33,6 +33,13 @@ cdef class Rows:
     cdef const char* last_safe
     cdef bint in_place
     cdef Reader** readers
+    cdef int64_t population  # the rows that exact sums must have room for
+
+    # Sparse rows, whose values lie one after another from `data` on.
+    cdef bint sparse
+    cdef const int64_t* starts
+    cdef const int32_t* columns
+    cdef int64_t longest  # the most values in a row; d if they are dense
 
     cdef const int64_t* index  # if set, row i is the input's row index[i]
     cdef object divisors  # of the columns, borrowed from a fitted model
@@ -49,6 +56,7 @@ cdef class Rows:
     cdef int open(self) except -1 nogil
     cdef int divide_by(self, const double* divisors) except -1 nogil
     cdef km_points points(self, double* values) noexcept nogil
+    cdef void renew(self, const km_points* points, int64_t index) noexcept nogil
     cdef km_batch* fetch(self, int thread, int64_t start, const int32_t* picks, int count) noexcept nogil
     cdef km_batch* fetch_columns(self, int thread, int64_t start, const int32_t* picks, int count, int64_t column,
                                  int64_t columns) noexcept nogil
@@ -68,6 +76,18 @@ cdef inline double weight_of(Rows rows, int64_t row) noexcept nogil:
     if rows.has_zero_rows and rows.unit[row] == 0:
         return 0
     return rows.weight[row] if rows.weight != NULL else 1
+
+
+cdef inline km_points from_point(const km_points* points, int64_t index) noexcept nogil:
+    cdef km_points later = points[0]
+    later.values += index * points.stride
+    if later.norms != NULL:
+        later.norms += 2 * index
+    return later
+
+
+cdef inline int64_t values_in(const km_batch* batch, int row) noexcept nogil:
+    return batch.d if batch.stored == NULL else batch.stored[row].count
 
 
 cdef inline double unit_weight(Rows rows) noexcept nogil:

@@ -5,7 +5,8 @@ from libc.math cimport INFINITY, fabs, frexp, isfinite, ldexp, sqrt
 from libc.string cimport memcpy, memset
 
 from .arrays cimport describe, vector_data
-from .kernels cimport KM_BATCH, KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, batch_of, ceil_div, clamp, round_up
+from .kernels cimport (KM_BATCH, KM_FLOAT32, KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, batch_of, ceil_div, clamp,
+                       km_stored, round_up)
 from .run cimport raise_flag
 from .tuning cimport MOST_SCREENED_COLUMNS
 
@@ -17,14 +18,30 @@ cdef enum:
 
 
 cdef Rows borrow(object X, Metric metric, object names):
-    """X is an array that `describe` accepts. Set `run`, then `open` it."""
+    """X is an array that `describe` accepts, or a checked CSR array. Set `run`, then `open` it."""
     cdef Rows rows = Rows.__new__(Rows)
     cdef Layout layout
-    if not describe(X, &layout):
-        raise TypeError("the core reads plain 2-D arrays of float64, float32, float16 or uint8")
     rows.array, rows.metric, rows.names = X, metric, names
-    rows.lie_as(&layout)
+    if describe(X, &layout):
+        rows.lie_as(&layout)
+    else:
+        borrow_sparse(rows, X)
     return rows
+
+
+cdef int borrow_sparse(Rows rows, object X) except -1:
+    if rows.metric.manhattan:
+        raise ValueError('metric="manhattan" needs dense input, and X is sparse; use X.toarray()')
+    cdef const int64_t[::1] starts = np.asarray(X.indptr, np.int64)
+    cdef const int32_t[::1] columns = np.asarray(X.indices, np.int32)
+    cdef Layout layout = Layout(data=b"", n=X.shape[0], d=X.shape[1], row_stride=0, column_stride=X.dtype.itemsize,
+                                itemsize=X.dtype.itemsize, type=KM_FLOAT64 if X.dtype.itemsize == 8 else KM_FLOAT32)
+    cdef const unsigned char[::1] values = X.data.view(np.uint8)
+    layout.data = <const char*>&values[0]
+    rows.lie_as(&layout)
+    rows.array, rows.sparse, rows.starts, rows.columns = (starts, columns, values), True, &starts[0], &columns[0]
+    rows.longest = np.diff(starts).max()
+    return 0
 
 
 cdef Rows borrow_points(object points, Rows rows, object divisors):
@@ -50,7 +67,7 @@ cdef class Rows:
     cdef void lie_as(self, const Layout* layout) noexcept nogil:
         self.data, self.type, self.n, self.d = layout.data, layout.type, layout.n, layout.d
         self.row_stride, self.column_stride = layout.row_stride, layout.column_stride
-        self.stride = round_up(self.d, KM_PARTS)
+        self.stride, self.population, self.longest = round_up(self.d, KM_PARTS), self.n, self.d
         self.in_place = layout.itemsize >= 4 and self.column_stride == layout.itemsize
         # Kernels read past a row's end, which is safe for rows that start far enough before the last one.
         self.last_safe = self.data + max(0, (self.n - 1) * self.row_stride) - KM_OVERREAD
@@ -80,7 +97,10 @@ cdef class Rows:
             reader.batch.wide = self.type == KM_FLOAT64
             reader.batch.row = <const char**>self.run.take(2 * entries, sizeof(char*))
             reader.source = reader.batch.row + entries
-            reader.staging = <char*>self.run.take(self.capacity * self.d, 8 if reader.batch.wide else 4)
+            if self.sparse:
+                reader.batch.stored = <km_stored*>self.run.take(entries, sizeof(km_stored))
+            else:
+                reader.staging = <char*>self.run.take(self.capacity * self.d, 8 if reader.batch.wide else 4)
             if self.metric.unit:
                 reader.factors = <double*>self.run.zeros(entries, sizeof(double))
         if self.divisor != NULL:
@@ -97,7 +117,13 @@ cdef class Rows:
 
     cdef km_points points(self, double* values) noexcept nogil:
         """Padded points to measure these rows against."""
-        return km_points(values=values, stride=self.stride, scale=self.scale, manhattan=self.metric.manhattan)
+        return km_points(values=values, stride=self.stride, scale=self.scale, manhattan=self.metric.manhattan,
+                         norms=NULL)
+
+    cdef void renew(self, const km_points* points, int64_t index) noexcept nogil:
+        """Call this after changing a point. For sparse rows, `points` needs room for two norms each."""
+        if self.sparse:
+            self.run.kernels.square_length(points.values + index * points.stride, points, points.norms + 2 * index)
 
     cdef km_batch* fetch(self, int thread, int64_t start, const int32_t* picks, int count) noexcept nogil:
         """Rows start + picks[i], or start + i without `picks`. The batch holds until this thread's next fetch."""
@@ -118,6 +144,8 @@ cdef class Rows:
         cdef int32_t last = 0
         cdef int i
         batch.count, batch.d, batch.scattered = count, columns, picks != NULL
+        if self.sparse:
+            return fetch_stored(self, batch, start, picks)
         if self.index != NULL:
             batch.scattered, first = True, first - start * stride
             for i in range(count):
@@ -142,7 +170,7 @@ cdef class Rows:
         cdef const char* values = self.data + row * self.row_stride
         cdef km_batch single = batch_of(&values, 1, self.d)
         single.wide = self.type == KM_FLOAT64
-        if self.in_place and values <= self.last_safe and self.index == NULL and not self.metric.unit:
+        if self.in_place and not self.sparse and values <= self.last_safe and self.index == NULL and not self.metric.unit:
             self.run.kernels.read(&single, point, self.stride)
         else:
             self.run.kernels.read(self.fetch(thread, row, NULL, 1), point, self.stride)
@@ -151,7 +179,7 @@ cdef class Rows:
         """Finds the span of the values' digits or, under cosine, each row's factor. Returns whether all are finite."""
         cdef Survey survey = Survey(<void*>self, NULL)
         cdef int thread
-        self.digits = km_digits(largest=0, finest=INFINITY)
+        self.digits, self.unit = km_digits(largest=0, finest=INFINITY), NULL
         for thread in range(self.run.threads):
             self.readers[thread].digits = self.digits
         if self.metric.unit:
@@ -168,6 +196,18 @@ cdef class Rows:
         return self.weights is None or self.weights.survey()
 
 
+cdef km_batch* fetch_stored(Rows rows, km_batch* batch, int64_t start, const int32_t* picks) noexcept nogil:
+    cdef int64_t row
+    cdef int i
+    for i in range(batch.count):
+        row = start + (picks[i] if picks != NULL else i)
+        row = row if rows.index == NULL else rows.index[row]
+        batch.row[i] = rows.data + rows.starts[row] * rows.column_stride
+        batch.stored[i] = km_stored(rows.columns + rows.starts[row], rows.starts[row + 1] - rows.starts[row])
+    batch.scattered = False
+    return batch
+
+
 cdef void find_factors(Rows rows, Reader* reader, int64_t start, const int32_t* picks) noexcept nogil:
     """Gives a batch cosine's factors: those that `survey` has kept, or new ones."""
     cdef km_batch* batch = &reader.batch
@@ -179,7 +219,7 @@ cdef void find_factors(Rows rows, Reader* reader, int64_t start, const int32_t* 
         reader.ordinary = rows.run.kernels.unit_factors(batch, factors)
         for i in range(0 if reader.ordinary else count):
             if not 1e-140 < factors[i] < 1e140:
-                factors[i] = careful_factor(batch.row[i], batch.wide, rows.d)
+                factors[i] = careful_factor(batch.row[i], batch.wide, values_in(batch, i))
     elif rows.index != NULL:
         for i in range(count):
             factors[i] = kept[rows.index[start + (picks[i] if picks != NULL else i)]]
@@ -215,6 +255,8 @@ cdef void survey_rows(Rows rows, double* unit, int64_t index, int thread) noexce
                 if not 0 < batch.unit[i] < INFINITY:
                     digits.largest = max(digits.largest, batch.unit[i])
                     raise_flag(&rows.has_zero_rows)
+        elif rows.sparse:
+            survey_stored(rows, start, start + batch.count, digits)
         elif adjoining and batch.row[batch.count - 1] == batch.row[0] + (batch.count - 1) * rows.row_stride:
             whole = batch[0]  # short rows are surveyed faster as one long row
             whole.count, whole.d = 1, batch.count * rows.d
@@ -222,6 +264,21 @@ cdef void survey_rows(Rows rows, double* unit, int64_t index, int thread) noexce
         else:
             rows.run.kernels.survey(batch, digits)
         start += batch.count
+
+
+cdef void survey_stored(Rows rows, int64_t start, int64_t end, km_digits* digits) noexcept nogil:
+    """The rows' values as one long row, but for the very last ones, which are copied so that the kernel can read on."""
+    cdef char last[3 * KM_OVERREAD]
+    cdef int64_t size = rows.column_stride, count = rows.starts[end] - rows.starts[start]
+    cdef int64_t copied = min(count, KM_OVERREAD // size) if rows.starts[rows.n] - rows.starts[end] < KM_OVERREAD else 0
+    cdef const char* values = rows.data + rows.starts[start] * size
+    cdef km_batch whole = batch_of(&values, 1, count - copied)
+    whole.wide = size == 8
+    if whole.d:
+        rows.run.kernels.survey(&whole, digits)
+    if copied:
+        values, whole.d = <const char*>memcpy(last, values + whole.d * size, copied * size), copied
+        rows.run.kernels.survey(&whole, digits)
 
 
 cdef double careful_factor(const char* row, bint wide, int64_t d) noexcept nogil:

@@ -18,6 +18,7 @@ cdef class Run:
     cdef Allocation* newest
     cdef char* spare
     cdef size_t spare_size
+    cdef double allowance  # the most bytes for a copy that only saves time; 0 for any
     cdef double next_check
     cdef object failure
     cdef int interrupted
@@ -25,6 +26,7 @@ cdef class Run:
     cdef bint watches_signals
 
     cdef void* try_take(self, int64_t count, size_t size) noexcept nogil
+    cdef void* if_room(self, int64_t count, size_t size) noexcept nogil
     cdef void* take(self, int64_t count, size_t size) except NULL nogil
     cdef void* zeros(self, int64_t count, size_t size) except NULL nogil
     cdef Allocation* mark(self) noexcept nogil

@@ -76,6 +76,10 @@ cdef class Run:
         self.spare_size -= needed
         return self.spare - needed
 
+    cdef void* if_room(self, int64_t count, size_t size) noexcept nogil:
+        """Memory that the caller can do without."""
+        return NULL if 0 < self.allowance < <double>count * size else self.try_take(count, size)
+
     cdef void* take(self, int64_t count, size_t size) except NULL nogil:
         cdef void* memory = self.try_take(count, size)
         if memory == NULL:

@@ -41,7 +41,7 @@ cdef double draw_sample(Rows sample, Rows rows) except -1 nogil:
     rows.run.release(mark)
 
     lay_out(sample, rows, sample.n, job.out)
-    sample.scale, sample.unit = rows.scale, NULL
+    sample.scale = rows.scale
     sample.open()
     sample.survey()
     return share

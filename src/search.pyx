@@ -17,18 +17,20 @@ from .run cimport Allocation
 from .sample cimport draw_sample, sample_for
 from .splits cimport Splitter
 from .tile_screen cimport tile_cycles
-from .tuning cimport FIRST_SWAPS, LEAST_SHRINKAGE, RESCUE_ROUNDS, SMALL_INPUT_ROWS, SMALL_ROUNDS_CYCLES, TINY_INPUT_ROWS
+from .tuning cimport (FIRST_SWAPS, LEAST_SHRINKAGE, MOST_SHRINKAGE, RESCUE_ROUNDS, SMALL_INPUT_ROWS, SMALL_ROUNDS_CYCLES,
+                      TINY_INPUT_ROWS)
 
 
 cdef Search search_for(Lloyd lloyd, int k, Effort effort, object known):
     cdef Search search = Search.__new__(Search)
     cdef Rows rows = lloyd.centers.rows
-    cdef int64_t size = min(rows.n // LEAST_SHRINKAGE, max(effort.most_per_center * k, effort.most_rows))
+    cdef int64_t wanted = max(effort.most_per_center * k, effort.most_rows, rows.n // MOST_SHRINKAGE)
+    cdef int64_t size = min(wanted, rows.n // LEAST_SHRINKAGE)
     search.effort, search.lloyd, search.whole = effort, lloyd, rounds_for(lloyd, k, effort)
-    if size >= max(effort.least_per_center * k, 2 * TINY_INPUT_ROWS):
+    # With sparse rows, much of an iteration's time goes to the centers, which a sample does not shrink.
+    if size >= max(effort.least_per_center * k, 2 * TINY_INPUT_ROWS) and not rows.sparse:
         search.sampled = rounds_for(lloyd_for(centers_for(sample_for(rows, size)), k), k, effort)
     if rows.n > SMALL_INPUT_ROWS:
-        lloyd.push = effort.finish.momentum
         search.whole.listener = lloyd.listener
         if search.sampled is not None:
             search.sampled.listener = lloyd.listener

@@ -12,7 +12,7 @@ from .centers cimport center_at, normalize
 from .distance cimport between, measure
 from .kernels cimport KM_BATCH, km_batch, km_points, km_sums
 from .members cimport list_members, pick_members
-from .rows cimport unit_weight, weight_of
+from .rows cimport from_point, unit_weight, weight_of
 from .run cimport Allocation, scramble, unit_interval
 from .tuning cimport FAR_ROW, SPLIT_ITERATIONS, SPLIT_ROWS
 
@@ -105,9 +105,11 @@ cdef class Splitter:
         spare += split.start
         self.half(cluster, center_at(self.centers, cluster), 0, poles)
         self.half(cluster, center_at(self.centers, cluster), 1, poles + self.rows.stride)
+        cdef double norms[4]
+        cdef km_points pair = pair_of(self.rows, poles, norms)
         while done < split.count:
             size = pick_members(self.rows, members + done, split.count - done, 1, picks)
-            take_sides(self.rows, self.rows.fetch(thread, members[done], picks, size), poles, side)
+            take_sides(self.rows, self.rows.fetch(thread, members[done], picks, size), &pair, side)
             for i in range(size):
                 members[kept] = spare[done + i - kept] = members[done + i]
                 kept += 1 - side[i]
@@ -121,7 +123,7 @@ cdef class Splitter:
 
 cdef int64_t draw_member(Splitter splitter, int cluster, uint64_t seed, int thread, int64_t* far) noexcept nogil:
     """A member, by its share of the cost, or -1. `far` gets that one if it is a far row, or else the farthest if that is."""
-    cdef km_points center = splitter.rows.points(center_at(splitter.centers, cluster))
+    cdef km_points center = from_point(&splitter.centers.points, cluster)
     cdef const int64_t* members = splitter.members + splitter.splits[cluster].start
     cdef int64_t count = splitter.splits[cluster].count, done = 0, drawn = -1, farthest = -1, size, i
     cdef double raw[KM_BATCH]
@@ -145,12 +147,20 @@ cdef int64_t draw_member(Splitter splitter, int cluster, uint64_t seed, int thre
     return drawn
 
 
-cdef void take_sides(Rows rows, const km_batch* batch, double* poles, int32_t* side) noexcept nogil:
+cdef km_points pair_of(Rows rows, double* poles, double* norms) noexcept nogil:
+    cdef km_points pair = rows.points(poles)
+    pair.norms = norms
+    rows.renew(&pair, 0)
+    rows.renew(&pair, 1)
+    return pair
+
+
+cdef void take_sides(Rows rows, const km_batch* batch, const km_points* poles, int32_t* side) noexcept nogil:
     cdef double raw[2][KM_BATCH]
     cdef km_points pole
     cdef int i
     for i in range(2):
-        pole = rows.points(poles + i * rows.stride)
+        pole = from_point(poles, i)
         measure(rows, batch, &pole, NULL, NULL, batch.count, raw[i])
     for i in range(batch.count):
         side[i] = raw[1][i] < raw[0][i]
@@ -175,13 +185,15 @@ cdef bint halve(Splitter splitter, const Split* split, int64_t step, bint sided,
     cdef int32_t nowhere[KM_BATCH]
     cdef km_batch* batch
     cdef double first = 0, second = 0
+    cdef double norms[4]
+    cdef km_points pair = pair_of(splitter.rows, poles, norms)
     memset(sums.values, 0, 2 * stride * sizeof(double))
     memset(nowhere, -1, min(split.count, <int64_t>KM_BATCH) * sizeof(int32_t))
     while done < split.count:
         size = pick_members(splitter.rows, members + done, split.count - done, step, picks)
         batch = splitter.rows.fetch(thread, members[done], picks, size)
         if sided:
-            take_sides(splitter.rows, batch, poles, side)
+            take_sides(splitter.rows, batch, &pair, side)
         else:
             memset(side, 0, size * sizeof(int32_t))
         for i in range(size):

@@ -37,7 +37,7 @@ cdef class Pace:
         self.batch_size, self.decay, self.n_threads = batch_size, decay, n_threads
         self.names, self.values, self.learned = tuple(given), tuple(given.values()), {"_metric": metric}
 
-    def learn(self, dict state, X, names, weights):
+    def learn(self, dict state, X, names, weights, bint checked=False):
         """Updates the attributes in `state`, all at once.
 
         Answers False instead if anything needs a closer look first: the form of X or of the state, or a parameter.
@@ -48,7 +48,11 @@ cdef class Pace:
             if PyDict_GetItem(state, <object>PyTuple_GetItem(self.names, i)) != PyTuple_GetItem(self.values, i):
                 return False
         centers = state.get("cluster_centers_")
-        if not (describe(X, &rows) and describe(centers, &source) and rows.d == source.d) or "_waiting" in state:
+        if checked:
+            rows.n, rows.d = X.shape
+        if not ((checked or describe(X, &rows)) and describe(centers, &source) and rows.d == source.d):
+            return False
+        if "_waiting" in state:
             return False
         cdef const double* counts = vector_data(state.get("cluster_weights_"), source.n)
         cdef const double* lengths = vector_data(state.get("_lengths"), source.n) if self.metric.unit else counts

@@ -24,7 +24,7 @@ cdef int allocate_sums(Sums* sums, Rows rows, int k, Span values, int target, Sp
     cdef int shift = clamp(target - values.top, -1000, 1000), row_bits = 0, thread, limb
     cdef int top = values.top + shift + factors.top
     cdef int bottom = max(values.bottom + shift + factors.bottom, -1074)
-    frexp(rows.n, &row_bits)
+    frexp(rows.population, &row_bits)
     cdef int width = min(50, 52 - row_bits)  # a row adds up to two pieces to a limb, which has 53 bits
     cdef km_sums view
     view.limbs = max(1, ceil_div(top - bottom, width))

@@ -5,7 +5,8 @@ its own center and the largest drift of any other; while the margin stays positi
 """
 
 cimport cython
-from libc.math cimport fabs, isfinite, ldexp
+from libc.math cimport INFINITY, fabs, isfinite, ldexp
+from libc.string cimport memset
 
 from .centers cimport center_at
 from .distance cimport judge
@@ -14,6 +15,7 @@ from .kernels cimport KM_BATCH, KM_TILE, ceil_div, round_up
 
 cdef enum:
     PACKED_PER_TASK = 64  # centers; a multiple of every target's step
+    COLUMNS_PER_TASK = 128  # of all centers, for sparse rows; they stay in the first-level cache
 
 
 @cython.final
@@ -21,7 +23,8 @@ cdef enum:
 cdef class TileScreen:
     cdef int allocate(self, const Frame* frame, int block_size, int n_nearest) except -1 nogil:
         cdef int64_t k = self.centers.k, d = self.rows.d if frame != NULL else 0
-        cdef int step = self.rows.run.kernels.step, thread
+        cdef int64_t tile = (d + k + KM_TILE + n_nearest) * (1 if self.rows.sparse else <int>KM_TILE)
+        cdef int step = <int>KM_TILE if self.rows.sparse else self.rows.run.kernels.step, thread
         cdef TileScratch* scratch
         self.frame = frame
         self.tiled = km_tiled(<float*>self.rows.run.take(round_up(k, step) * (d + 1), sizeof(float)), k, 0, 0)
@@ -29,7 +32,7 @@ cdef class TileScreen:
         self.scratch = <TileScratch*>self.rows.run.take(self.rows.run.threads, sizeof(TileScratch))
         for thread in range(self.rows.run.threads):
             scratch = &self.scratch[thread]
-            scratch.tile = <float*>self.rows.run.take((d + k + step + n_nearest) * KM_TILE, sizeof(float))
+            scratch.tile = <float*>self.rows.run.take(tile, sizeof(float))
             scratch.lists = <int32_t*>self.rows.run.take((k | 1) * tile_rows(self.rows), sizeof(int32_t))
             scratch.raw = <double*>self.rows.run.take(3 * (k + 8), sizeof(double))
             scratch.active = <int32_t*>self.rows.run.take(2 * (block_size + KM_TILE), sizeof(int32_t))
@@ -50,6 +53,9 @@ cdef class TileScreen:
         for c in range(k):
             self.shrink[c] = (packed_above(self.frame, max(drift[c], 0))
                               + packed_above(self.frame, others if c == fastest else max(drift[fastest], 0)))
+        if self.rows.sparse:
+            return self.rows.run.spread(pack_columns_task, <void*>self, ceil_div(self.rows.d, COLUMNS_PER_TASK),
+                                        3.0 * k * self.rows.d)
         return self.rows.run.spread(pack_task, <void*>self, ceil_div(k, PACKED_PER_TASK), 3.0 * k * self.rows.d)
 
     cdef void assign(self, Block* block) noexcept nogil:
@@ -100,6 +106,7 @@ cdef class TileScreen:
         cdef int64_t k = self.centers.k, i
         cdef int lengths[KM_TILE]
         cdef bint screened = self.frame != NULL and (n == 1 or 4 * <int64_t>n < 3 * k)  # or nearly all are wanted anyway
+        screened &= self.rows.sparse == (batch.stored != NULL)  # the centers are packed for one kind of row
         if screened:
             self.rows.run.kernels.shortlist(batch, &self.frame.packing, &self.tiled, n, scratch.tile, scratch.lists,
                                             lengths)
@@ -179,3 +186,25 @@ cdef inline void pack_center(TileScreen screen, int64_t c) noexcept nogil:
     out[0] = ldexp(1, 98 if c < screen.centers.k else 110)
     for j in range(d):
         out[(j + 1) * step] = 0
+
+
+cdef void pack_columns_task(void* screen, int64_t index, int thread) noexcept nogil:
+    pack_columns(<TileScreen>screen, index * COLUMNS_PER_TASK)
+
+
+cdef void pack_columns(TileScreen screen, int64_t first) noexcept nogil:
+    """As kernels/sparse_screen.h reads them. Far centers and padding stand in as in `pack_center`."""
+    cdef int64_t k = screen.centers.k, width = round_up(k, KM_TILE), end = min(screen.rows.d, first + COLUMNS_PER_TASK), c, j
+    cdef const double* gain = screen.frame.packing.gain
+    cdef const double* value
+    cdef float* out = screen.tiled.values
+    cdef double norm
+    memset(out + (first + 1) * width, 0, (end - first) * width * sizeof(float))
+    for c in range(width):
+        norm = screen.centers.points.norms[2 * c] * screen.frame.gain * screen.frame.gain if c < k else INFINITY
+        if first == 0:
+            out[c] = norm if norm < 1.2e30 else ldexp(1, 98 if c < k else 110)
+        if norm < 1.2e30:
+            value = center_at(screen.centers, c)
+            for j in range(first, end):
+                out[(j + 1) * width + c] = <float>(-2 * value[j] * gain[j])

@@ -49,6 +49,8 @@ cdef extern from *:
     const double SMALL_ROUNDS_CYCLES "7e4"
     # A sample is worth its copy if the rows are this many times more; it then also fits in 2 bytes a value.
     const int LEAST_SHRINKAGE "5"
+    # The sample of a huge input grows with it, which leaves fewer passes over all rows, perhaps from disk.
+    const int MOST_SHRINKAGE "200"
     # Size limits move centers far from where the search put them. With 0.85, real data ended 0.5% worse.
     const double LIMITED_MOMENTUM "0.95"
     # A fit that is still going by then gets plain iterations, which are sure to settle.

@@ -34,7 +34,7 @@ cdef class Words:
         self.clipped = <char*>self.centers.rows.run.zeros(self.centers.k, 1)
         self.states = <char*>self.centers.rows.run.zeros(blocks, 1)
         if 1e-9 < self.tiled.unit < 1:
-            self.codes = <int16_t*>self.centers.rows.run.try_take(blocks * self.pitch, sizeof(int16_t))
+            self.codes = <int16_t*>self.centers.rows.run.if_room(blocks * self.pitch, sizeof(int16_t))
         return 0
 
     cdef void pack_center(self, int64_t center) noexcept nogil:
@@ -85,7 +85,7 @@ cdef class Words:
         cdef const int16_t* codes = self.codes + block.index * self.pitch
         cdef const char* row[KM_BATCH]
         cdef km_batch batch = km_batch(row=&row[0], unit=NULL, count=count, wide=False, d=self.stride // 2,
-                                       scattered=active != NULL)
+                                       scattered=active != NULL, stored=NULL)
         cdef int i
         if active == NULL:
             codes += first * self.stride

@@ -1,9 +1,10 @@
-"""The examples in the README, the docs and the docstrings run."""
+"""The examples in the README, the docs, the docstrings and examples/ run."""
 
 import doctest
 import importlib
 import pkgutil
 import re
+import runpy
 
 import pytest
 
@@ -11,7 +12,7 @@ import ckmeans
 from tests.support import ROOT
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/large-data.md"])
 def test_pages(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL), {}
@@ -25,3 +26,8 @@ def test_docstrings():
     results = [doctest.testmod(importlib.import_module(name)) for name in modules]
     assert sum(result.failed for result in results) == 0
     assert sum(result.attempted for result in results) > 5
+
+
+def test_the_topics_example(capsys):
+    runpy.run_path(str(ROOT / "examples" / "topics.py"))
+    assert len(re.findall(r"^ *\d+ texts:( \w+){8}$", capsys.readouterr().out, re.MULTILINE)) == 10

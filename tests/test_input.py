@@ -5,7 +5,6 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
 
 from ckmeans import KMeans
 from tests.support import bits, blobs, with_centers
@@ -44,7 +43,6 @@ def test_the_first_bad_value_is_named(simd, metric, value, word, dtype, n, d, k)
         (np.ones((2, 0)), ValueError, "empty"),
         (None, ValueError, "must be 2-D"),
         ("iris.csv", ValueError, "holds text"),
-        (scipy.sparse.eye(3), TypeError, "sparse"),
     ],
 )
 def test_bad_rows(X, error, message):

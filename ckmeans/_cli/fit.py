@@ -138,6 +138,8 @@ def _fit_part(part: Part, cls: Any, params: dict[str, Any], args: argparse.Names
 
 
 def _labels(selection: Selection, parts: list[Part]) -> tuple[Array, Array]:
+    if selection.by is None and selection.kept.all() and (model := parts[0].model) is not None:
+        return model.labels_, model._distances_to(selection.rows, model.labels_)
     labels, distances = np.full(len(selection.kept), -1, np.int32), np.full(len(selection.kept), np.nan)
     kept = np.flatnonzero(selection.kept)
     for part in parts:

@@ -11,6 +11,7 @@ from ckmeans._cli.selection import measurements
 from ckmeans._cli.terminal import following, say
 from ckmeans._tables import opened
 from ckmeans._tables.columns import find, is_unnamed, listed
+from ckmeans._tables.spool import fill_gaps, find_gaps
 from ckmeans._tables.writing import Labelled, format_of, write_labelled
 
 if TYPE_CHECKING:
@@ -28,12 +29,13 @@ def run(args: argparse.Namespace) -> None:
     with opened(args.file, args.sheet, args.decimal) as source:
         with following(source, "reading", args.quiet):
             rows = _rows_for(model, source)
-        gaps = np.isnan(rows)
-        np.copyto(rows, model.cluster_centers_[0] if model.fill_ is None else model.fill_, where=gaps)
+        gappy = find_gaps(rows)[0]
+        if gappy.any():
+            fill_gaps(rows, model.cluster_centers_[0] if model.fill_ is None else model.fill_)
         labels = model.predict(rows)
         distances = model._distances_to(rows, labels)
         if model.fill_ is None:
-            labels[gaps.any(axis=1)] = -1
+            labels[gappy] = -1
         with following(source, "writing", args.quiet):
             write_labelled(Labelled(source, labels, distances), args.output)
     if (skipped := np.count_nonzero(labels < 0)) and not args.quiet:

@@ -12,7 +12,7 @@ import numpy as np
 from ckmeans._tables import read_columns
 from ckmeans._tables.cells import MISSING, quoted, tidy
 from ckmeans._tables.columns import find, is_unnamed, listed
-from ckmeans._tables.source import some_columns
+from ckmeans._tables.spool import fill_gaps, find_gaps, parts_of, some_columns, some_rows
 from ckmeans._tables.writing import ADDED
 
 if TYPE_CHECKING:
@@ -145,40 +145,43 @@ def _classes(source: Source, position: int, count: int) -> Classes:
 
 def _handle_missing(selection: Selection, source: Source, way: str) -> None:
     """A row without its weight or its group cannot take part, whatever the way."""
-    gaps, weights = np.isnan(selection.rows), selection.weights
-    lacking = dict(zip(selection.names, gaps.T, strict=True)) if gaps.any() else {}
+    weights = selection.weights
+    gappy, counts = find_gaps(selection.rows)
+    lacking = dict(zip(selection.names, counts.tolist(), strict=True))
     if way == "mean":
-        selection.fill = _means(selection, gaps)
-        selection.filled, lacking = int(gaps.sum()), {}
-        np.copyto(selection.rows, selection.fill, where=gaps)
-    if weights is not None:
-        lacking["the weight"] = np.isnan(weights)
-    if selection.by is not None:
-        lacking[selection.by.name] = selection.by.codes < 0
-    for column in lacking.values():
-        selection.kept &= ~column
+        selection.fill, selection.filled, lacking = _means(selection), int(counts.sum()), {}
+        fill_gaps(selection.rows, selection.fill)
+    else:
+        selection.kept &= ~gappy
+    others = {} if weights is None else {"the weight": np.isnan(weights)}
+    others |= {} if selection.by is None else {selection.by.name: selection.by.codes < 0}
+    for name, missing in others.items():
+        selection.kept &= ~missing
+        lacking[name] = int(missing.sum())
     if selection.kept.all():
         return
 
     row, dropped = int(selection.kept.argmin()), int((~selection.kept).sum())
     if way == "error":
-        name = next(name for name, column in lacking.items() if column[row])
+        there = [*np.isnan(selection.rows[row]), *(missing[row] for missing in others.values())]
+        name = [*selection.names, *others][there.index(True)]
         raise ValueError(f"{source.place(row)} has no value for {quoted(name)}; fill it, or use --missing skip or mean")
     if 2 * dropped > len(selection.kept):
-        worst = sorted((name for name in lacking if lacking[name].any()), key=lambda name: -int(lacking[name].sum()))
+        worst = sorted((name for name in lacking if lacking[name]), key=lambda name: -lacking[name])
         raise ValueError(
             f"{dropped:,} of {len(selection.kept):,} rows have a missing cell, most often in {listed(worst, 8)}; "
             "leave columns out with --exclude, pick them with --columns, or fill the cells with --missing mean"
         )
-    selection.rows = selection.rows[selection.kept]
+    selection.rows = some_rows(selection.rows, selection.kept)
     selection.weights = None if weights is None else weights[selection.kept]
 
 
-def _means(selection: Selection, gaps: Array) -> Array:
-    weights = np.ones(len(gaps)) if selection.weights is None else np.nan_to_num(selection.weights)
-    means = []
-    for name, column, missing in zip(selection.names, selection.rows.T, gaps.T, strict=True):
-        if not weights[~missing].any():
-            raise ValueError(f"column {quoted(name)} has no values to take a mean of; leave it out")
-        means.append(np.average(column[~missing], weights=weights[~missing]))
-    return np.array(means)
+def _means(selection: Selection) -> Array:
+    sums, totals = np.zeros((2, len(selection.names)))
+    for part in parts_of(selection.rows):
+        values = selection.rows[part]
+        weights = 1 if selection.weights is None else np.nan_to_num(selection.weights[part, None])
+        sums, totals = sums + np.nansum(values * weights, axis=0), totals + (~np.isnan(values) * weights).sum(axis=0)
+    for at in np.flatnonzero(totals == 0)[:1].tolist():
+        raise ValueError(f"column {quoted(selection.names[at])} has no values to take a mean of; leave it out")
+    return np.asarray(sums / totals)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ckmeans._tables.cells import TOTAL, Cell, number, plain_numbers, quoted, text_of
 from ckmeans._tables.columns import Column, judge
+from ckmeans._tables.spool import collected, some_columns
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
@@ -56,16 +57,17 @@ class Source(ABC):
                     f"in column {quoted(column.name)}, the mark in {quoted(column.two_ways)} could be a decimal mark "
                     "or a thousands separator; say which is the decimal mark with --decimal (in Python, decimal=)"
                 )
-        data = bytearray()  # grows in place, where joining the batches would need the memory twice
-        for batch in self.batches(positions):
-            data += np.ascontiguousarray(batch, np.float64).data
-            self.on_progress()
-        values = np.frombuffer(data, np.float64).reshape(-1, len(positions))
+        values = collected(self._watched(self.batches(positions)), len(positions))
         if not len(values):
             raise ValueError("it has no rows of data")
         if self.has_total is None:
             self.has_total = bool(self.ending) and _adds_up(values, bool(TOTAL.search(self.ending)))
         return values[:-1] if self.has_total else values
+
+    def _watched(self, batches: Iterator[Array]) -> Iterator[Array]:
+        for batch in batches:
+            yield batch
+            self.on_progress()
 
     def numeric(self, positions: list[int]) -> tuple[Array, list[int]]:
         """Those of some columns that hold numbers, and their positions. It settles the kind of any that began empty."""
@@ -130,12 +132,6 @@ class Source(ABC):
     def place(self, row: int) -> str:
         """Where a row is, for a message."""
         return f"{self.unit} {next(itertools.islice(self.records(), row, None))[0]}"
-
-
-def some_columns(values: Array, places: list[int]) -> Array:
-    """Without a copy, if they are neighbours."""
-    first, count = places[0], len(places)
-    return values[:, first : first + count] if places == list(range(first, first + count)) else values.take(places, 1)
 
 
 def _adds_up(values: Array, labelled: bool) -> bool:

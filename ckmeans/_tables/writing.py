@@ -24,6 +24,7 @@ from ckmeans._tables.cells import Cell, is_blank, number, text_of
 from ckmeans._tables.columns import Column
 from ckmeans._tables.delimited import Delimited
 from ckmeans._tables.source import BATCH_CELLS
+from ckmeans._tables.spool import parts_of
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
@@ -222,7 +223,12 @@ def _write_npy(table: Labelled, file: BinaryIO, _: str) -> None:
     if any(column.kind != "numbers" for column in table.source.columns):
         raise ValueError("it has columns of text, which .npy cannot hold; write .csv or .parquet")
     values = table.source.numbers(list(range(len(table.source.names))))
-    np.save(file, np.column_stack([values, np.where(table.labels < 0, np.nan, table.labels), table.distances]))
+    shape = len(values), values.shape[1] + 2
+    np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": shape})
+    for part in parts_of(values):
+        labels = table.labels[part]
+        added = np.where(labels < 0, np.nan, [labels, table.distances[part]]).T
+        file.write(np.ascontiguousarray(np.hstack([values[part], added]), "<f8").data)
 
 
 WRITERS: dict[str, Callable[[Labelled, BinaryIO, str], None]] = {

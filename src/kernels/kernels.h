@@ -22,6 +22,12 @@ enum {
 
 typedef enum { KM_FLOAT64, KM_FLOAT32, KM_FLOAT16, KM_UINT8 } km_type;
 
+/* The columns of a sparse row's values, ascending. */
+typedef struct {
+    const int32_t *column;
+    int64_t count;
+} km_stored;
+
 /* Some rows, each contiguous. `row` and `unit` can be read up to a multiple of KM_TILE; `row` repeats a valid entry. */
 typedef struct {
     const char **row;
@@ -30,6 +36,7 @@ typedef struct {
     int wide; /* float64 values, else float32 */
     int64_t d;
     int scattered; /* picked from all over the input, so worth prefetching */
+    km_stored *stored; /* for each row if they are sparse, and `row` has just those values; otherwise NULL */
 } km_batch;
 
 /* Padded float64 points, and how distances to them are measured. */
@@ -38,6 +45,7 @@ typedef struct {
     int64_t stride;
     const double *scale; /* multiplies each column's difference, or NULL */
     int manhattan;
+    double *norms; /* for sparse rows: each point's `square_length` */
 } km_points;
 
 /* Where the screens work: a row x is packed as (x - origin) * gain in float32. Bounds are lengths in these units. */
@@ -128,6 +136,9 @@ typedef struct {
     void (*convert)(const km_batch *, const char **source, int64_t column_stride, km_type);
     void (*read)(const km_batch *, double *points, int64_t stride);
     void (*survey)(const km_batch *, km_digits *);
+
+    /* sparse.h */
+    void (*square_length)(const double *point, const km_points *space, double norm[2]);
 
     /* referee.h */
     void (*measure)(const km_batch *, const km_points *, const int32_t *row, const int32_t *point, int count,

@@ -129,7 +129,8 @@ INLINE void read_as(const km_batch batch, double *restrict points, int64_t strid
 
 /* Writes the rows as padded float64 points, of length 1 under cosine. */
 static void read_points(const km_batch *batch, double *points, int64_t stride) {
-    SPECIALIZE(batch->wide, read_as, *batch, points, stride);
+    if (batch->stored) sparse_read(batch, points, stride);
+    else SPECIALIZE(batch->wide, read_as, *batch, points, stride);
 }
 
 /* Magnitudes order like their bits, with NaN on top. Clearing the lowest set bit of x and subtracting leaves the value

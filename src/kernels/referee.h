@@ -83,7 +83,9 @@ static void measure(const km_batch *batch, const km_points *points, const int32_
                     double *out) {
 #define MEASURE(unit, scale, manhattan) \
     SPECIALIZE(batch->wide, measure_as, batch, points, row, point, count, out, unit, scale, manhattan)
-    if (batch->unit) MEASURE(batch->unit, NULL, 0);
+    if (batch->stored)
+        for (int i = 0; i < count; i++) out[i] = sparse_distance(batch, row ? row[i] : i, points, point ? point[i] : 0);
+    else if (batch->unit) MEASURE(batch->unit, NULL, 0);
     else if (points->manhattan) MEASURE(NULL, points->scale, 1);
     else if (points->scale) MEASURE(NULL, points->scale, 0);
     else MEASURE(NULL, NULL, 0);
@@ -117,7 +119,9 @@ INLINE void measure_row_as(const km_batch *batch, int r, const km_points *points
 /* The distances from one row to several points, a few at a time. Writes up to three past the end. */
 static void measure_row(const km_batch *batch, int r, const km_points *points, const int32_t *point, int count,
                         double *out) {
-    if (points->scale || points->manhattan)
+    if (batch->stored)
+        for (int i = 0; i < count; i++) out[i] = sparse_distance(batch, r, points, point[i]);
+    else if (points->scale || points->manhattan)
         SPECIALIZE(batch->wide, measure_row_as, batch, r, points, point, count, out, points->scale, points->manhattan);
     else
         SPECIALIZE(batch->wide, measure_row_as, batch, r, points, point, count, out, NULL, 0);
@@ -148,7 +152,8 @@ INLINE void squares_as(const km_batch batch, double *restrict out, int wide) {
 static int unit_factors(const km_batch *batch, double *out) {
     const int count = batch->count;
     int64_t ordinary = 1;
-    SPECIALIZE(batch->wide, squares_as, *batch, out);
+    if (batch->stored) for (int i = 0; i < count; i++) out[i] = sparse_squares(batch, i);
+    else SPECIALIZE(batch->wide, squares_as, *batch, out);
     for (int i = 0; i < count; i++) {
         ordinary &= (out[i] > 1e-280) & (out[i] < 1e280);
         out[i] = 1 / __builtin_sqrt(out[i]);

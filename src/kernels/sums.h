@@ -29,6 +29,27 @@ INLINE void unlock(char *locks, int32_t cluster) {
     if (cluster >= 0) __atomic_clear(locks + cluster, __ATOMIC_RELEASE);
 }
 
+/* As the loop below does for a dense row, but HALF stored values at a time. */
+static void transfer_stored(const km_batch *batch, int r, const double *weight, const km_sums *sums, double *joins,
+                            double *leaves) {
+    const km_stored stored = batch->stored[r];
+    for (int64_t first = 0; first < stored.count; first += HALF) {
+        const int count = stored.count - first < HALF ? (int)(stored.count - first) : HALF;
+        vd high = {0}, low = {0};
+        for (int e = 0; e < count; e++) high[e] = stored_at(batch, r, first + e);
+        high = high * (batch->unit ? batch->unit[r] : 1) * sums->gain;
+        if (weight) exact_product(high, *weight, &high, &low);
+        for (int l = 0; l < sums->limbs; l++) {
+            const vd piece = cut(&high, sums->rounder[l]) + cut(&low, sums->rounder[l]);
+            for (int e = 0; e < count; e++) {
+                const int64_t at = l * sums->stride + stored.column[first + e];
+                joins[at] += piece[e];
+                if (leaves) leaves[at] -= piece[e];
+            }
+        }
+    }
+}
+
 INLINE void transfer_as(const km_batch *batch, const double *weight, const int32_t *from, const int32_t *to,
                         const km_sums *shared, int wide) {
     const km_batch local = *batch;
@@ -47,7 +68,10 @@ INLINE void transfer_as(const km_batch *batch, const double *weight, const int32
             lock(sums.locks, leaves < joins ? leaves : joins);
             lock(sums.locks, leaves < joins ? joins : leaves);
         }
-        for (int64_t j = 0; j < d; j += HALF) {
+        if (local.stored)
+            transfer_stored(batch, i, weight ? weight + i : NULL, shared, sums.values + joins * size,
+                            leaves < 0 ? NULL : sums.values + leaves * size);
+        else for (int64_t j = 0; j < d; j += HALF) {
             vd high = only(values_at(row, j, wide), j < full ? all : last), low = {0};
             if (units) high *= units[i];
             high *= sums.gain;

@@ -22,6 +22,8 @@ PRAGMA(GCC target(KM_FEATURES))
 
 #include "vector.h"
 
+#include "sparse.h"
+
 #include "reading.h"
 #include "referee.h"
 #include "sums.h"
@@ -31,6 +33,7 @@ PRAGMA(GCC target(KM_FEATURES))
 #include "prices.h"
 #include "products.h"
 #include "seeding.h"
+#include "sparse_screen.h"
 #include "tile_screen.h"
 #ifdef KM_INT8
 #include "codes.h"
@@ -51,6 +54,7 @@ const km_kernels KM_TABLE = {
     .convert = convert,
     .read = read_points,
     .survey = survey,
+    .square_length = square_length,
     .measure = measure,
     .measure_row = measure_row,
     .places = places,

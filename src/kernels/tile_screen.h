@@ -148,7 +148,8 @@ INLINE void rank_as(const km_batch *batch, const km_frame *frame, const km_tiled
 /* For each row: the center that seems nearest, a bound above its distance, and a bound below that of all others. */
 static void rank(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile, int32_t *label,
                  float *upper, float *lower) {
-    SPECIALIZE(frame->manhattan, rank_as, batch, frame, centers, tile, label, upper, lower);
+    if (batch->stored) sparse_rank(batch, frame, centers, tile, label, upper, lower);
+    else SPECIALIZE(frame->manhattan, rank_as, batch, frame, centers, tile, label, upper, lower);
 }
 
 #ifdef KM_INT16
@@ -182,7 +183,8 @@ INLINE void floors_as(const km_batch *batch, const km_frame *frame, const km_til
 
 /* For each row, a bound below its distance to any center. */
 static void floors(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile, float *lower) {
-    SPECIALIZE(frame->manhattan, floors_as, batch, frame, centers, tile, lower);
+    if (batch->stored) sparse_rank(batch, frame, centers, tile, NULL, NULL, lower);
+    else SPECIALIZE(frame->manhattan, floors_as, batch, frame, centers, tile, lower);
 }
 
 /* At least the n-th smallest of k estimates: the n-th smallest among the minima of about 4n runs of them. */
@@ -235,5 +237,6 @@ INLINE void shortlist_as(const km_batch *batch, const km_frame *frame, const km_
  * `scratch` holds d + k + STEP + n tile columns. */
 static void shortlist(const km_batch *batch, const km_frame *frame, const km_tiled *centers, int n, float *scratch,
                       int32_t *lists, int *lengths) {
-    SPECIALIZE(frame->manhattan, shortlist_as, batch, frame, centers, n, scratch, lists, lengths);
+    if (batch->stored) sparse_shortlist(batch, frame, centers, n, scratch, lists, lengths);
+    else SPECIALIZE(frame->manhattan, shortlist_as, batch, frame, centers, n, scratch, lists, lengths);
 }

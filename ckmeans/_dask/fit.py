@@ -1,0 +1,146 @@
+"""A fit: survey the chunks, search on a sample, then iterate with sums from the workers."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import TYPE_CHECKING, Any
+
+import dask
+import numpy as np
+
+from ckmeans import _parameters as check
+from ckmeans._core import chunks, query
+from ckmeans._core.driver import iterate
+from ckmeans._dask import tasks
+from ckmeans._dask.chunked import Chunked
+
+if TYPE_CHECKING:
+    from ckmeans._kmeans import KMeans
+    from ckmeans._types import Array
+
+SAMPLE_ROWS_PER_CENTER, LEAST_SAMPLE_ROWS = 2000, 100_000  # a pass costs a scheduler's round trip, so start well
+MOST_SAMPLE_VALUES = 2**24
+SHOWN_ROWS = 512  # enough for the stopping rule's estimate, and for a few far groups
+
+
+class Remote:
+    """The rows, as ``iterate`` asks about them."""
+
+    def __init__(self, data: Chunked, whole: dict[str, float], sample: tasks.Drawn, k: int) -> None:
+        self.data, self.whole, count = data, whole, max(SHOWN_ROWS, 2 * k)
+        self.typical = tasks.Drawn(*(array[:: 1 + len(array) // count] for array in sample))
+        self.rows, self.labels = np.empty((count, data.form.columns), data.form.dtype), np.zeros(count, np.int32)
+        self.rows[...] = sample.rows[0]
+        self.weights = None if data.weights[0] is None else np.ones(count)
+        self.centers, self.inertia, self.sums = np.empty(0), math.nan, np.empty(0)
+
+    def sweep(self, centers: Array, order: Array) -> tuple[Array, Array, Array, bool]:
+        counts, sums, weights, self.inertia = self.data.reduce(tasks.tally, tasks.add, centers, self.whole)
+        changed, self.centers, self.sums = not np.array_equal(sums, self.sums), centers, sums
+        self._show(self.typical, order)
+        return counts, sums, weights, changed
+
+    def farthest(self, centers: Array) -> tasks.Drawn:
+        join = functools.partial(tasks.join_farthest, len(self.rows))
+        return tasks.Drawn(*self.data.reduce(tasks.farthest, join, centers, len(self.rows)))
+
+    def show_farthest(self, order: Array) -> None:
+        if len((found := self.farthest(self.centers)).rows):
+            self._show(found, order)
+
+    def _show(self, drawn: tasks.Drawn, order: Array) -> None:
+        self.rows[...] = np.resize(drawn.rows, self.rows.shape)
+        self.labels[...] = order[query.predict(*self.data.form.question(self.rows, self.centers))]
+        if self.weights is not None:
+            self.weights[...] = np.resize(drawn.weights, len(self.weights))
+
+
+def fit(model: KMeans, X: Any, weights: Any) -> tuple[dict[str, Any], int]:
+    """The fitted attributes, and the number of empty clusters."""
+    settings, init, seed = model._settings(), model.init, check.seed_from(model.random_state)
+    k, data = settings.k, Chunked(X, None, model.metric)
+    data.weigh(weights)
+    describe = bool(model.standardize) or settings.tol > 0
+    surveys = dask.compute(*data.each(tasks.survey, ((index, describe) for index in range(len(data.blocks)))))
+    whole = _whole(surveys, k)
+
+    shift = 0.0
+    if describe:
+        statistics = _joined([each for each in surveys if each.statistics is not None])
+        example = np.zeros((1, data.form.columns), data.form.dtype)
+        scale = chunks.divisors(example, statistics, model.standardize == "range") if model.standardize else None
+        data.form = data.form._replace(scale=scale)
+        shift = settings.tol * np.mean((statistics[3] / (1 if scale is None else scale)) ** 2)
+    sample = _sample(data, surveys, SHOWN_ROWS if not isinstance(init, str) else _sample_size(k, data), seed)
+    remote = Remote(data, whole, sample, k)
+    if isinstance(init, str):
+        start = _search(model, remote, sample, seed)
+    else:
+        start = check.given_centers(init, k, data.form.columns, data.form.names)
+
+    learned, empty = iterate(
+        settings, remote, start, data.form.scale, whole, shift, isinstance(init, str) and init == "auto"
+    )
+    learned |= {"inertia_": remote.inertia, "scale_": data.form.scale, "_metric": model.metric}
+    learned |= {"labels_": data.lazy(tasks.predict, learned["cluster_centers_"]), "n_features_in_": data.form.columns}
+    if data.form.names is not None:
+        learned["feature_names_in_"] = np.array(data.form.names, object)
+    return learned, empty
+
+
+def _whole(surveys: tuple[tasks.Survey, ...], k: int) -> dict[str, float]:
+    joins: dict[str, Any] = {"rows": sum, "largest": max, "finest": min, "heaviest": max, "lightest": min}
+    whole = {name: join(each.extent[name] for each in surveys) for name, join in joins.items()}
+    if whole["rows"] < k:
+        raise ValueError(f"n_clusters={k} is more than the rows of X (n_samples={whole['rows']})")
+    if not 0 < sum(each.weight for each in surveys) < math.inf:
+        raise ValueError("the weights of X's rows, zero rows under cosine aside, must have a finite sum above 0")
+    return whole
+
+
+def _joined(surveys: list[tasks.Survey]) -> Array:
+    """The columns' statistics over all chunks, worked out in units of each column's range."""
+    low, high, means, deviations = np.stack([np.asarray(each.statistics) for each in surveys], axis=1)
+    shares = np.array([[each.weight] for each in surveys]) / sum(each.weight for each in surveys)
+    least, most = low.min(axis=0), high.max(axis=0)
+    span = np.maximum(most - least, 1e-300)
+    means = (means + (low - least)) / span
+    mean = (shares * means).sum(axis=0)
+    variance = (shares * ((deviations / span) ** 2 + (means - mean) ** 2)).sum(axis=0)
+    return np.array([least, most, mean * span, np.sqrt(variance) * span])
+
+
+def _sample_size(k: int, data: Chunked) -> int:
+    return min(max(SAMPLE_ROWS_PER_CENTER * k, LEAST_SAMPLE_ROWS), max(MOST_SAMPLE_VALUES // data.form.columns, 20 * k))
+
+
+def _sample(data: Chunked, surveys: tuple[tasks.Survey, ...], size: int, seed: int) -> tasks.Drawn:
+    total = sum(each.weight for each in surveys)
+    counts = ((max(1, math.ceil(size * (each.weight / total))), (seed, index)) for index, each in enumerate(surveys))
+    return tasks.join_drawn(*dask.compute(*data.each(tasks.sample, counts)))
+
+
+def _search(model: KMeans, remote: Remote, sample: tasks.Drawn, seed: int) -> Array:
+    """A fit to the sample; and again with any rows that are far beyond all of the sample's."""
+    form = remote.data.form
+    scale = 1 if form.scale is None else form.scale
+    local = model._clones(1)[0].set_params(standardize=False, random_state=seed, tol="auto", max_iter=300)
+    enough = np.arange(max(len(sample.rows), local.n_clusters)) % len(sample.rows)
+
+    def centers_of(drawn: tasks.Drawn) -> Array:
+        fit = local._plan(local._settings(), drawn.rows / scale, None, drawn.weights)
+        fit.execute()
+        return np.asarray(fit.attributes()["cluster_centers_"] * scale)
+
+    sample = tasks.Drawn(*(array[enough] for array in sample))
+    centers = centers_of(sample)
+    if model.init != "auto" or len(sample.rows) >= remote.whole["rows"]:
+        return centers
+    found = remote.farthest(centers)
+    missed = found.distances > 2 * query.nearest(*form.question(sample.rows, centers), 1)[1].max()
+    return (
+        centers_of(tasks.join_drawn(sample, tasks.Drawn(*(array[missed] for array in found))))
+        if missed.any()
+        else centers
+    )

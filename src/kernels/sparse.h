@@ -1,0 +1,71 @@
+/* The kernels' forms for sparse rows, which touch only the stored values. The dense ones hand such a batch on to these.
+ *
+ * The referee adds up the stored columns, and takes the rest from the point's squared length less those columns' part.
+ * Where that could cancel, the part is taken off with twice float64's digits.
+ */
+
+INLINE double stored_at(const km_batch *batch, int r, int64_t e) {
+    return batch->wide ? ((const double *)batch->row[r])[e] : ((const float *)batch->row[r])[e];
+}
+
+#define TWO_SUM(high, low, piece)                                   \
+    do {                                                            \
+        const __typeof__(high) sum = high + piece, part = sum - high; \
+        low += (high - (sum - part)) + (piece - part);              \
+        high = sum;                                                 \
+    } while (0)
+
+/* A padded point's squared length, as a float64 and the remainder. */
+static void square_length(const double *point, const km_points *space, double norm[2]) {
+    vd high[KM_PARTS / HALF] = {0}, low[KM_PARTS / HALF] = {0};
+    for (int64_t j = 0; j < space->stride; j += KM_PARTS)
+        UNROLL for (int p = 0; p < KM_PARTS / HALF; p++) {
+            vd x = load_d(point + j + p * HALF);
+            if (space->scale) x *= load_d(space->scale + j + p * HALF);
+            x *= x;
+            TWO_SUM(high[p], low[p], x);
+        }
+    double total = 0, lost = 0;
+    for (int i = 0; i < KM_PARTS; i++) {
+        const double piece = high[i / HALF][i % HALF];
+        TWO_SUM(total, lost, piece);
+        lost += low[i / HALF][i % HALF];
+    }
+    norm[0] = total + lost, norm[1] = lost - (norm[0] - total);
+}
+
+static double sparse_distance(const km_batch *batch, int r, const km_points *points, int64_t index) {
+    const km_stored stored = batch->stored[r];
+    const double *point = points->values + index * points->stride, *norm = points->norms + 2 * index;
+    const double *scale = points->scale, unit = batch->unit ? batch->unit[r] : 1;
+    double own = 0, seen = 0;
+    for (int64_t e = 0; e < stored.count; e++) {
+        const int32_t j = stored.column[e];
+        const double factor = scale ? scale[j] : 1, c = point[j] * factor;
+        const double apart = (stored_at(batch, r, e) * unit - point[j]) * factor;
+        own += apart * apart, seen += c * c;
+    }
+    double rest = norm[0] - seen, lost = norm[1];
+    if (rest > norm[0] / 256) return own + rest;
+    rest = norm[0];
+    for (int64_t e = 0; e < stored.count; e++) {
+        const double c = point[stored.column[e]] * (scale ? scale[stored.column[e]] : 1), piece = -(c * c);
+        TWO_SUM(rest, lost, piece);
+    }
+    rest += lost;
+    return rest <= norm[0] * 0x1p-96 ? own : own + rest;
+}
+
+static double sparse_squares(const km_batch *batch, int r) {
+    double sum = 0;
+    for (int64_t e = 0; e < batch->stored[r].count; e++) sum += stored_at(batch, r, e) * stored_at(batch, r, e);
+    return sum;
+}
+
+static void sparse_read(const km_batch *batch, double *points, int64_t stride) {
+    for (int r = 0; r < batch->count; r++, points += stride) {
+        memset(points, 0, (size_t)stride * sizeof(double));
+        for (int64_t e = 0; e < batch->stored[r].count; e++)
+            points[batch->stored[r].column[e]] = stored_at(batch, r, e) * (batch->unit ? batch->unit[r] : 1);
+    }
+}
