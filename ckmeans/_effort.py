@@ -26,6 +26,7 @@ class Effort(TypedDict):
     hartigan_work: float  # up to this many rows times columns times centers, single rows are moved too
     descent: Pace  # in each round
     shake: Pace  # once, on all rows; the result is kept if it is better
+    limited: Pace  # first, under size limits, which move centers far from where the search has put them
     finish: Pace  # on all rows of a large input; the limits apply under tol="auto"
 
 
@@ -49,6 +50,7 @@ EFFORTS = {
         hartigan_work=1e4,
         descent=_pace(0.8, 5, 1e-3),
         shake=_NONE,
+        limited=_NONE,
         finish=_pace(1, 7, 1e-3),
     ),
     "balanced": Effort(
@@ -57,13 +59,14 @@ EFFORTS = {
         most_rows=10_000,
         rounds=1.5,
         small_rounds=1,
-        free_gain=0.003,
+        free_gain=0.005,
         final_rounds=0,
         patience=8,
         rival_centers=128,
         hartigan_work=1e5,
         descent=_pace(0.85, 10, 1e-4),
         shake=_NONE,
+        limited=_pace(1.2, 60, 1e-5),
         finish=_pace(0.9, _ENDLESS, 2e-5),
     ),
     "best": Effort(
@@ -79,6 +82,7 @@ EFFORTS = {
         hartigan_work=1e6,
         descent=_pace(0.9, 30, 2e-5),
         shake=_pace(1.25, 200, 1e-6),
+        limited=_pace(1.2, 200, 1e-6),
         finish=_pace(0.9, _ENDLESS, 1e-6),
     ),
 }

@@ -201,7 +201,10 @@ cdef int limit_sizes(Fit fit, int32_t* labels) except -1 nogil:
         fit.lloyd.assign()
         fit.lloyd.transport.match_sizes()
     fit.lloyd.limited = True
-    return fit.lloyd.start(labels)
+    fit.lloyd.start(labels)
+    if fit.search is not None and not fit.search.called_off():
+        fit.lloyd.descend(fit.settings.effort.limited)
+    return 0
 
 
 cdef enum:

@@ -21,6 +21,7 @@ cdef struct Effort:
     double hartigan_work
     Pace descent
     Pace shake
+    Pace limited
     Pace finish
 
 
