@@ -10,8 +10,7 @@ from .plusplus cimport plusplus_for
 from .progress cimport tell
 from .seeding cimport seed_rows
 from .swaps cimport swapper_for
-from .tuning cimport (HARTIGAN_HOPE, REGROUPING_SWAPS, SETTLING_ITERATIONS,
-                      TINY_INPUT_ROWS)
+from .tuning cimport HARTIGAN_HOPE, REGROUPING_SWAPS, SETTLING_ITERATIONS, TINY_INPUT_ROWS
 
 
 cdef Rounds rounds_for(Lloyd lloyd, int k, Effort effort):
@@ -97,7 +96,7 @@ cdef class Rounds:
 
 
 cdef int gamble(Rounds rounds, int64_t failures) except -1 nogil:
-    """Where rounds are cheap, chance finds optima that no likely swap leads to. The three kinds take turns."""
+    """Where rounds are cheap, chance finds optima that no likely swap leads to. Every other one is a jiggle."""
     if failures % 4 == 0:
         seed_rows(rounds.centers)
         return rounds.begin(rounds.lloyd.assigner.labels)

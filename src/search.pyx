@@ -16,8 +16,7 @@ from .rows cimport borrow_points, unit_weight
 from .run cimport Allocation
 from .sample cimport draw_sample, sample_for
 from .splits cimport Splitter
-from .tile_screen cimport tile_cycles
-from .tuning cimport (FIRST_SWAPS, LEAST_SHRINKAGE, MOST_SHRINKAGE, RESCUE_ROUNDS, SMALL_INPUT_ROWS, SMALL_ROUNDS_CYCLES,
+from .tuning cimport (FIRST_SWAPS, LEAST_SHRINKAGE, MOST_SHRINKAGE, RESCUE_ROUNDS, SMALL_INPUT_ROWS, SMALL_ROUNDS_WORK,
                       TINY_INPUT_ROWS)
 
 
@@ -111,9 +110,9 @@ cdef int on_sample(Search search, Rounds rounds, Centers centers) except -1 nogi
 cdef int explore(Search search, Rounds rounds, int32_t* labels) except -1 nogil:
     cdef int64_t n = rounds.centers.rows.n
     cdef int k = rounds.centers.k
-    cdef double work = n * tile_cycles(rounds.centers.rows.d, k)
+    cdef double work = <double>n * k * (rounds.centers.rows.longest + 4)
     cdef double count = (search.effort.rounds * search.lloyd.centers.rows.n / n
-                         + search.effort.small_rounds * min(<double>k * k, SMALL_ROUNDS_CYCLES / work))
+                         + search.effort.small_rounds * min(<double>k * k, SMALL_ROUNDS_WORK / work))
     if search.known is None:
         rounds.seed(labels)
     else:

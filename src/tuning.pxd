@@ -45,8 +45,8 @@ cdef extern from *:
     const int SMALL_INPUT_ROWS "20000"
     # Up to this many rows the search, too, descends until no label changes, and gets more rounds and some restarts.
     const int TINY_INPUT_ROWS "1000"
-    # Small inputs get up to k^2 more rounds, while one sweep of each adds up to no more than this: under a millisecond.
-    const double SMALL_ROUNDS_CYCLES "7e4"
+    # Small inputs get up to k^2 more rounds, while rounds times n k (d + 4) stays below this: about a millisecond.
+    const double SMALL_ROUNDS_WORK "2.4e5"
     # A sample is worth its copy if the rows are this many times more; it then also fits in 2 bytes a value.
     const int LEAST_SHRINKAGE "5"
     # The sample of a huge input grows with it, which leaves fewer passes over all rows, perhaps from disk.
