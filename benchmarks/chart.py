@@ -1,30 +1,68 @@
-"""Draws docs/lloyd.svg from the Lloyd table of docs/performance.md: ``python -m benchmarks.chart``."""
+"""Draws the charts in docs/ from the tables of docs/performance.md: ``python -m benchmarks.chart``."""
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 
 from benchmarks.workloads import WORKLOADS
+from ckmeans.plot import COLORS, MARKERS
 
 DOCS = Path(__file__).parent.parent / "docs"
+SECONDS = {"s": 1, "ms": 1e-3}
+
+
+def table(heading: str) -> list[dict[str, str]]:
+    """The workloads' rows in the first table under a heading."""
+    section = (DOCS / "performance.md").read_text("utf-8").split(f"# {heading}\n")[1]
+    lines = re.search(r"(?m)(^\|.*\n)+", section)[0].splitlines()
+    header, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)
+    return [dict(zip(header, row, strict=True)) for row in rows if row[0] in WORKLOADS]
+
+
+def seconds(cell: str) -> float:
+    value, unit = cell.split()[:2]
+    return float(value) * SECONDS[unit]
+
+
+def lloyd() -> Any:
+    ratios = {row["workload"]: float(row["ratio"]) for row in table("Lloyd")}
+    figure, axes = plt.subplots(figsize=(6.4, 2.9), layout="constrained")
+    axes.bar_label(axes.barh(list(ratios), list(ratios.values()), color=COLORS[0]), fmt="%.1f", padding=3)
+    axes.axvline(1, color=COLORS[5], label="the fastest peer")
+    axes.set(xlabel="times as fast as the fastest peer", title="20 iterations of Lloyd's algorithm, with AVX2")
+    axes.invert_yaxis()
+    axes.legend(loc="lower right", frameon=False)
+    return figure
+
+
+def quality() -> Any:
+    figure, panels = plt.subplots(1, 3, figsize=(10, 3.8), sharex=True, sharey=True, layout="constrained")
+    for axes, heading in zip(panels, ("Fast", "Default", "Best"), strict=True):
+        rows = table(heading)
+        axes.plot(1, 0, "*", color="black", markersize=13, label="ckmeans")
+        for peer, color, marker in zip(list(rows[0])[2:-1], COLORS, MARKERS, strict=False):
+            times = [seconds(row[peer]) / seconds(row["ckmeans"]) for row in rows]
+            excess = [100 * (float(re.search(r"\((.*)\)", row[peer])[1]) - 1) for row in rows]
+            axes.plot(times, excess, marker, color=color, alpha=0.85, label=peer)
+        axes.set(xscale="log", title=heading, xlabel="time, as a multiple of ours")
+        axes.set_yscale("symlog", linthresh=0.1)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_major_formatter("{x:g}%")
+        axes.legend(loc="upper right", fontsize="small", ncols=2)
+    panels[0].set(ylabel="inertia above ours", ylim=(-0.03, 2000))
+    figure.suptitle("Inertia against time: one point for each peer and workload")
+    return figure
 
 
 def main() -> None:
-    section = (DOCS / "performance.md").read_text("utf-8").split("## Lloyd")[1].split("\n## ")[0]
-    rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in section.splitlines()]
-    ratios = {row[0]: float(row[-1]) for row in rows if row[0] in WORKLOADS}
-
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "ckmeans"})
-    figure, axes = plt.subplots(figsize=(6.4, 2.9), layout="constrained")
-    axes.bar_label(axes.barh(list(ratios), list(ratios.values()), color="#0072b2"), fmt="%.1f", padding=3)
-    axes.axvline(1, color="#d55e00", label="the fastest peer")
-    axes.set(xlabel="times as fast as the fastest peer", title="20 iterations of Lloyd's algorithm")
-    axes.invert_yaxis()
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
-    figure.savefig(DOCS / "lloyd.svg", metadata={"Date": None, "Creator": None})
+    style = {"svg.fonttype": "none", "svg.hashsalt": "ckmeans", "axes.spines.top": False, "axes.spines.right": False}
+    plt.rcParams.update(style)
+    for draw in (lloyd, quality):
+        draw().savefig(DOCS / f"{draw.__name__}.svg", metadata={"Date": None, "Creator": None})
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import io
 import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -42,7 +41,7 @@ class Delimited(Grid):
         """Each with the number of its first line, and how many line ends it has."""
         line = 1
         for block in self.text.blocks(True):
-            ends = block.count("\n") + (block.count("\r") - block.count("\r\n") if "\r" in block else 0)
+            ends = _line_ends(_encoded(block))
             yield line, block, ends
             line += ends
 
@@ -51,47 +50,63 @@ class Delimited(Grid):
             yield from self.data(self.dialect.records(block, line))
 
     def batches(self, positions: list[int]) -> Iterator[Array]:
-        threads = min(info()["threads"], MOST_THREADS)
-        waiting: collections.deque[tuple[int, str, Future[Array | None] | None]] = collections.deque()
-        self.counts, large = [], False
+        self.counts, line = [], 1
+        for block, attempt in self._attempts(positions):
+            values, ends = attempt.result()
+            records = self.data(self.dialect.records(block, line))
+            batches = list(self.converted(records, positions)) if values is None else [values]
+            self.counts.append(sum(map(len, batches)))
+            line += ends
+            yield from batches
+
+    def _attempts(self, positions: list[int]) -> Iterator[tuple[str, Future[tuple[Array | None, int]]]]:
+        """Each block, with Arrow's work on it begun a few blocks ahead."""
+        threads, large = min(info()["threads"], MOST_THREADS), False
+        waiting: collections.deque[tuple[str, Future[tuple[Array | None, int]]]] = collections.deque()
         with ThreadPoolExecutor(threads) as pool:
-            for line, block, _ in self._blocks():
-                large |= len(block) >= BLOCK  # or importing Arrow takes longer than it saves
-                quick = large and line >= self.start and line > 1
-                waiting.append((line, block, pool.submit(self._by_arrow, block, positions) if quick else None))
+            for index, block in enumerate(self.text.blocks(True)):
+                large |= index > 0 and len(block) >= BLOCK  # or importing Arrow takes longer than it saves
+                waiting.append((block, pool.submit(self._attempt, block, positions if large else None)))
                 self.ending = block[-2000:].rstrip("\r\n,;\t ").rpartition("\n")[2].rpartition("\r")[2] or self.ending
                 if len(waiting) > 2 * threads:
-                    yield from self._finish(*waiting.popleft(), positions)
-            while waiting:
-                yield from self._finish(*waiting.popleft(), positions)
+                    yield waiting.popleft()
+            yield from waiting
 
-    def _finish(self, line: int, block: str, quick: Future[Array | None] | None, positions: list[int]) -> list[Array]:
-        values = None if quick is None else quick.result()
-        records = self.data(self.dialect.records(block, line))
-        batches = list(self.converted(records, positions)) if values is None else [values]
-        self.counts.append(sum(map(len, batches)))
-        return batches
+    def _attempt(self, block: str, positions: list[int] | None) -> tuple[Array | None, int]:
+        data = _encoded(block)
+        return None if positions is None else self._by_arrow(data, positions), _line_ends(data)
 
-    def _by_arrow(self, block: str, positions: list[int]) -> Array | None:
+    def _by_arrow(self, data: bytes, positions: list[int]) -> Array | None:
         """None if the block has anything that the rules here might read otherwise."""
-        marks = {self.columns[at].decimal for at in positions}
-        if len(marks) > 1 or ('"' in block and (self.dialect.padded or block.count('"') % 2)):
+        marks, quotes = {self.columns[at].decimal for at in positions}, b'"' in data
+        if len(marks) > 1 or (quotes and (self.dialect.padded or data.count(b'"') % 2)):
             return None
-        if self.dialect.separator == SPACES and ("  " in block or "\t" in block):
-            block = "\n".join(" ".join(line.split()) for line in io.StringIO(block, newline=""))
-        pyarrow, names = extra("files", "pyarrow"), [str(at) for at in positions]
+        if self.dialect.separator == SPACES and (b"  " in data or b"\t" in data):
+            data = b"\n".join(b" ".join(line.split()) for line in data.splitlines())
+        arrow, csv = extra("files", "pyarrow"), extra("files", "pyarrow.csv")
         try:
-            table = _read_csv(
-                block, self.dialect.separator, self.width, dict.fromkeys(names, pyarrow.float64()), *marks
+            table = csv.read_csv(
+                arrow.BufferReader(data),
+                csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=[str(at) for at in range(self.width)]
+                ),
+                csv.ParseOptions(
+                    delimiter=self.dialect.separator, quote_char='"' if quotes else False, newlines_in_values=quotes
+                ),
+                csv.ConvertOptions(
+                    column_types={str(at): arrow.float64() for at in positions},
+                    include_columns=[str(at) for at in positions],
+                    null_values=[form for word in MISSING for form in (word, word.upper(), word.title())],
+                    decimal_point=marks.pop(),
+                ),
             )
-        except pyarrow.ArrowInvalid:
+        except arrow.ArrowInvalid:
             return None
-        values = np.asarray(table.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True)) if len(table) else None
-        if values is None or (
-            not np.isfinite(values).all() and (np.isinf(values).any() or np.isnan(values).all(1).any())
-        ):
+        if not len(table):
             return None
-        return values
+        values = np.asarray(table.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True))
+        odd = not np.isfinite(values).all() and (np.isinf(values).any() or np.isnan(values).all(axis=1).any())
+        return None if odd else values
 
     def texts(self, positions: list[int]) -> list[list[str]]:
         columns: list[list[str]] = [[] for _ in positions]
@@ -114,16 +129,14 @@ class Delimited(Grid):
             self.on_progress()
 
 
-def _read_csv(block: str, separator: str, width: int, types: dict[str, Any], decimal: str | None) -> Any:
-    csv, data = extra("files", "pyarrow.csv"), block.encode(errors="surrogateescape")
-    return csv.read_csv(
-        extra("files", "pyarrow").BufferReader(data),
-        csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=[str(at) for at in range(width)]),
-        csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-        csv.ConvertOptions(
-            column_types=types,
-            include_columns=list(types),
-            null_values=[form for word in MISSING for form in (word, word.upper(), word.title())],
-            decimal_point=decimal,
-        ),
-    )
+def _encoded(block: str) -> bytes:
+    return block.encode(errors="surrogateescape")
+
+
+def _line_ends(data: bytes) -> int:
+    """NumPy counts several times as fast as ``bytes.count``."""
+    codes = np.frombuffer(data, np.uint8)
+    ends = codes == ord("\n")
+    if b"\r" in data:
+        ends |= (codes == ord("\r")) & ~np.append(ends[1:], False)
+    return int(np.count_nonzero(ends))
