@@ -41,9 +41,10 @@ cdef int sort_column(Rows rows, Line* line) except -1 nogil:
         if counts[(digit << BITS) + digit_of(first.keys[0], digit)] < count:
             distribute(rows, first, second, count, digit, counts + (digit << BITS))
             first, second = second, first
+    rows.run.check()
     join_equal(first, count, line)
     rows.run.release(mark)
-    return 0
+    return rows.run.check()
 
 
 cdef inline int64_t digit_of(uint64_t key, int digit) noexcept nogil:

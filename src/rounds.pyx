@@ -6,6 +6,7 @@ from libc.math cimport INFINITY
 from .bisect cimport grow, start_whole
 from .distance cimport inertia_of
 from .hartigan cimport move_rows
+from .metric cimport Metric
 from .plusplus cimport plusplus_for
 from .progress cimport tell
 from .seeding cimport seed_rows
@@ -18,7 +19,8 @@ cdef Rounds rounds_for(Lloyd lloyd, int k, Effort effort):
     rounds.effort, rounds.lloyd, rounds.centers, rounds.swapper = effort, lloyd, lloyd.centers, swapper_for(lloyd, k)
     rounds.share = 1
     lloyd.gain_momentum()
-    if (lloyd.centers.rows.metric.manhattan or lloyd.centers.rows.metric.unit) and 1 < k <= effort.rival_centers:
+    cdef Metric metric = lloyd.centers.rows.metric
+    if k > 1 and (lloyd.centers.rows.sparse or ((metric.manhattan or metric.unit) and k <= effort.rival_centers)):
         rounds.plusplus = plusplus_for(lloyd.centers)
     return rounds
 
@@ -33,8 +35,8 @@ cdef class Rounds:
         return 0
 
     cdef int seed(self, int32_t* labels) except -1 nogil:
-        """Where costs are not squares, a few tight clusters and one for the rest can beat even ones. Splitting does not
-        find that and k-means++ does, so both are tried."""
+        """Where costs are not squares, a few tight clusters and one for the rest can beat even ones. And a few sparse rows
+        share too few columns to show a split. k-means++ does better in both cases, so there it is tried as well."""
         start_whole(self.swapper.splitter)
         grow(self.swapper.splitter, 1)
         self.begin(labels)

@@ -24,7 +24,7 @@ cdef int index_segments(Segments* segments, Run run) except -1 nogil:
         total += weight
         lost += min(before, weight) - (total - max(before, weight))
         segments.passed[i + 1], segments.lost[i + 1] = total, lost
-    return 0
+    return run.check()
 
 
 cdef void leaves_task(void* context, int64_t index, int thread) noexcept nogil:

@@ -78,6 +78,19 @@ def test_every_start_and_the_same_bits_on_any_threads(simd, metric, init):
     )
 
 
+@pytest.mark.parametrize("effort", ["fast", "balanced"])
+def test_the_search_finds_topics_among_very_many_columns(effort):
+    rng = np.random.default_rng(0)
+    words = (5000 ** rng.random((4000, 60))).astype(int) - 1
+    words[:, :20] = (words[:, :20] + 100 * rng.integers(40, size=(4000, 1))) % 5000
+    X = sparse.csr_array((np.log(2 + words.ravel()), words.ravel(), np.arange(0, words.size + 1, 60)), (4000, 5000))
+    found, textbook = (
+        np.mean([KMeans(10, init=init, effort=effort, random_state=seed).fit(X).inertia_ for seed in range(3)])
+        for init in ("auto", "k-means++")
+    )
+    assert found < 1.002 * textbook
+
+
 def test_any_format_any_indices_and_the_input_is_left_alone():
     X = np.round(topics() * 4)
     expected, tidy = KMeans(5, init=X[1:6]).fit(X), sparse.coo_array(X)
