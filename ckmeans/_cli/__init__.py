@@ -48,6 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def script() -> int:
     """As a process of its own, in which a request to end also removes any half-written file."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own claims a gigabyte, which a cap counts
     return main()
 
 

@@ -21,6 +21,7 @@ from ckmeans._tables.writing import Labelled, format_of, write_labelled
 
 if TYPE_CHECKING:
     import argparse
+    from collections.abc import Callable
 
     from ckmeans import Choice, Progress
     from ckmeans._model import Model
@@ -137,16 +138,16 @@ def _fit_part(part: Part, cls: Any, params: dict[str, Any], args: argparse.Names
     part.history = [progress for progress in part.history if len(progress.centers) == part.choice.k]
 
 
-def _labels(selection: Selection, parts: list[Part]) -> tuple[Array, Array]:
+def _labels(selection: Selection, parts: list[Part]) -> tuple[Array, Callable[[slice], Array]]:
     if selection.by is None and selection.kept.all() and (model := parts[0].model) is not None:
-        return model.labels_, model._distances_to(selection.rows, model.labels_)
+        return model.labels_, lambda run: model._distances_to(selection.rows[run], model.labels_[run])
     labels, distances = np.full(len(selection.kept), -1, np.int32), np.full(len(selection.kept), np.nan)
     kept = np.flatnonzero(selection.kept)
     for part in parts:
         if part.model is not None:
             labels[kept[part.members]] = part.model.labels_
             distances[kept[part.members]] = part.model._distances_to(part.rows, part.model.labels_)
-    return labels, distances
+    return labels, distances.__getitem__
 
 
 def _draw(parts: list[Part], selection: Selection, path: str) -> None:

@@ -33,11 +33,11 @@ def run(args: argparse.Namespace) -> None:
         if gappy.any():
             fill_gaps(rows, model.cluster_centers_[0] if model.fill_ is None else model.fill_)
         labels = model.predict(rows)
-        distances = model._distances_to(rows, labels)
         if model.fill_ is None:
             labels[gappy] = -1
         with following(source, "writing", args.quiet):
-            write_labelled(Labelled(source, labels, distances), args.output)
+            table = Labelled(source, labels, lambda run: model._distances_to(rows[run], labels[run].clip(0)))
+            write_labelled(table, args.output)
     if (skipped := np.count_nonzero(labels < 0)) and not args.quiet:
         say(f"{skipped:,} of {len(labels):,} rows have a missing cell, and get no cluster")
 

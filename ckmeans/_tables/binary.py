@@ -45,7 +45,8 @@ class Parquet(Typed):
     def __init__(self, file: BinaryIO) -> None:
         self.arrow = extra("files", "pyarrow")
         with self._checked():
-            self.file = extra("files", "pyarrow.parquet").ParquetFile(file)
+            # By default it would keep in memory all that it has read.
+            self.file = extra("files", "pyarrow.parquet").ParquetFile(file, pre_buffer=False, buffer_size=2**16)
         self.schema = self.file.schema_arrow
         super().__init__(self.schema.names, [self._kind(dtype) for dtype in self.schema.types])
 
@@ -61,9 +62,9 @@ class Parquet(Typed):
         except (self.arrow.ArrowInvalid, self.arrow.ArrowNotImplementedError, OSError):
             raise ValueError("it is a Parquet file that is cut off or damaged") from None
 
-    def record_batches(self) -> Iterator[Any]:
+    def record_batches(self, joined: int = 1) -> Iterator[Any]:
         with self._checked():
-            yield from self.file.iter_batches(self.batch_rows)
+            yield from self.file.iter_batches(joined * self.batch_rows, use_threads=False)
 
     def blocks(self, positions: list[int]) -> Iterator[Array]:
         floats = self.arrow.schema([(str(at), self.arrow.float64()) for at in positions])

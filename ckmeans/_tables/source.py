@@ -10,7 +10,7 @@ import numpy as np
 
 from ckmeans._tables.cells import TOTAL, Cell, number, plain_numbers, quoted, text_of
 from ckmeans._tables.columns import Column, judge
-from ckmeans._tables.spool import collected, some_columns
+from ckmeans._tables.spool import collected, parts_of, some_columns
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Record: TypeAlias = tuple[int, list[Cell]]  # a line's number and its cells
 BATCH_CELLS = 200_000
+MOST_SUMMED_ROWS = 100_000  # a longer table is not worth a pass to look for a total that does not say so
 
 
 class StrayWordError(ValueError):
@@ -137,12 +138,10 @@ class Source(ABC):
 def _adds_up(values: Array, labelled: bool) -> bool:
     """Whether the last row says that it is the others' sum or mean, and is in some column; or is their sum in all."""
     last, others = values[-1], values[:-1]
-    if len(others) < (2 if labelled else 5) or not (labelled or (np.abs(others[:50]) < np.abs(last)).mean() > 0.5):
+    if not (len(others) >= 2 if labelled else 5 <= len(others) <= MOST_SUMMED_ROWS):
         return False
-    filled = np.flatnonzero(~np.isnan(last) & (last != 0))
-    divisors = np.array([1, len(others)] if labelled else [1])
-    agree = (
-        np.isclose(np.nansum(others[:, at]) / divisors, last[at], 1e-3 if labelled else 1e-9, 0).any() for at in filled
-    )
     with np.errstate(all="ignore"):
-        return any(agree) if labelled else len(filled) > 1 and all(agree)
+        sums = sum(np.nansum(others[part], axis=0) for part in parts_of(others))
+        expected = np.array([sums, sums / len(others)] if labelled else [sums])
+        agree = np.isclose(expected, last, 1e-3 if labelled else 1e-9, 0).any(axis=0)[~np.isnan(last) & (last != 0)]
+    return bool(agree.any() if labelled else len(agree) > 1 and agree.all())

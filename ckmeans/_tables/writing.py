@@ -33,13 +33,14 @@ if TYPE_CHECKING:
     from ckmeans._types import Array
 
 ADDED = re.compile(r"cluster(_\d+|) distance\1")
+ROW_GROUP_BATCHES = 4  # Parquet's writer keeps something in memory for every group
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767
 
 
 class Labelled(NamedTuple):
     source: Source
     labels: Array  # -1 for a row without a cluster
-    distances: Array
+    distances: Callable[[slice], Array]  # of some rows, so that not all need be held
 
     def added_names(self) -> list[str]:
         taken = {name.casefold() for name in self.source.names}
@@ -50,7 +51,7 @@ class Labelled(NamedTuple):
         """For each row, and then without end for a row of totals."""
         for start in range(0, len(self.labels), BATCH_CELLS):
             part = slice(start, start + BATCH_CELLS)
-            for label, distance in zip(self.labels[part].tolist(), self.distances[part].tolist(), strict=True):
+            for label, distance in zip(self.labels[part].tolist(), self.distances(part).tolist(), strict=True):
                 yield (label, distance) if label >= 0 else (None, None)
         yield from itertools.repeat((None, None))
 
@@ -177,7 +178,8 @@ def _write_parquet(table: Labelled, file: BinaryIO, _: str) -> None:
     if isinstance(source, Parquet):
         schema, added = arrow.schema([*source.schema, *more], source.schema.metadata), table.added()
         batches = (
-            each.columns + arrays(list(itertools.islice(added, len(each))), more) for each in source.record_batches()
+            each.columns + arrays(list(itertools.islice(added, len(each))), more)
+            for each in source.record_batches(ROW_GROUP_BATCHES)
         )
     else:
         numeric = _numeric(table)
@@ -186,7 +188,7 @@ def _write_parquet(table: Labelled, file: BinaryIO, _: str) -> None:
             for name, each in zip(source.names, numeric, strict=True)
         ]
         schema, rows = arrow.schema(fields + more), _rows_as(table, numeric)
-        parts = iter(lambda: list(itertools.islice(rows, 1 + 10 * BATCH_CELLS // len(schema))), [])
+        parts = iter(lambda: list(itertools.islice(rows, 1 + ROW_GROUP_BATCHES * BATCH_CELLS // len(schema))), [])
         batches = (arrays(part, fields + more) for part in parts)
     with extra("files", "pyarrow.parquet").ParquetWriter(file, schema) as writer:
         for columns in batches:
@@ -227,7 +229,7 @@ def _write_npy(table: Labelled, file: BinaryIO, _: str) -> None:
     np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": shape})
     for part in parts_of(values):
         labels = table.labels[part]
-        added = np.where(labels < 0, np.nan, [labels, table.distances[part]]).T
+        added = np.where(labels < 0, np.nan, [labels, table.distances(part)]).T
         file.write(np.ascontiguousarray(np.hstack([values[part], added]), "<f8").data)
 
 
