@@ -101,16 +101,16 @@ cdef int review_prices(Transport transport) except -1 nogil:
 
 
 cdef void set_quotas(Transport transport) noexcept nogil:
-    """A cluster that is dearer than node k must be full, and a cheaper one at its least."""
+    """A cluster that is dearer than node k stays full, and a cheaper one at its least."""
     cdef int64_t least, most
     cdef Node* node
     cdef int c
     for c in range(transport.centers.k):
         node, least, most = &transport.nodes[c], transport.least[c], transport.most[c]
-        if transport.prices[c] == 0 or least < node.quota < most:  # then they were equal, but for rounding
+        if (transport.prices[c] > 0 and node.quota == most) or (transport.prices[c] < 0 and node.quota == least):
+            set_quota(transport, c, node.quota)
+        else:  # any difference is rounding
             set_quota(transport, c, clamp(transport.offers.sizes[c], least, most))
-        else:
-            set_quota(transport, c, most if transport.prices[c] > 0 else least)
 
 
 cdef void set_quota(Transport transport, int cluster, int64_t quota) noexcept nogil:

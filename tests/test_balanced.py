@@ -64,6 +64,14 @@ def test_a_larger_fit_ends_on_means_and_the_cheapest_labels(least, most):
     assert model.inertia_ == pytest.approx(cheapest(costs_of(model, X, None), least, most), rel=1e-10)
 
 
+@pytest.mark.parametrize(
+    "case",
+    [("cosine", 221, 4, "k-means++", 300), ("euclidean", 2454, 5, "bounds", 300), ("cosine", 2627, 4, "auto", 2)],
+)
+def test_a_price_off_by_rounding_does_not_fill_a_cluster_without_a_ceiling(case):
+    test_the_labels_are_the_cheapest_within_the_limits.hypothesis.inner_test(*case)
+
+
 def test_limits_that_do_not_bind_change_nothing():
     X = blobs(3000, 4, 6, spread=8)
     np.testing.assert_array_equal(BalancedKMeans(6, size_min=1).fit(X).labels_, KMeans(6).fit(X).labels_)

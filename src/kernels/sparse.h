@@ -56,10 +56,12 @@ static double sparse_distance(const km_batch *batch, int r, const km_points *poi
     return rest <= norm[0] * 0x1p-96 ? own : own + rest;
 }
 
+/* In the referee's order, so that cosine's factor has the bits of the dense row's. */
 static double sparse_squares(const km_batch *batch, int r) {
-    double sum = 0;
-    for (int64_t e = 0; e < batch->stored[r].count; e++) sum += stored_at(batch, r, e) * stored_at(batch, r, e);
-    return sum;
+    double s[KM_PARTS] = {0};
+    for (int64_t e = 0; e < batch->stored[r].count; e++)
+        s[batch->stored[r].column[e] % KM_PARTS] += stored_at(batch, r, e) * stored_at(batch, r, e);
+    return ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
 }
 
 static void sparse_read(const km_batch *batch, double *points, int64_t stride) {
