@@ -105,7 +105,7 @@ cdef int iterate(Lloyd lloyd) except -1 nogil:
         if lloyd.listener is not None and report(lloyd.listener, b"lloyd", lloyd.n_iter, moved, lloyd.centers,
                                                  lloyd.assigner.labels):
             return CALLED_OFF
-        if ending == UNFINISHED and has_cycled(&lloyd.stopping, lloyd.updater, lloyd.n_iter):
+        if ending == UNFINISHED and has_cycled(&lloyd.stopping, lloyd.updater, lloyd.n_iter - first):
             break
         if ending == UNFINISHED and lloyd.n_iter - first == lloyd.enough:
             return CLOSE

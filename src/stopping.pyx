@@ -59,7 +59,7 @@ cdef double typical_square(Centers centers, const int32_t* labels) noexcept nogi
 
 
 cdef int has_cycled(Stopping* stopping, Updater updater, int64_t iteration) except -1 nogil:
-    """The same labels give the same centers, so those are compared."""
+    """The same labels give the same centers, so those are compared. `iteration` counts these calls, from 1."""
     cdef uint64_t digest = 0, bits = 0
     cdef uint64_t* seen = stopping.seen
     cdef int64_t i

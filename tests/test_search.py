@@ -43,6 +43,14 @@ def test_a_small_far_group_gets_a_center(metric, effort, spread):
         assert model.cluster_sizes_[model.labels_[500_000]] == 20
 
 
+@pytest.mark.parametrize("effort", EFFORTS[:2])
+def test_means_under_manhattan_go_on_after_far_rows_are_found(effort):
+    for seed in range(20):
+        X = blobs(12_000, 20, 9, seed)
+        X[seed::2500] *= 1e9
+        assert_consistent(KMeans(12, metric="manhattan", center="mean", effort=effort, random_state=seed).fit(X), X)
+
+
 def test_several_far_groups_each_get_a_center():
     X = blobs(300_000, 3, 4, spread=20)
     X[:30] += np.repeat(20_000 * np.random.default_rng(2).standard_normal((10, 3)), 3, axis=0)
