@@ -2,7 +2,8 @@
 
 from libc.string cimport memcpy
 
-from .distance cimport between, measure_labelled
+from .distance cimport between, closest_to_row, measure_labelled
+from .kernels cimport km_points
 from .metric cimport cost_of
 from .rows cimport weight_of
 from .run cimport Allocation
@@ -26,7 +27,10 @@ cdef int find_donors(Centers centers, const int32_t* labels, int64_t* members, i
     cdef double* point = <double*>centers.rows.run.take((wanted + 2) * stride, sizeof(double))
     cdef double* value = point + stride
     cdef double* taken = value + stride
-    cdef double own
+    cdef double own = 0
+    cdef double norms[2]
+    cdef km_points founded = centers.rows.points(NULL)
+    founded.norms = norms
 
     for c in range(centers.k):
         if members[centers.order[c]] == 0:
@@ -52,7 +56,10 @@ cdef int find_donors(Centers centers, const int32_t* labels, int64_t* members, i
         centers.rows.read(0, row, point)
         memcpy(value, point, stride * sizeof(double))
         centers.prepare(value, taken + found * stride)
-        own = cost_of(centers.rows.metric, between(centers.rows, point, taken + found * stride))
+        founded.values = taken + found * stride
+        centers.rows.renew(&founded, 0)
+        closest_to_row(centers.rows, row, &founded, 1, &own)  # as the next sweep will measure it, or this might never end
+        own = cost_of(centers.rows.metric, own)
         if not own < cost_of(centers.rows.metric, raw[row]):
             break
         for c in range(found - 1, -1, -1):  # a copy of this row would have been taken last

@@ -45,10 +45,12 @@ def test_a_small_far_group_gets_a_center(metric, effort, spread):
 
 @pytest.mark.parametrize("effort", EFFORTS[:2])
 def test_means_under_manhattan_go_on_after_far_rows_are_found(effort):
-    for seed in range(20):
-        X = blobs(12_000, 20, 9, seed)
+    for seed in range(40):
+        X = blobs(12_000, 20, 6, seed)
         X[seed::2500] *= 1e9
-        assert_consistent(KMeans(12, metric="manhattan", center="mean", effort=effort, random_state=seed).fit(X), X)
+        assert_consistent(
+            KMeans(12, metric="manhattan", center="mean", standardize=True, effort=effort, random_state=seed).fit(X), X
+        )
 
 
 def test_several_far_groups_each_get_a_center():

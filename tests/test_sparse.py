@@ -136,6 +136,15 @@ def test_a_stream_seeds_itself_from_sparse_rows(tmp_path, metric):
         assert -each.score(X) < 1.1 * KMeans(5, metric=metric, random_state=0).fit(X).inertia_
 
 
+def test_the_repair_of_empty_clusters_ends_among_duplicates():
+    rng = np.random.default_rng(0)
+    X = (rng.standard_normal((12, 20))[rng.integers(12, size=40)] + 1e6).astype(np.float32)
+    model = KMeans(30, metric="cosine", init="random", n_init=1, max_iter=3, random_state=0)
+    with pytest.warns(UserWarning, match="fewer distinct rows"):
+        model.fit(sparse.csr_array(X))
+    np.testing.assert_array_equal(model.labels_, model.predict(sparse.csr_array(X)))
+
+
 def test_size_limits():
     X = topics(200, 200)
     X = X[X.any(axis=1)]
