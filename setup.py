@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -16,8 +18,14 @@ KERNELS = SOURCE / "kernels"
 # Cython finds `cimport`ed modules by their place in a package, so the sources are copied into one.
 STAGE = Path("build", "cython")
 CORE = STAGE / "ckmeans" / "_core"
-STABLE_ABI = [] if sysconfig.get_config_var("Py_GIL_DISABLED") else [("Py_LIMITED_API", "0x030B0000")]
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 JOBS = os.cpu_count() or 1
+# The kernels need vector extensions, which MSVC lacks. So Windows builds with the Clang that Zig ships as a wheel, and
+# naming another of Zig's targets cross-compiles.
+ZIG_TARGET = os.environ.get("CKMEANS_ZIG_TARGET") or {
+    "win-amd64": "x86_64-windows-gnu",
+    "win-arm64": "aarch64-windows-gnu",
+}.get(sysconfig.get_platform())
 
 # The referee must round the same way everywhere, so the compiler may not fuse a multiply with an add.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing", "-fvisibility=hidden"]
@@ -52,15 +60,37 @@ def extension(name: str, sources: list[Path]) -> Extension:
         depends=[str(header) for header in headers],
         include_dirs=[str(KERNELS), numpy.get_include()],
         extra_compile_args=FLAGS + os.environ.get("CKMEANS_CFLAGS", "").split(),
-        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), *STABLE_ABI],
-        py_limited_api=bool(STABLE_ABI),
+        define_macros=[
+            ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
+            ("Py_LIMITED_API", "0x030B0000") if STABLE_ABI else ("Py_GIL_DISABLED", "1"),
+        ],
+        py_limited_api=STABLE_ABI,
     )
 
 
-class ParallelBuild(build_ext):
+class Build(build_ext):
     def finalize_options(self) -> None:
         super().finalize_options()
         self.parallel = self.parallel or JOBS
+
+    def build_extension(self, ext: Extension) -> None:
+        if ZIG_TARGET is None:
+            super().build_extension(ext)
+            return
+        output = Path(self.get_ext_fullpath(ext.name))
+        output.parent.mkdir(parents=True, exist_ok=True)
+        command = [sys.executable, "-m", "ziglang", "cc", "-target", ZIG_TARGET, "-shared", "-s", "-o", str(output)]
+        command += [*ext.sources, "-DNDEBUG", "-fwrapv", *ext.extra_compile_args]
+        command += [f"-D{name}={value}" for name, value in ext.define_macros]
+        command += [f"-I{folder}" for folder in (*self.include_dirs, *ext.include_dirs)]
+        if "windows" in ZIG_TARGET:
+            python = "python3" if STABLE_ABI else f"python3{sys.version_info.minor}t"
+            command += ["-DMS_WIN64", *(f"-L{folder}" for folder in self.library_dirs), f"-l{python}"]
+        elif "macos" in ZIG_TARGET:
+            command += ["-undefined", "dynamic_lookup"]
+        subprocess.run(command, check=True)
+        for import_library in output.parent.glob(f"{ext.name.rpartition('.')[2]}.lib"):
+            import_library.unlink()
 
 
 if __name__ == "__main__":
@@ -74,6 +104,6 @@ if __name__ == "__main__":
             shared_utility_qualified_name="ckmeans._core.shared",
             nthreads=JOBS,
         ),
-        cmdclass={"build_ext": ParallelBuild},
+        cmdclass={"build_ext": Build},
         options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},
     )

@@ -14,6 +14,7 @@ from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
 from ckmeans._input import as_rows, as_weights, is_dask, unit_rows
 from ckmeans._machine import memory_limit, register_pool
+from ckmeans._members import members_of
 from ckmeans._progress import Audience
 from ckmeans._protocol import Estimator, sklearn_class
 
@@ -212,8 +213,7 @@ class Model(Estimator, ABC):
             labels, k = state["labels_"], len(state["cluster_centers_"])
         else:
             raise ValueError("this model has no labels_, because it was loaded or made from centers; pass X")
-        order = np.argsort(labels.astype(np.uint16) if k <= 2**16 else labels, kind="stable")  # 16 bits: a radix sort
-        return np.split(order, np.cumsum(np.bincount(labels, minlength=k))[:-1])
+        return members_of(labels, k)
 
     def fit_predict(self, X: Data, y: Any = None, sample_weight: Weights = None, **options: Any) -> Labels:
         """``fit``, returning ``labels_``."""

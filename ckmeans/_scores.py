@@ -8,13 +8,13 @@ import numpy as np
 
 from ckmeans._core import query
 from ckmeans._core.scatter import scatter
+from ckmeans._members import draw_rows
 
 if TYPE_CHECKING:
     from ckmeans._kmeans import KMeans
     from ckmeans._types import Array
 
 SILHOUETTE_ROWS = 2000  # the work grows with the square of this; the estimate is then good to about 0.01
-ROWS_PER_CLUSTER = 8  # that the sample gets of even the smallest cluster, so that losing that cluster shows
 BLOCK = 2**21  # distances held at a time
 
 
@@ -42,17 +42,6 @@ def silhouettes(rows: Array, models: list[KMeans], rng: np.random.Generator) -> 
         sums = np.array([part.sum(axis=0) for part in np.split(distances, starts[1:])])
         totals += [_silhouette_total(sums, each[starts], each, weights, block) for each in labels]
     return totals / float(weights.sum())
-
-
-def draw_rows(labels: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """About ``count`` rows, from each cluster by its size but at least a few, and how many rows each stands for."""
-    if len(labels) <= count:
-        return np.arange(len(labels)), np.ones(len(labels))
-    sizes = np.bincount(labels)
-    counts = np.minimum(sizes, np.maximum(sizes * count // len(labels), ROWS_PER_CLUSTER))
-    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
-    drawn = [rng.choice(each, size, replace=False) for each, size in zip(members, counts, strict=True)]
-    return np.concatenate(drawn), np.repeat(sizes / np.maximum(counts, 1), counts)
 
 
 def _silhouette_total(sums: Array, sum_labels: Array, labels: Array, weights: Array, block: slice) -> float:

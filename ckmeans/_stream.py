@@ -133,7 +133,8 @@ class Stream(Model):
             return
         everything = stacked([*waiting.rows, rows]) if waiting.rows else rows
         all_weights = np.concatenate([*waiting.weights, own * kept])
-        all_weights *= decay ** (count - np.cumsum(all_weights > 0))
+        if decay != 1:
+            all_weights *= decay ** (count - np.cumsum(all_weights > 0))
         self._seed(state, everything, all_weights, waiting.seed)
         question = (rows, None, state["cluster_centers_"], state["scale_"], state["_metric"], self.n_threads)
         state["labels_"], state["inertia_"] = query.predict(*question), query.inertia(*question, weights)

@@ -10,7 +10,7 @@ import numpy as np
 from ckmeans._balanced import BalancedKMeans
 from ckmeans._extras import extra
 from ckmeans._input import as_rows
-from ckmeans._scores import draw_rows
+from ckmeans._members import draw_rows
 
 if TYPE_CHECKING:
     from ckmeans._choose import Choice

@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t, uint64_t
 from .centers cimport center_at
 from .ordering cimport Entry, sort_entries
 from .rows cimport weight_of
-from .run cimport Allocation
+from .run cimport Allocation, heed
 from .splits cimport Split
 from .tuning cimport SEEDING_ROWS_PER_CENTER, SPLIT_ROWS, SPLIT_TOGETHER
 
@@ -28,6 +28,7 @@ cdef int start_whole(Splitter splitter) except -1 nogil:
     for row in range(splitter.rows.n):
         members[count] = row
         count += weight_of(splitter.rows, row) > 0
+        heed(splitter.rows.run, row)
     for i in range(wanted if count > wanted else 0):
         members[i] = members[stratum(splitter, i, wanted, count)]
     splitter.splits[0] = Split(0, min(count, wanted), 0, 0)

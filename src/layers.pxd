@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t
 
+from .run cimport Run
 from .segments cimport Piece, Segments
 
 
@@ -15,6 +16,7 @@ cdef struct Layer:
     double* costs  # from `first` on
 
 
-cdef void next_layer(const Segments* segments, const Cell* cells, const Layer* before, Layer* layer,
-                     double limit) noexcept nogil
-cdef int64_t best_step(const Segments* segments, const Cell* cells, const Layer* before, int64_t target) noexcept nogil
+cdef int next_layer(Run run, const Segments* segments, const Cell* cells, const Layer* before, Layer* layer,
+                    double limit) except -1 nogil
+cdef int64_t best_step(Run run, const Segments* segments, const Cell* cells, const Layer* before,
+                       int64_t target) except -1 nogil

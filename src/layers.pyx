@@ -5,6 +5,7 @@ The best previous cut never moves back as the cut moves on, so the middle cut's 
 
 from libc.math cimport INFINITY
 
+from .run cimport heed
 from .segments cimport cost_between, join, piece_of
 
 
@@ -14,36 +15,41 @@ cdef struct Step:
     const Layer* before
 
 
-cdef void next_layer(const Segments* segments, const Cell* cells, const Layer* before, Layer* layer,
-                     double limit) noexcept nogil:
+cdef int next_layer(Run run, const Segments* segments, const Cell* cells, const Layer* before, Layer* layer,
+                    double limit) except -1 nogil:
     """Fills `layer`, and ends it at the first cell that costs more than `limit`. It starts no earlier than `before`."""
     cdef Step step = Step(segments, cells, before)
-    fill(&step, layer, layer.first, layer.end, before.first, before.end - 1, limit)
+    fill(run, &step, layer, layer.first, layer.end, before.first, before.end - 1, limit)
+    return run.check()
 
 
-cdef int64_t best_step(const Segments* segments, const Cell* cells, const Layer* before, int64_t target) noexcept nogil:
+cdef int64_t best_step(Run run, const Segments* segments, const Cell* cells, const Layer* before,
+                       int64_t target) except -1 nogil:
     """The cell of `before` from which the target is reached most cheaply."""
     cdef Step step = Step(segments, cells, before)
     cdef double cost = 0
-    return cheapest(&step, target, before.first, before.end - 1, &cost)
+    return cheapest(run, &step, target, before.first, before.end - 1, &cost)
 
 
-cdef void fill(const Step* step, Layer* layer, int64_t first, int64_t end, int64_t low, int64_t high,
-               double limit) noexcept nogil:
+cdef int fill(Run run, const Step* step, Layer* layer, int64_t first, int64_t end, int64_t low, int64_t high,
+              double limit) except -1 nogil:
     cdef int64_t middle, best
     cdef double cost = 0
     while first < min(end, layer.end):
         middle = (first + end) // 2
-        best = cheapest(step, middle, low, high, &cost)
+        best = cheapest(run, step, middle, low, high, &cost)
         if cost > limit:  # Its rounding may dwarf the optimum, so its answer must not narrow the others' range.
             end = layer.end = middle
         else:
             layer.costs[middle - layer.first] = cost
-            fill(step, layer, first, middle, low, best, limit)
+            fill(run, step, layer, first, middle, low, best, limit)
             first, low = middle + 1, best
+        heed(run, middle)
+    return 0
 
 
-cdef inline int64_t cheapest(const Step* step, int64_t target, int64_t low, int64_t high, double* least) noexcept nogil:
+cdef inline int64_t cheapest(Run run, const Step* step, int64_t target, int64_t low, int64_t high,
+                             double* least) except -1 nogil:
     cdef const Cell* cells = step.cells
     cdef int64_t entry = cells[target].entry, best = min(high, target), first = step.before.first, i
     cdef const double* before = step.before.costs
@@ -62,5 +68,6 @@ cdef inline int64_t cheapest(const Step* step, int64_t target, int64_t low, int6
         cost += before[i - first]
         best = i if cost < lowest else best
         lowest = min(lowest, cost)
+        heed(run, high - i)
     least[0] = lowest
     return best

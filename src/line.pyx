@@ -5,14 +5,13 @@ from libc.stdint cimport uint64_t
 
 from .kernels cimport clamp, km_batch
 from .rows cimport unit_weight, value_at, weight_of
-from .run cimport Allocation
+from .run cimport Allocation, heed
 from .sums cimport span_of
 
 cdef enum:
     BITS = 11  # in a digit; its counters stay in the first-level cache
     DIGITS = 6
     VALUE_TOP = 450  # squares, times the weight of 2^63 rows, do not overflow
-    STRETCH = 1048576  # rows between looks for Ctrl-C
 
 
 cdef union Bits:
@@ -41,8 +40,7 @@ cdef int sort_column(Rows rows, Line* line) except -1 nogil:
         if counts[(digit << BITS) + digit_of(first.keys[0], digit)] < count:
             distribute(rows, first, second, count, digit, counts + (digit << BITS))
             first, second = second, first
-    rows.run.check()
-    join_equal(first, count, line)
+    join_equal(rows, first, count, line)
     rows.run.release(mark)
     return rows.run.check()
 
@@ -61,6 +59,7 @@ cdef int64_t read_keys(Rows rows, double gain, Keys out, int64_t* counts) except
     while start < rows.n:
         batch = rows.fetch(0, start, NULL, min(<int64_t>rows.capacity, rows.n - start))
         for i in range(batch.count):
+            heed(rows.run, start + i)
             weight = weight_of(rows, start + i)
             if weight > 0:
                 bits.value = value_at(batch.row[i], batch.wide, 0) * gain + 0.0  # which turns -0 into 0
@@ -71,8 +70,6 @@ cdef int64_t read_keys(Rows rows, double gain, Keys out, int64_t* counts) except
                     out.weights[count] = max(weight * unit, 1e-300)
                 count += 1
         start += batch.count
-        if start % STRETCH == 0:
-            rows.run.check()
     return count
 
 
@@ -86,12 +83,11 @@ cdef int distribute(Rows rows, Keys source, Keys out, int64_t count, int digit, 
         out.keys[at] = source.keys[i]
         if source.weights != NULL:
             out.weights[at] = source.weights[i]
-        if i % STRETCH == STRETCH - 1:
-            rows.run.check()
+        heed(rows.run, i)
     return 0
 
 
-cdef void join_equal(Keys source, int64_t count, Line* line) noexcept nogil:
+cdef int join_equal(Rows rows, Keys source, int64_t count, Line* line) except -1 nogil:
     """`source` may lie in the line's own memory."""
     cdef uint64_t key, last = 0  # the key of no finite value
     cdef int64_t at = -1, i
@@ -105,4 +101,6 @@ cdef void join_equal(Keys source, int64_t count, Line* line) noexcept nogil:
             at += 1
             bits.key, last = key ^ (-(~key >> 63) | <uint64_t>1 << 63), key
             line.values[at], line.weights[at] = bits.value, weight
+        heed(rows.run, i)
     line.count = at + 1
+    return 0

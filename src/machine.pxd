@@ -7,6 +7,7 @@ ctypedef int (*Poll)(void* context) noexcept nogil
 
 cdef const km_kernels* current_kernels() noexcept nogil
 cdef int thread_limit() noexcept nogil
-cdef int pool_run(Task task, void* context, int64_t count, int threads, Poll poll, void* poll_context) noexcept nogil
+cdef void pool_run(Task task, void* context, int64_t count, int threads, Poll poll, void* poll_context) noexcept nogil
 cdef void occupy(int change) noexcept nogil
+cdef int idle_cores() noexcept nogil
 cdef double clock() noexcept nogil

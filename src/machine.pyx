@@ -7,9 +7,10 @@ cdef extern from "kernels.h" nogil:
     int km_available(const km_kernels** tables)
 
 cdef extern from "pool.h" nogil:
-    int km_pool_run(Task task, void* context, int64_t count, int threads, Poll poll, void* poll_context)
+    void km_pool_run(Task task, void* context, int64_t count, int threads, Poll poll, void* poll_context)
     void km_pool_occupy(int change)
-    void km_pool_init()
+    int km_pool_idle()
+    int km_pool_init()
     double km_clock()
     int ckmeans_get_num_threads()
     void ckmeans_set_num_threads(int threads)
@@ -18,7 +19,8 @@ cdef const km_kernels* tables[KM_MOST_TARGETS]
 cdef int n_tables = km_available(tables)
 cdef const km_kernels* chosen = tables[n_tables - 1]
 cdef double shared_seconds = -1  # negative until a benchmark asks
-km_pool_init()
+if km_pool_init() < 0:
+    raise MemoryError("cannot set up the thread pool")
 
 
 cdef const km_kernels* current_kernels() noexcept nogil:
@@ -29,18 +31,21 @@ cdef int thread_limit() noexcept nogil:
     return ckmeans_get_num_threads()
 
 
-cdef int pool_run(Task task, void* context, int64_t count, int threads, Poll poll, void* poll_context) noexcept nogil:
+cdef void pool_run(Task task, void* context, int64_t count, int threads, Poll poll, void* poll_context) noexcept nogil:
     global shared_seconds
-    if shared_seconds < 0 or threads == 1:
-        return km_pool_run(task, context, count, threads, poll, poll_context)
-    cdef double start = km_clock()
-    cdef int status = km_pool_run(task, context, count, threads, poll, poll_context)
-    shared_seconds += km_clock() - start
-    return status
+    cdef bint timed = shared_seconds >= 0 and threads > 1
+    cdef double start = km_clock() if timed else 0
+    km_pool_run(task, context, count, threads, poll, poll_context)
+    if timed:
+        shared_seconds += km_clock() - start
 
 
 cdef void occupy(int change) noexcept nogil:
     km_pool_occupy(change)
+
+
+cdef int idle_cores() noexcept nogil:
+    return km_pool_idle()
 
 
 cdef double clock() noexcept nogil:

@@ -9,6 +9,9 @@ from .members cimport pick_members
 from .rows cimport Rows, value_at
 from .run cimport scramble
 
+cdef enum:
+    LONG_LIST = 4096  # members: enough work to look for Ctrl-C after
+
 
 @cython.final
 @cython.no_gc
@@ -36,6 +39,8 @@ cdef class Medians:
             columns = min(<int64_t>self.columns, self.tally.rows.d - first)
             gather(self.tally.rows, thread, members, count, first, columns, values)
             for j in range(columns):
+                if count > LONG_LIST and self.tally.rows.run.stopped(thread):
+                    return
                 if weights == NULL:
                     point[first + j] = median(values + j * count, NULL, count, total, point[first + j])
                 else:
@@ -58,6 +63,8 @@ cdef void gather(Rows rows, int thread, const int64_t* members, int64_t count, i
             for j in range(columns):
                 values[j * count + done + i] = value_at(batch.row[i], batch.wide, j)
         done += size
+        if count > LONG_LIST and done % LONG_LIST < size and rows.run.stopped(thread):
+            return
 
 
 cdef inline int64_t partition(double* values, double* weights, int64_t count, double pivot,

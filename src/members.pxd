@@ -4,8 +4,8 @@ from .rows cimport Rows
 from .tally cimport Tally
 
 
-cdef void list_members(Tally tally, const int32_t* labels, bint changed_only, int64_t* starts,
-                       int64_t* members) noexcept nogil
+cdef int list_members(Tally tally, const int32_t* labels, bint changed_only, int64_t* starts,
+                      int64_t* members) except -1 nogil
 
 
 cdef inline int pick_members(Rows rows, const int64_t* members, int64_t count, int64_t step,

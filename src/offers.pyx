@@ -11,7 +11,7 @@ from .faults cimport complain
 from .kernels cimport KM_BATCH, KM_TILE, ceil_div, km_batch, km_points, round_up
 from .ordering cimport heapify, pop, push
 from .rows cimport from_point, unit_weight, weight_of
-from .run cimport raise_flag
+from .run cimport heed, raise_flag
 
 cdef enum:
     ROWS = 16  # measured against all centers at a time
@@ -54,6 +54,7 @@ cdef class Offers:
         memset(self.sizes, 0, k * sizeof(int64_t))
         for row in range(self.rows.n - 1, -1, -1):
             link(self, row, self.labels[row])
+            heed(self.rows.run, row)
         return self.rows.run.spread(collect_task, <void*>self, k, cycles)
 
     cdef int confirm(self, int source, int target) except -1 nogil:
@@ -165,11 +166,13 @@ cdef void collect(Offers offers, int source, int thread) noexcept nogil:
     cdef int32_t picks[ROWS]
     cdef int32_t row = offers.heads[source]
     cdef double unit = unit_weight(offers.rows)
-    cdef int count, i
+    cdef int batches = 0, count, i
     for c in range(width):
         least[c] = INFINITY
     while row >= 0:
-        count = follow(offers, &row, ROWS, picks)
+        count, batches = follow(offers, &row, ROWS, picks), batches + 1
+        if batches % 256 == 0 and offers.rows.run.stopped(thread):
+            return
         raw = measure_rows(offers, thread, picks, count)
         for i in range(count):
             offers.rows.run.kernels.relax(raw, raw[source], weight_of(offers.rows, picks[i]) * unit, 0, nothing, picks[i],
@@ -209,6 +212,8 @@ cdef int refill(Offers offers, Queue* queue, int source, int target) except -1 n
         for i in range(batch.count):
             offers.candidates[found + i] = Entry(weight_of(offers.rows, picks[i]) * unit * (raw[1][i] - raw[0][i]), picks[i])
         found += batch.count
+        if row >= 0:
+            offers.rows.run.check()
     cdef int64_t kept = min(found, max(2 * <int64_t>queue.room, 8 + found // 64))
     if kept > queue.room:
         queue.room = min(2 * kept, <int64_t>INT32_MAX)

@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t
 
 from .layers cimport Cell, Layer, best_step, next_layer
 from .line cimport sort_column
-from .run cimport Allocation, Run
+from .run cimport Allocation, Run, heed
 from .segments cimport Segments, cost_between, index_segments, middle_of, piece_of, weight_between
 from .tuning cimport MEDIAN_SLOWNESS, MOST_TABLE_ENTRIES
 
@@ -116,6 +116,7 @@ cdef int lay_grid(const Problem* problem, Table* table, double fineness, Run run
             j += 1
         table.starts[table.count] = place
         table.count += 1
+        heed(run, table.count)
         if place < problem.low[j]:
             place = problem.low[j]
             continue
@@ -150,7 +151,8 @@ cdef int list_cells(const Problem* problem, Table* table, bint downward, Run run
     for i in range(last):
         cells[i].onward = piece_of(&problem.segments, min(cells[i].exit, cells[i + 1].exit),
                                    max(cells[i].exit, cells[i + 1].exit))
-    return run.check()
+        heed(run, i)
+    return 0
 
 
 cdef int64_t cell_of(const Table* table, int64_t place) noexcept nogil:
@@ -180,12 +182,11 @@ cdef int forward(Problem* problem, Table* table, Run run) except -1 nogil:
     list_cells(problem, table, False, run)
     for j in range(1, problem.k + 1):
         layers[j].costs = layers[j - 1].costs + layers[j - 1].end - layers[j - 1].first
-        next_layer(&problem.segments, table.cells, &layers[j - 1], &layers[j], limit_of(problem))
+        next_layer(run, &problem.segments, table.cells, &layers[j - 1], &layers[j], limit_of(problem))
         if layers[j].end == layers[j].first:  # only if costs have underflowed
             return False
-        run.check()
     for j in range(problem.k - 1, 0, -1):
-        cell = best_step(&problem.segments, table.cells, &layers[j], cell)
+        cell = best_step(run, &problem.segments, table.cells, &layers[j], cell)
         problem.cuts[j] = (table.starts[cell] + table.starts[cell + 1] - 1) // 2
     return True
 
@@ -203,7 +204,7 @@ cdef int backward(Problem* problem, Table* table, Run run) except -1 nogil:
         ahead = &table.layers[j]
         layer = Layer(max(table.count - ahead.end, before.first), table.count - ahead.first,
                       room + (problem.k - j) % 2 * table.count)
-        next_layer(&problem.segments, table.cells, &before, &layer, limit_of(problem))
+        next_layer(run, &problem.segments, table.cells, &before, &layer, limit_of(problem))
         first, end = layer.end, layer.first
         for i in range(layer.first, layer.end):
             if layer.costs[i - layer.first] + ahead.costs[last - i - ahead.first] <= limit_of(problem):
@@ -213,7 +214,6 @@ cdef int backward(Problem* problem, Table* table, Run run) except -1 nogil:
         before = Layer(first, end, layer.costs + first - layer.first)
         problem.low[j] = max(problem.low[j], table.cells[end - 1].exit)
         problem.high[j] = min(problem.high[j], table.cells[first].entry)
-        run.check()
     for j in range(1, problem.k):
         problem.low[j] = max(problem.low[j], problem.low[j - 1])
     for j in range(problem.k - 1, 0, -1):

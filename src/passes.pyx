@@ -7,7 +7,7 @@ from .lloyd cimport CALLED_OFF, STABLE, UNFINISHED
 from .progress cimport report
 from .repair cimport find_donors
 from .rows cimport Rows, weight_of
-from .run cimport Allocation
+from .run cimport Allocation, heed
 
 
 cdef int run_passes(Online online, Lloyd lloyd, bint shuffle, int32_t* labels) except -1 nogil:
@@ -52,8 +52,7 @@ cdef int64_t* shuffled(Rows rows) except NULL nogil:
         other = min(i, <int64_t>(rows.run.uniform() * (i + 1)))
         order[i] = order[other] if other < i else i
         order[other] = i
-        if i % 65536 == 65535:
-            rows.run.check()
+        heed(rows.run, i)
     return order
 
 
@@ -65,6 +64,7 @@ cdef int fill_empty(Online online, int32_t* labels, int64_t* members) except -1 
     memset(members, 0, online.centers.k * sizeof(int64_t))
     for row in range(online.rows.n):
         members[labels[row]] += weight_of(online.rows, row) > 0
+        heed(online.rows.run, row)
     for c in range(online.centers.k):
         empty += members[c] == 0
     if empty:

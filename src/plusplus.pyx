@@ -1,7 +1,7 @@
 """Greedy k-means++: each new center is the best of a few rows, drawn with chances in proportion to their cost."""
 
 cimport cython
-from libc.math cimport INFINITY, log
+from libc.math cimport INFINITY, M_E
 from libc.string cimport memcpy, memset
 
 from .centers cimport center_at, centers_for
@@ -61,8 +61,16 @@ cdef class PlusPlus:
         return 0
 
 
+cdef int trials_for(double k) noexcept nogil:
+    """2 + ln k, rounded down."""
+    cdef int trials = 2
+    while k >= M_E and trials < MOST_TRIALS:
+        k, trials = k / M_E, trials + 1
+    return trials
+
+
 cdef int allocate(PlusPlus seeder) except -1 nogil:
-    cdef int trials = min(<int>MOST_TRIALS, 2 + <int>log(seeder.centers.k))
+    cdef int trials = trials_for(seeder.centers.k)
     open_lottery(&seeder.lottery, seeder.rows)
     seeder.trials.allocate(trials)
     seeder.center = seeder.centers.k - 1

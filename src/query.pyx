@@ -14,7 +14,7 @@ from .kernels cimport KM_FLOAT16, KM_FLOAT32, km_batch, km_points
 from .machine cimport occupy
 from .metric cimport distance_of, metric_named
 from .rows cimport Rows, borrow, borrow_points
-from .run cimport Run, new_run
+from .run cimport Run, heed, new_run
 from .transform cimport fill_distances
 from .tuning cimport CYCLES_WITH_GIL, FEW_ROWS
 
@@ -50,11 +50,13 @@ def predict(X, names, centers, scale, str metric, n_threads):
 def predict_plain(dict state, X):
     """`predict` straight from a model's attributes; None if they or X need a closer look first."""
     cdef Layout rows, source
-    centers, metric, n_threads = state.get("cluster_centers_"), state.get("_metric"), state.get("n_threads")
+    with cython.critical_section(state):  # or without a GIL, a refit could come between them
+        centers, scale, metric = state.get("cluster_centers_"), state.get("scale_"), state.get("_metric")
+    n_threads = state.get("n_threads")
     if (metric is None or not (n_threads is None or (type(n_threads) is int and n_threads > 0))
             or not (describe(X, &rows) and describe(centers, &source) and rows.d == source.d)):
         return None
-    return labels_for(new_query(X, None, centers, state.get("scale_"), metric, n_threads))
+    return labels_for(new_query(X, None, centers, scale, metric, n_threads))
 
 
 cdef object labels_for(Query query):
@@ -155,6 +157,7 @@ cdef int measure_own(Query query, double* distances) except -1 nogil:
     measure_labelled(query.rows, &query.centers.points, query.labels, distances)
     for row in range(query.rows.n):
         distances[row] = distance_of(query.rows.metric, distances[row])
+        heed(query.run, row)
     return 0
 
 

@@ -6,7 +6,7 @@ from .distance cimport between, closest_to_row, measure_labelled
 from .kernels cimport km_points
 from .metric cimport cost_of
 from .rows cimport weight_of
-from .run cimport Allocation
+from .run cimport Allocation, heed
 
 
 cdef int find_donors(Centers centers, const int32_t* labels, int64_t* members, int64_t* donor) except -1 nogil:
@@ -40,10 +40,10 @@ cdef int find_donors(Centers centers, const int32_t* labels, int64_t* members, i
     for row in range(centers.rows.n):
         heap[size] = row
         size += cost_of(centers.rows.metric, raw[row]) > 0 and weight_of(centers.rows, row) > 0
+        heed(centers.rows.run, row)
     for i in range(size // 2 - 1, -1, -1):
         sink(heap, size, i, raw)
-        if i % 65536 == 65535:
-            centers.rows.run.check()
+        heed(centers.rows.run, i)
 
     found = 0
     while found < wanted and size > 0:

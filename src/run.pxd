@@ -21,8 +21,8 @@ cdef class Run:
     cdef double allowance  # the most bytes for a copy that only saves time; 0 for any
     cdef double next_check
     cdef object failure
-    cdef int interrupted
-    cdef int* stop
+    cdef bint interrupted
+    cdef bint* stop  # that flag, or the one that several runs share
     cdef bint watches_signals
 
     cdef void* try_take(self, int64_t count, size_t size) noexcept nogil
@@ -35,11 +35,17 @@ cdef class Run:
     cdef int spread(self, Task task, void* context, int64_t count, double cycles) except -1 nogil
     cdef int check(self) except -1 nogil
 
+    cdef bint stopped(self, int thread) noexcept nogil
     cdef uint64_t bits(self) noexcept nogil
     cdef double uniform(self) noexcept nogil
 
 
 cdef Run new_run(object n_threads, double cycles)
+
+
+cdef inline int heed(Run run, int64_t step) except -1 nogil:
+    """`check`, for a loop whose steps are too short to look at the clock in each."""
+    return run.check() if step & 16383 == 16383 else 0
 
 
 cdef inline uint64_t scramble(uint64_t z) noexcept nogil:
@@ -64,3 +70,4 @@ cdef extern from * nogil:
     int64_t count_up(int64_t* counter)
     int64_t peek(int64_t* counter)
     void raise_flag(bint* flag)
+    bint is_raised "peek"(bint* flag)

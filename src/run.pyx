@@ -8,7 +8,7 @@ from libc.string cimport memset
 
 from .kernels cimport KM_OVERREAD
 from .machine cimport clock, current_kernels, pool_run, thread_limit
-from .tuning cimport CYCLES_PER_THREAD, SIGNAL_SECONDS
+from .tuning cimport CYCLES_PER_TASK, CYCLES_PER_THREAD, SIGNAL_SECONDS
 
 
 cdef extern from * nogil:
@@ -43,6 +43,8 @@ cdef Run new_run(object n_threads, double cycles):
     run.threads = max(1, <int>threads)
     run.stop = &run.interrupted
     run.watches_signals = True
+    if cycles > CYCLES_PER_TASK:  # a smaller call starts the timer if it ever looks at it
+        run.next_check = clock() + SIGNAL_SECONDS
     return run
 
 
@@ -106,15 +108,19 @@ cdef class Run:
         cdef int threads = <int>min(<double>self.threads, 1 + cycles / CYCLES_PER_THREAD)
         if count == 1 and cycles < CYCLES_PER_THREAD:
             task(context, 0, 0)
-        elif pool_run(task, context, count, threads, poll, <void*>self) < 0:
-            raise_failure(self)
-        return 0
+        else:
+            pool_run(task, context, count, threads, poll, <void*>self)
+        return raise_failure(self) if is_raised(self.stop) else 0
 
     cdef int check(self) except -1 nogil:
         """Lets Ctrl-C into a long loop that spreads no tasks."""
         if poll(<void*>self) < 0:
             raise_failure(self)
         return 0
+
+    cdef bint stopped(self, int thread) noexcept nogil:
+        """The same for a long task, which then returns at once; `spread` raises the error."""
+        return poll(<void*>self) < 0 if thread == 0 else is_raised(self.stop)
 
     cdef uint64_t bits(self) noexcept nogil:
         """The next of the random stream."""
@@ -127,14 +133,14 @@ cdef class Run:
 
 cdef int poll(void* run) noexcept nogil:
     cdef double now
-    if (<Run>run).watches_signals and not (<Run>run).stop[0]:
+    if (<Run>run).watches_signals and not is_raised((<Run>run).stop):
         now = clock()
         if (<Run>run).next_check == 0:
             (<Run>run).next_check = now + SIGNAL_SECONDS
         elif now >= (<Run>run).next_check:
             (<Run>run).next_check = now + SIGNAL_SECONDS
             handle_signals(<Run>run)
-    return -1 if (<Run>run).stop[0] else 0
+    return -1 if is_raised((<Run>run).stop) else 0
 
 
 cdef void handle_signals(Run run) noexcept with gil:
@@ -142,7 +148,7 @@ cdef void handle_signals(Run run) noexcept with gil:
         PyErr_CheckSignals()
     except BaseException as error:
         run.failure = error
-        run.stop[0] = True
+        raise_flag(run.stop)
 
 
 cdef int raise_failure(Run run) except -1 with gil:

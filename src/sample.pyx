@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 from .arrays cimport Layout
 from .kernels cimport KM_FLOAT32, KM_FLOAT64, ceil_div, km_batch
 from .rows cimport unit_weight, weight_of
-from .run cimport Allocation
+from .run cimport Allocation, heed
 
 
 cdef struct Copy:
@@ -47,13 +47,14 @@ cdef double draw_sample(Rows sample, Rows rows) except -1 nogil:
     return share
 
 
-cdef double draw_strata(Rows rows, int64_t count, int64_t* drawn) noexcept nogil:
+cdef double draw_strata(Rows rows, int64_t count, int64_t* drawn) except -1 nogil:
     """One row from each of `count` runs of equal weight, which suits sorted rows as well as any. Returns that weight."""
     cdef bint even = rows.weight == NULL and not rows.has_zero_rows
     cdef double unit = unit_weight(rows), total = rows.n if even else 0, passed = 0, ticket
     cdef int64_t row, last = -1, i
     for row in range(0 if even else rows.n):
         total += weight_of(rows, row) * unit
+        heed(rows.run, row)
     row = 0
     for i in range(count):
         ticket = (i + rows.run.uniform()) * (total / count)
@@ -61,6 +62,7 @@ cdef double draw_strata(Rows rows, int64_t count, int64_t* drawn) noexcept nogil
             passed += weight_of(rows, row) * unit
             last = row if weight_of(rows, row) > 0 else last
             row += 1
+            heed(rows.run, row)
         drawn[i] = min(<int64_t>ticket, rows.n - 1) if even else last
     return total / count
 

@@ -11,7 +11,7 @@ from .kernels cimport KM_BATCH, ceil_div, km_points
 from .machine cimport occupy
 from .metric cimport Metric
 from .rows cimport Rows, borrow, borrow_points, weight_of
-from .run cimport Allocation, new_run
+from .run cimport Allocation, heed, new_run
 from .tally cimport Tally
 
 import numpy as np
@@ -70,6 +70,7 @@ cdef int add_up(Tally tally, const int32_t* labels, int k, double* means, double
         if weight_of(tally.rows, row) > 0:
             sums[3 * labels[row] + 1] += sqrt(raw[row])
             sums[3 * labels[row] + 2] += raw[row]
+        heed(tally.rows.run, row)
     tally.rows.run.release(mark)
     return 0
 

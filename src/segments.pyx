@@ -1,6 +1,7 @@
 """What a run of sorted values, from `start` up to `end`, costs as one cluster."""
 
 from .kernels cimport ceil_div
+from .run cimport heed
 
 cdef enum:
     LEAF = 8  # values
@@ -15,7 +16,7 @@ cdef int index_segments(Segments* segments, Run run) except -1 nogil:
     run.spread(leaves_task, segments, ceil_div(segments.leaves, LEAVES_PER_TASK), 10.0 * count)
     for i in range(segments.leaves - 1, 0, -1):
         segments.tree[i] = join(segments.tree[2 * i], segments.tree[2 * i + 1])
-    run.check()
+        heed(run, i)
     segments.passed = <double*>run.take(2 * (count + 1), sizeof(double))
     segments.lost = segments.passed + count + 1
     segments.passed[0] = segments.lost[0] = 0
@@ -24,7 +25,8 @@ cdef int index_segments(Segments* segments, Run run) except -1 nogil:
         total += weight
         lost += min(before, weight) - (total - max(before, weight))
         segments.passed[i + 1], segments.lost[i + 1] = total, lost
-    return run.check()
+        heed(run, i)
+    return 0
 
 
 cdef void leaves_task(void* context, int64_t index, int thread) noexcept nogil:

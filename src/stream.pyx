@@ -15,7 +15,7 @@ from .machine cimport occupy
 from .metric cimport Metric, metric_named
 from .online cimport Online, online_for
 from .rows cimport Rows, borrow, borrow_points
-from .run cimport new_run
+from .run cimport heed, new_run
 from .tile_screen cimport tile_cycles
 from .tuning cimport CYCLES_WITH_GIL
 
@@ -128,6 +128,7 @@ cdef int take_step(Step step) except -1 nogil:
     memset(step.sizes, 0, k * sizeof(int64_t))
     for row in range(step.rows.n):
         step.sizes[step.labels[row]] += 1
+        heed(step.rows.run, row)
     return 0
 
 

@@ -13,9 +13,14 @@ from hypothesis import strategies as st
 import ckmeans
 from tests import reference
 
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork or POSIX signals")
+
 ROOT = Path(__file__).parent.parent
 METRICS = ("euclidean", "manhattan", "cosine")
 STARTS = ("auto", "k-means++", "random", "bounds")
+KINDS = ("normal", "grid", "clumps", "duplicates", "columns", "outliers", "near ties")
+OFFSETS = (0, 0, 1, 1e3, 1e6, -1.8e9)
+FACTORS = {np.float64: (1, 1, 1e-3, 1e-25, 1e15, 1e-120, 1e120), np.float32: (1, 1, 1e-3, 1e-25, 1e15, 1e-38)}
 
 
 def blobs(n, d, k, seed=0, spread=3.0, dtype=np.float64):
@@ -38,7 +43,11 @@ def awkward(draw):
     else:
         n, d, k = draw(st.integers(1, 200)), draw(st.integers(1, 40)), draw(st.integers(1, 40))
     dtype = draw(st.sampled_from([np.float64, np.float32]))
-    kind = draw(st.sampled_from(["normal", "grid", "clumps", "duplicates", "columns", "outliers", "near ties"]))
+    kind, offset = draw(st.sampled_from(KINDS)), draw(st.sampled_from(OFFSETS))
+    return awkward_points(rng, n, d, k, dtype, kind, offset, draw(st.sampled_from(FACTORS[dtype])))
+
+
+def awkward_points(rng, n, d, k, dtype, kind, offset, factor):
     points = rng.standard_normal((n + k, d))
     if kind == "grid":
         points = rng.integers(-2, 3, points.shape).astype(float)
@@ -53,9 +62,7 @@ def awkward(draw):
     elif kind == "near ties":
         points[:n] = (points[n + rng.integers(k, size=n)] + points[n + rng.integers(k, size=n)]) / 2
         points[:n] *= 1 + 10.0 ** rng.integers(-16, -2, (n, 1)) * rng.standard_normal((n, d))
-    points += draw(st.sampled_from([0, 0, 1, 1e3, 1e6, -1.8e9]))
-    points *= draw(st.sampled_from([1, 1, 1e-3, 1e-25, 1e15] + ([1e-120, 1e120] if dtype is np.float64 else [1e-38])))
-    points = points.astype(dtype)
+    points = ((points + offset) * factor).astype(dtype)
     points[n:][~points[n:].any(axis=1), 0] = 1  # cosine refuses a zero center
     return points[:n], points[n:]
 

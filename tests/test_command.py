@@ -17,7 +17,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import ckmeans
 from ckmeans._cli import main
-from tests.support import ROOT, blobs, iris
+from tests.support import ROOT, blobs, iris, posix
 
 IRIS = str(ROOT / "examples" / "iris.csv")
 SHOPS = """\
@@ -30,7 +30,6 @@ c",2020-11-30,2.50,1,0
 5,60601,12345678901234567894,http://x.test,2023-02-28,21,31,1
 """
 COMMAND = [sys.executable, "-m", "ckmeans"]
-posix = pytest.mark.skipif(os.name != "posix", reason="uses signals")
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 
 import ckmeans
 from ckmeans import BalancedKMeans, KMeans, OnlineKMeans
-from tests.support import STARTS, blobs
+from tests.support import STARTS, blobs, posix
 
 CHUNKS = (700, 0, 1, 1299, 0, *[100] * 10)
 
@@ -125,7 +125,7 @@ def test_what_is_refused_by_name():
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.skipif(os.name != "posix", reason="kills a process")
+@posix
 def test_on_a_cluster_that_loses_a_worker(monkeypatch):
     from distributed import Client, LocalCluster
 

@@ -68,6 +68,7 @@ def test_converged_centers_are_exact_means(simd, data, weighted):
         np.testing.assert_array_max_ulp(center, exact, maxulp=1)
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("n, d, k", [*SHAPES, (3000, 600, 140)])  # the last shares its sums between threads
 @pytest.mark.parametrize("params", [{}, {"init": "random", "n_init": 2, "tol": 1e-3}, {"init": "bounds", "n_init": 1}])
 def test_same_bits_on_any_threads_and_instruction_set(metric, n, d, k, params):
@@ -86,6 +87,7 @@ def test_same_bits_on_any_threads_and_instruction_set(metric, n, d, k, params):
     assert len(results) == 1
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16, np.uint8])
 @pytest.mark.parametrize("d, k", [(1, 4), (3, 5), (90, 100)])
 def test_same_bits_in_any_layout(tmp_path, metric, dtype, d, k):
@@ -180,6 +182,7 @@ def test_restarts_keep_the_best():
     assert KMeans(3, n_init=20, random_state=0).fit(X).inertia_ == pytest.approx(78.851441, abs=1e-6)
 
 
+@pytest.mark.process
 def test_more_than_two_billion_values():
     rows = np.arange(2**16 + 1, dtype=np.uint32)[:, None] % 2 * 200
     X = np.broadcast_to(rows.astype(np.uint8), (len(rows), 2**15))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ckmeans import KMeans, MiniBatchKMeans, OnlineKMeans, fit_many
-from tests.support import bits, blobs, run_python
+from tests.support import bits, blobs, posix, run_python
 
 SIZES = [60, 5, 30_000, 200, 2000, *[100] * 40]
 
@@ -47,6 +47,7 @@ def test_errors_name_the_position():
         fit_many(KMeans, sets)
 
 
+@posix
 @pytest.mark.parametrize("rows, sets", [(2000, 20_000), (300_000, 12), (300_000, 1)])
 def test_a_signal_ends_all_fits(rows, sets):
     code = f"""

@@ -90,6 +90,7 @@ def test_any_fit_ends_consistent(simd, data, metric, init, batch_size, more):
         assert len(caught) == (model.cluster_sizes_.min() == 0)
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("batch_size", [1, 500])
 def test_same_bits_on_any_threads_layout_and_instruction_set(metric, batch_size):
     X = blobs(3000, 90, 6, spread=1, dtype=np.float32)
@@ -270,6 +271,7 @@ def test_to_online_goes_on_from_a_batch_fit(metric):
     assert (online.metric, online.half_life, bits(batch)) == (metric, 1e300, before)
 
 
+@pytest.mark.process
 def test_threads_lose_no_row_and_see_whole_models():
     model = OnlineKMeans.from_centers([[0.0], [100.0]], weights=[0, 0])
     X = np.tile([[1.0], [99.0]], (3000, 1))

@@ -1,58 +1,17 @@
-"""Being a good guest: threads, fork, signals and the environment."""
+"""Being a good guest: fork, signals, other libraries and the environment."""
 
-import os
+import importlib.util
 import shutil
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import ckmeans
-from ckmeans import KMeans
 from ckmeans._machine import capped_simd, cgroup_quota
-from tests.support import bits, blobs, run_python
+from tests.support import posix, run_python
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
-
-
-def test_eight_threads_fit_and_predict_as_if_alone(metric):
-    sets = [blobs(20_000, 8, 5, seed) for seed in range(8)]
-
-    def fit(X):
-        return KMeans(12, metric=metric, random_state=0, max_iter=10).fit(X)
-
-    alone = [fit(X) for X in sets]
-    with ThreadPoolExecutor(8) as threads:
-        assert [bits(model) for model in threads.map(fit, sets)] == [bits(model) for model in alone]
-        for X, labels in zip(sets, threads.map(alone[0].predict, sets), strict=True):
-            np.testing.assert_array_equal(labels, alone[0].predict(X))
-
-
-def test_predictions_during_refits_come_from_one_model_or_the_other():
-    sets = [blobs(500, 4, 5, seed) * scale for seed, scale in enumerate(([1, 1, 1, 9], [9, 1, 1, 1]))]
-    model = KMeans(5, standardize=True, random_state=0)
-    allowed = {model.fit(X).predict(sets[0]).tobytes() for X in sets}
-    done = threading.Event()
-
-    def watch():
-        seen = {model.predict(sets[0]).tobytes()}
-        while not done.is_set():
-            seen.add(model.predict(sets[0]).tobytes())
-        return seen
-
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-5)
-    with ThreadPoolExecutor(3) as threads:
-        watchers = [threads.submit(watch) for _ in range(3)]
-        try:
-            for turn in range(200):
-                model.fit(sets[turn % 2])
-        finally:
-            done.set()
-            sys.setswitchinterval(interval)
-        assert set().union(*(watcher.result() for watcher in watchers)) <= allowed
+pytestmark = pytest.mark.process
 
 
 @posix
@@ -160,24 +119,6 @@ def test_idle_workers_sleep():
     assert run_python(code) == "['S', 'S']"
 
 
-def test_other_threads_run_during_a_fit():
-    # With switching all but off, the other thread gets the GIL only if the fit gives it up.
-    code = """
-        import sys, threading
-        import numpy as np, ckmeans
-        X, model = np.random.rand(300_000, 8), ckmeans.KMeans(50, random_state=0, max_iter=20)
-        go, seen = threading.Event(), []
-        thread = threading.Thread(target=lambda: (go.wait(), seen.append(hasattr(model, "labels_"))))
-        thread.start()
-        sys.setswitchinterval(1000)
-        go.set()
-        model.fit(X)
-        thread.join()
-        print(seen)
-    """
-    assert run_python(code) == "[False]"
-
-
 def test_importing_and_fitting_load_nothing_optional():
     code = """
         import sys, ckmeans
@@ -200,6 +141,30 @@ def test_threadpoolctl_limits_the_pool_and_others_are_left_alone():
         print(ckmeans.info()["threads"], sorted(map(str, others)) == sorted(map(str, before)))
     """
     assert run_python(code) == "1 3 True"
+
+
+@pytest.mark.parametrize("other", ["sklearn.cluster", "faiss", "torch"])
+@pytest.mark.parametrize("first", [True, False])
+def test_beside_a_library_with_threads_of_its_own(other, first):
+    if importlib.util.find_spec(other.partition(".")[0]) is None:
+        pytest.skip(f"{other} is not installed")
+    code = f"""
+        import numpy as np, threadpoolctl
+        import {", ".join([other, "ckmeans"][:: 1 if first else -1])}
+        X = np.random.default_rng(0).random((50_000, 8), np.float32)
+        theirs = {{
+            "sklearn.cluster": lambda: sklearn.cluster.KMeans(9, max_iter=3).fit(X),
+            "faiss": lambda: faiss.Kmeans(8, 9, niter=3).train(X),
+            "torch": lambda: torch.cdist(torch.tensor(X), torch.tensor(X[:9])).argmin(1),
+        }}["{other}"]
+        ours = lambda: ckmeans.KMeans(9, random_state=0).fit(X).inertia_
+        pools = lambda: sorted(str(pool) for pool in threadpoolctl.threadpool_info() if pool["user_api"] != "ckmeans")
+        before, inertia = pools(), ours()
+        untouched = pools() == before
+        theirs()
+        print(untouched, ours() == inertia)
+    """
+    assert run_python(code) == "True True"
 
 
 def test_the_environment_caps_threads_and_instruction_set():

@@ -37,8 +37,13 @@ typedef struct {
 
 static worker workers[KM_MOST_THREADS - 1];
 static int limit = 1;
-static int busy;                /* callers, and workers that have an offer or a job */
-static _Thread_local int depth; /* above 0 while this thread counts as busy; its calls may nest */
+static int busy; /* callers, and workers that have an offer or a job */
+
+/* A thread's depth is above 0 while it counts as busy; its calls may nest. Not _Thread_local: glibc allocates that on
+ * first use, and ends the process if it cannot. */
+static Py_tss_t *depths;
+static intptr_t depth(void) { return (intptr_t)PyThread_tss_get(depths); }
+static void set_depth(intptr_t value) { PyThread_tss_set(depths, (void *)value); }
 
 static int swap(uintptr_t *state, uintptr_t from, uintptr_t to) {
     return __atomic_compare_exchange_n(state, &from, to, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
@@ -59,7 +64,7 @@ double km_clock(void) {
     return (double)ticks.QuadPart / (double)rate.QuadPart;
 }
 static void nap(void) { Sleep(1); }
-void km_pool_init(void) {}
+static int watch_forks(void) { return 0; }
 #else
 double km_clock(void) {
     struct timespec now;
@@ -71,10 +76,15 @@ static void nap(void) { nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL); }
 /* Only the forking thread lives on in the child. */
 static void forget_threads(void) {
     for (int w = 0; w < KM_MOST_THREADS - 1; w++) workers[w].state = UNBORN;
-    busy = depth > 0;
+    busy = depth() > 0;
 }
-void km_pool_init(void) { pthread_atfork(NULL, NULL, forget_threads); }
+static int watch_forks(void) { return pthread_atfork(NULL, NULL, forget_threads); }
 #endif
+
+int km_pool_init(void) {
+    depths = PyThread_tss_alloc();
+    return depths && !PyThread_tss_create(depths) && !watch_forks() ? 0 : -1;
+}
 
 static int run_one(job *work, int thread) {
     int64_t index = ADD(work->next, 1);
@@ -98,12 +108,12 @@ static job *await_offer(worker *self) {
 }
 
 static void serve(void *self) {
-    depth = 1;
+    set_depth(1);
     for (;;) {
         job *work = await_offer(self);
         int thread = ADD(work->joined, 1);
-        while (LOAD(busy) <= LOAD(limit) && run_one(work,
-                                                    thread)) {} /* leaves early when a new caller needs the core */
+        /* Leaves early when a new caller needs the core. */
+        while (LOAD(busy) <= LOAD(limit) && run_one(work, thread)) {}
         STORE(((worker *)self)->state, SPINNING);
         ADD(busy, -1);
         ADD(work->helpers, -1); /* the job may be gone after this */
@@ -140,7 +150,7 @@ static int hire(job *work, int wanted) {
     return w;
 }
 
-int km_pool_run(km_task task, void *context, int64_t count, int threads, km_poll poll, void *poll_context) {
+void km_pool_run(km_task task, void *context, int64_t count, int threads, km_poll poll, void *poll_context) {
     job work = {.task = task, .context = context, .count = count, .joined = 1};
     int status = 0, asked = hire(&work, (count < threads ? (int)count : threads) - 1);
     while (status == 0 && run_one(&work, 0)) status = poll(poll_context);
@@ -155,13 +165,15 @@ int km_pool_run(km_task task, void *context, int64_t count, int threads, km_poll
             if (status == 0) status = poll(poll_context);
         }
     }
-    return status;
 }
 
 void km_pool_occupy(int change) {
-    depth += change;
-    if (depth == (change > 0)) ADD(busy, change);
+    const intptr_t now = depth() + change;
+    set_depth(now);
+    if (now == (change > 0)) ADD(busy, change);
 }
+
+int km_pool_idle(void) { return LOAD(limit) - LOAD(busy); }
 
 int ckmeans_get_num_threads(void) { return LOAD(limit); }
 

@@ -12,17 +12,20 @@ typedef void (*km_task)(void *context, int64_t index, int thread);
 /* Called on the caller's thread between tasks. A negative answer drops the tasks not yet begun. */
 typedef int (*km_poll)(void *context);
 
-/* Runs tasks 0 to count - 1 on up to `threads` threads, fewer if others are busy. Returns -1 if `poll` ended it. */
-int km_pool_run(km_task task, void *context, int64_t count, int threads, km_poll poll, void *poll_context);
+/* Runs tasks 0 to count - 1 on up to `threads` threads, fewer if others are busy. */
+void km_pool_run(km_task task, void *context, int64_t count, int threads, km_poll poll, void *poll_context);
 
 /* A thread that computes says so with +1, and -1 afterwards, so that the pool leaves it a core. */
 void km_pool_occupy(int change);
 
+/* How many more threads could compute now. */
+int km_pool_idle(void);
+
 /* Seconds on a clock that never goes back. */
 double km_clock(void);
 
-/* Call once before the rest. */
-void km_pool_init(void);
+/* Call once before the rest. Returns -1 if the system has no room for it. */
+int km_pool_init(void);
 
 /* The most threads that may compute at once. Exported under these names for threadpoolctl. */
 #ifdef _WIN32

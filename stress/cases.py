@@ -1,0 +1,158 @@
+"""Random fits and questions, each held against the oracle. A case's number is its seed."""
+
+from __future__ import annotations
+
+import argparse
+import faulthandler
+import multiprocessing
+import sys
+import traceback
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ckmeans import BalancedKMeans, KMeans, MiniBatchKMeans, OnlineKMeans
+from ckmeans._core import machine
+from tests import reference
+from tests.support import FACTORS, KINDS, METRICS, OFFSETS, STARTS, awkward_points, bits
+
+# A share of the cases, and its ranges of rows, columns and centers.
+SHAPES = (
+    (0.900, (1, 200), (1, 40), (1, 24)),
+    (0.060, (900, 1400), (5, 36), (2, 20)),  # the int16 screen
+    (0.025, (130, 400), (66, 140), (60, 130)),  # the group screen
+    (0.010, (1000, 6000), (1, 4), (2, 60)),
+    (0.005, (10_000, 26_000), (1, 8), (2, 12)),  # the search on a sample, and momentum
+)
+LAYOUTS = (np.asarray, np.asarray, np.asfortranarray, lambda X: X[::-1, ::-1].copy()[::-1, ::-1])
+MOST_SECONDS = 120  # for a case that takes one; it is then in an endless loop
+
+
+def pick(rng: np.random.Generator, options: Any) -> Any:
+    return options[rng.integers(len(options))]
+
+
+def draw_data(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    ranges = SHAPES[rng.choice(len(SHAPES), p=[shape[0] for shape in SHAPES])][1:]
+    n, d, k = (int(rng.integers(*each)) for each in ranges)
+    dtype = pick(rng, list(FACTORS))
+    how = pick(rng, KINDS), pick(rng, OFFSETS), pick(rng, FACTORS[dtype])
+    X, centers = awkward_points(rng, n, d, min(k, n), dtype, *how)
+    if rng.random() < 0.1:
+        X = rng.integers(1, pick(rng, (4, 256)), X.shape).astype(pick(rng, (np.uint8, np.float16)))
+        centers = X[: len(centers)].astype(np.float32)
+    weights = pick(rng, [None] * 4 + [rng.random(n), rng.integers(3, size=n) * 1.0, 10.0 ** rng.integers(-12, 12, n)])
+    if weights is not None:
+        weights[0] = 1
+    X[0, 0] = X[0, 0] or 1  # so that under cosine some row counts
+    return X, centers, weights
+
+
+def draw_model(rng: np.random.Generator, centers: np.ndarray, rows: int) -> Any:
+    k, metric = len(centers), pick(rng, METRICS)
+    params = {"init": pick(rng, (*STARTS, "auto", centers)), "random_state": int(rng.integers(2**32))}
+    kind = rng.choice(4, p=(0.55, 0.2, 0.2, 0.05))
+    if kind == 3:
+        return MiniBatchKMeans(k, **params)
+    params |= {"metric": metric, "standardize": metric != "cosine" and pick(rng, (False, False, True, "range"))}
+    if kind == 2:
+        pace = {"batch_size": pick(rng, (1, 1, 7, 100)), "half_life": pick(rng, (None, None, 50))}
+        return OnlineKMeans(k, max_iter=pick(rng, (1, 5)), **pace, **params)
+    params |= {"center": pick(rng, ("auto", "mean")), "effort": pick(rng, ("fast", "balanced", "balanced", "best"))}
+    params |= {"n_init": pick(rng, (1, 1, 2)), "max_iter": pick(rng, (1, 3, 60)), "tol": pick(rng, ("auto", 0, 1e-4))}
+    if kind == 1 and rows * k < 60_000:
+        limits = pick(rng, ({}, {"size_min": rows // k // 2}, {"size_max": rows // k + 2}))
+        return BalancedKMeans(k, **limits, **params)
+    return KMeans(k, **params)
+
+
+def check_answers(model: Any, X: np.ndarray, given: Any, weights: np.ndarray | None, n: int) -> None:
+    """`given` is X as the model gets it. Sparse rows have their own rounding, so their ties may go either way."""
+    raw = reference.raw_distances(X, model.cluster_centers_, model.metric, model.scale_)
+    labels, ranked = model.predict(given), model.nearest(given, n)[0]
+    if sparse.issparse(given):
+        lengths = reference.raw_distances(0 * X[:1], model.cluster_centers_, model.metric, model.scale_)
+        noise = 1e-26 * lengths.max()
+        assert (raw[np.arange(len(X)), labels] <= raw.min(axis=1) * (1 + 1e-10) + noise).all(), "a wrong label"
+    else:
+        noise = 1e-29 * (model.metric == "cosine")
+        assert np.array_equal(ranked, raw.argsort(axis=1, kind="stable")[:, :n]), "a wrong ranking"
+    assert np.array_equal(labels, ranked[:, 0]), "predict and nearest differ"
+    assert isinstance(model, BalancedKMeans) or np.array_equal(model.labels_, labels), "labels_ is not predict"
+    weights = np.ones(len(X)) if weights is None else weights
+    costs = raw[np.arange(len(X)), model.labels_] * (X.any(axis=1) / 2 if model.metric == "cosine" else 1)
+    close = np.isclose(model.inertia_, weights @ costs, rtol=1e-10, atol=noise * weights.sum() + 1e-320)
+    assert close, "a wrong inertia"
+    assert np.array_equal(model.cluster_sizes_, np.bincount(model.labels_, minlength=raw.shape[1])), "wrong sizes"
+
+
+def check_limits(model: BalancedKMeans) -> None:
+    least, most = model._limits(len(model.labels_), model.n_clusters)
+    assert ((least <= model.cluster_sizes_) & (model.cluster_sizes_ <= most)).all(), "a size beyond its limits"
+
+
+def check(number: int) -> None:
+    rng = np.random.default_rng(number)
+    X, centers, weights = draw_data(rng)
+    model, n = draw_model(rng, centers, len(X)), min(len(centers), pick(rng, (1, 2, 5)))
+    as_sparse = model.metric != "manhattan" and X.itemsize >= 4 and rng.random() < 0.2
+    if as_sparse:
+        X[1:] *= rng.random(X[1:].shape) < pick(rng, (0.2, 0.7))
+
+    def fit() -> Any:
+        machine.set_simd(pick(rng, machine.available_simd()))
+        machine.set_threads(pick(rng, (1, 2, 3)))
+        given = sparse.csr_array(X) if as_sparse else pick(rng, LAYOUTS)(X)
+        model.fit(given, sample_weight=weights)
+        return given
+
+    check_answers(model, X, fit(), weights, n)
+    if isinstance(model, BalancedKMeans):
+        check_limits(model)
+    if rng.random() < 0.3:
+        first = bits(model)
+        fit()
+        assert bits(model) == first, "other bits on other threads, instruction set or layout"
+    if rng.random() < 0.2:
+        given = sparse.csr_array(X) if as_sparse else X
+        stream = model.to_online(batch_size=pick(rng, (1, 64, 10**6))).partial_fit(given, sample_weight=weights)
+        check_answers(stream, X, given, weights, n)
+
+
+def failures_in(numbers: range) -> int:
+    warnings.filterwarnings("ignore", "X has fewer distinct rows")
+    faulthandler.enable()
+    failures = 0
+    for number in numbers:
+        faulthandler.dump_traceback_later(MOST_SECONDS, exit=True)
+        try:
+            check(number)
+        except Exception:
+            print(f"case {number}: {traceback.format_exc(limit=-1)}", flush=True)
+            failures += 1
+    faulthandler.cancel_dump_traceback_later()
+    return failures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", type=int)
+    parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--processes", type=int, default=machine.get_threads())
+    args = parser.parse_args()
+    numbers = range(args.first, args.first + args.count)
+    parts, failures = [numbers[start : start + 250] for start in range(0, args.count, 250)], 0
+    with ProcessPoolExecutor(args.processes, multiprocessing.get_context("spawn")) as pool:
+        for part, future in [(part, pool.submit(failures_in, part)) for part in parts]:
+            if future.exception() is not None:
+                sys.exit(f"a crash or an endless loop, in or shortly after cases {part.start} to {part.stop - 1}")
+            failures += future.result()
+    print(f"{args.count:,} random cases, {failures} wrong")
+    sys.exit(failures > 0)
+
+
+if __name__ == "__main__":
+    main()

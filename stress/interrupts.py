@@ -1,0 +1,67 @@
+"""Ctrl-C throughout every call: the model stays as it was, the next call works, and the wait is short."""
+
+from __future__ import annotations
+
+import argparse
+import signal
+import sys
+import time
+import warnings
+from typing import Any
+
+import numpy as np
+
+from stress.calls import Call, digest, every_call
+
+PROMISE = 0.2  # seconds
+TICK = 0.002
+
+
+def chances(call: Call) -> tuple[np.ndarray, bytes]:
+    """The moments at which a signal's handler could have run, from the call's start to its end, and its bits."""
+    moments = [time.perf_counter()]
+    signal.signal(signal.SIGALRM, lambda *_: moments.append(time.perf_counter()))
+    signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
+    result = call()
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    return np.array([*moments, time.perf_counter()]) - moments[0], digest(result)
+
+
+def interrupt(call: Call, delay: float, expected: bytes) -> bool:
+    """Returns whether the call was cut short. A signal that comes as it returns finds the new model, whole."""
+    result: Any = None
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, delay)
+        result = call()
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    except KeyboardInterrupt:
+        if call.left_as_it_was():
+            return True
+        result = call.model
+    assert digest(result) == expected, "a model that is neither the old one nor the new"
+    return False
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shape", type=int, nargs=3, help="rows, columns and centers")
+    parser.add_argument("--times", type=int, default=4, help="to interrupt each call, at even steps")
+    parser.add_argument("--timed", action="store_true", help=f"fail if a wait can be over {PROMISE} s")
+    args, slow = parser.parse_args(), False
+    warnings.filterwarnings("ignore", "X has fewer distinct rows")
+    for name, call in every_call(*args.shape, 3).items():
+        moments, expected = chances(call)
+        delays = (np.arange(args.times) + 0.5) * moments[-1] / max(args.times, 1)
+        cut = sum(interrupt(call, delay, expected) for delay in delays)
+        assert not args.times or digest(call()) == expected, "other bits after an interruption"
+        wait, at = np.diff(moments).max(), moments[np.diff(moments).argmax()]
+        print(
+            f"{name}: cut short {cut} times; longest wait {wait:.2f} s, at {at:.1f} of {moments[-1]:.1f} s", flush=True
+        )
+        slow |= wait > PROMISE
+    sys.exit(int(args.timed and slow))
+
+
+if __name__ == "__main__":
+    main()

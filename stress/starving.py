@@ -1,0 +1,74 @@
+"""Every call under a rising cap on memory: it raises MemoryError and changes nothing, or gives its usual bits."""
+
+from __future__ import annotations
+
+import argparse
+import ctypes
+import gc
+import os
+import resource
+import signal
+import sys
+import traceback
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from ckmeans._core import machine
+from stress.calls import Call, digest, every_call
+
+M_MMAP_THRESHOLD, M_TOP_PAD = -3, -2  # of glibc's mallopt
+MOST_SECONDS = 100
+
+
+def mapped() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+
+
+def starve(name: str, call: Call, growth: float) -> None:
+    room, refusals, result = 100_000, 0, None
+    most = resource.getrlimit(resource.RLIMIT_AS)[1]
+    while result is None:
+        gc.collect()
+        resource.setrlimit(resource.RLIMIT_AS, (mapped() + int(room), most))
+        try:
+            result = call()
+        except MemoryError:
+            refusals += 1
+            assert call.left_as_it_was()
+        finally:
+            resource.setrlimit(resource.RLIMIT_AS, (most, most))
+        room *= growth
+    assert refusals, "it never ran short"
+    assert digest(result) == digest(call()), "other bits when memory is short"
+    print(f"{name}: {refusals} times MemoryError, then the same bits", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("growth", type=float, help="of the cap, from one try to the next")
+    growth, failures = parser.parse_args().growth, 0
+    warnings.filterwarnings("ignore", "X has fewer distinct rows")
+    for option, value in ((M_MMAP_THRESHOLD, 4096), (M_TOP_PAD, 0)):  # or freed memory would serve without asking
+        ctypes.CDLL(None).mallopt(option, value)
+    machine.set_threads(3)
+    for name, call in every_call(40_000, 72, 130, 2).items():
+        if child := os.fork():  # so that the pool, too, has to start under the cap
+            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            failures += status != 0
+            print(f"{name}: ended with status {status}\n" * (status != 0), end="", flush=True)
+            continue
+        signal.alarm(MOST_SECONDS)
+        np.linalg.svd(np.eye(300))  # for choose_k: NumPy's OpenBLAS ends the process if it cannot get its buffers
+        try:
+            starve(name, call, growth)
+        except Exception:
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
+    sys.exit(failures > 0)
+
+
+if __name__ == "__main__":
+    main()
