@@ -1,16 +1,21 @@
-# Every target sets up what it needs in .venv. Only Python 3.11+ and a C compiler are required.
+# Every target installs the Python packages that it needs into .venv. docs/contributing.md describes them.
 PYTHON ?= python3
+PYTHONS ?= python3.11 python3.12 python3.13
 BENCH ?= lloyd predict
 VENV := .venv
 RUN := $(VENV)/bin/python
 SOURCES := setup.py pyproject.toml $(wildcard src/*.p* src/kernels/*.[ch] src/kernels/targets/*.c)
+TESTING := $(VENV)/built $(VENV)/group-test
+BUILDING := $(TESTING) $(VENV)/group-build
+# Chooses between the two sizes of a run: QUICK=1 takes the first.
+size = $(if $(QUICK),$(1),$(2))
 
-.PHONY: demo test lint fuzz bench clean
+.PHONY: demo test lint docs bench fuzz wheel try-wheel platforms asan tsan stress cases leaks starve interrupt load clean
 
 demo: $(VENV)/built
 	$(VENV)/bin/ckmeans fit examples/iris.csv -k 3 --label class --plot iris.png
 
-test: $(VENV)/built $(VENV)/group-test
+test: $(TESTING)
 	$(RUN) -m pytest
 
 lint: $(VENV)/built $(VENV)/group-lint
@@ -19,11 +24,51 @@ lint: $(VENV)/built $(VENV)/group-lint
 	PATH="$(VENV)/bin:$$PATH" cython-lint src/*.pyx src/*.pxd
 	$(RUN) -m mypy
 
-fuzz: $(VENV)/built $(VENV)/group-fuzz
-	$(RUN) -m tests.fuzz_arff -max_total_time=60
+docs: $(VENV)/built $(VENV)/group-docs
+	$(RUN) -m sphinx --quiet --fail-on-warning docs build/docs
 
 bench: $(VENV)/built $(VENV)/group-bench
 	$(RUN) -m benchmarks $(BENCH)
+
+fuzz: $(VENV)/built $(VENV)/group-fuzz
+	$(RUN) -m tests.fuzz_arff -max_total_time=60
+
+wheel: $(VENV)/group-wheel
+	tools/wheel.sh $(RUN)
+
+try-wheel: wheel
+	for python in $(PYTHONS); do for numpy in oldest newest; do \
+	    tools/try-wheel.sh dist/*.whl $$python $$numpy || exit; done; done
+
+platforms: $(BUILDING) $(VENV)/group-cross
+	$(RUN) tools/platforms.py $(PLATFORMS)
+
+# A cap on memory leaves no room for the sanitiser's own.
+asan: $(BUILDING)
+	tools/sanitize.sh $(RUN) address -m pytest -q -k "not three_times_the_cap" \
+	    $(call size,tests/test_fingerprints.py tests/test_precision.py tests/test_input.py,)
+	tools/sanitize.sh $(RUN) address -m stress.cases $(call size,500,10000)
+
+tsan: $(BUILDING)
+	tools/sanitize.sh $(RUN) thread -m pytest -q tests/test_threads.py tests/test_many.py \
+	    tests/test_online.py::test_threads_lose_no_row_and_see_whole_models $(call size,-k "not signal",)
+
+stress: cases leaks starve interrupt load
+
+cases: $(TESTING)
+	$(RUN) -m stress.cases $(call size,3000,100000)
+
+leaks: $(TESTING)
+	$(RUN) -m stress.leaks $(call size,50000,1000000) 10000
+
+starve: $(TESTING)
+	OPENBLAS_NUM_THREADS=1 $(RUN) -m stress.starving $(call size,2,1.1)
+
+interrupt: $(TESTING)
+	$(RUN) -m stress.interrupts $(call size,60000 8 20,2000000 16 100 --timed)
+
+load: $(TESTING)
+	$(RUN) -m stress.load $(call size,1,3)
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info ckmeans/_core/*.so

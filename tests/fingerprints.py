@@ -43,7 +43,7 @@ def fits():
         weights, scaled = rows(700, 1)[:, 0], metric != "cosine"
         yield f"{metric} weights", KMeans(6, init="bounds", standardize=scaled, **same).fit(X, None, weights)
         yield f"{metric} sampled", KMeans(4, effort="fast", **same).fit(rows(21_000, 2))
-        yield f"{metric} one column", KMeans(7, **same).fit(rows(3000, 1) - 99)
+        yield f"{metric} one column", KMeans(7 if scaled else 2, **same).fit(rows(3000, 1) - 99)
         yield f"{metric} size limits", BalancedKMeans(5, effort="fast", **same).fit(X)
         yield f"{metric} online", OnlineKMeans(6, max_iter=3, **same).fit(X).partial_fit(X[:99])
         yield f"{metric} batches", OnlineKMeans(6, batch_size=100, **same).partial_fit(X).partial_fit(X)
