@@ -103,6 +103,7 @@ if __name__ == "__main__":
             compiler_directives=DIRECTIVES,
             shared_utility_qualified_name="ckmeans._core.shared",
             nthreads=JOBS,
+            quiet=True,
         ),
         cmdclass={"build_ext": Build},
         options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},

@@ -15,5 +15,5 @@ export PYTHONPATH=$PWD OPENBLAS_NUM_THREADS=1
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 # Python frees little at exit; `make leaks` looks for those
 export TSAN_OPTIONS=halt_on_error=1
 # The sanitisers need libstdc++ from the start, and their own places in the address space.
-preload="$(gcc -print-file-name=$library) $(gcc -print-file-name=libstdc++.so)"
+preload="$(gcc -print-file-name="$library") $(gcc -print-file-name=libstdc++.so)"
 exec setarch --addr-no-randomize env LD_PRELOAD="$preload" "$python" "$@"

@@ -12,9 +12,8 @@ cd "$home"
 
 run() { PATH=$home/env/bin python "$@"; }
 run -m pip install --quiet "pip>=25.1"
-if [ "$numpy" = oldest ]; then # the `files` extra needs NumPy 2, so its tests are left out
-    run -m pip install --quiet --only-binary :all: --group oldest "${wheel}[plot,dask]" --group test
-    set -- --ignore-glob='tests/test_[ct][oa][mb]*' "$@"
+if [ "$numpy" = oldest ]; then
+    run -m pip install --quiet --only-binary :all: "${wheel}[plot,dask]" --group test --group oldest
 else
     run -m pip install --quiet --only-binary :all: "${wheel}[all]" --group test
 fi
