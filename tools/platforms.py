@@ -19,7 +19,11 @@ ARM_LIBRARIES = "/usr/aarch64-linux-gnu"  # where Debian's cross compiler has it
 
 
 def run(*command: str | Path, cwd: Path | None = None, **env: str) -> None:
-    subprocess.run([str(word) for word in command], cwd=cwd, env=os.environ | env, stdin=subprocess.DEVNULL, check=True)
+    """Through pipes, because under Wine Python cannot start on a plain file."""
+    pipes = {"input": "", "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    done = subprocess.run([str(word) for word in command], cwd=cwd, env=os.environ | env, check=False, **pipes)
+    print(done.stdout, end="", flush=True)
+    done.check_returncode()
 
 
 def foreign_python(platform: str) -> Path:
@@ -33,7 +37,7 @@ def foreign_packages(tag: str, *names: str) -> Path:
     home = BUILD / "packages" / "-".join([tag, *names])
     if not home.exists():
         options = ("--platform", tag, "--python-version", "3.11", "--only-binary", ":all:", "--target", home)
-        run(sys.executable, "-m", "pip", "install", "--quiet", *options, *names)
+        run(sys.executable, "-m", "pip", "install", "--quiet", "--no-warn-conflicts", *options, *names)
     return home
 
 
