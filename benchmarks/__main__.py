@@ -13,7 +13,7 @@ from importlib.metadata import distributions
 from cpuinfo import get_cpu_info
 
 from benchmarks.jobs import JOBS
-from benchmarks.workloads import SWEEP
+from benchmarks.workloads import SWEEP, UNSEEN
 
 PACKAGES = ("ckmeans-native", "numpy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans",
             "opencv-python-headless", "pyclustering", "bkmeans", "ckmeans-1d-dp", "fast1dkmeans",
@@ -77,7 +77,7 @@ def report(job: str, libraries: list[str], workloads: list[str], env: dict[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("jobs", nargs="+", choices=JOBS)
-    parser.add_argument("-w", "--workloads", nargs="+", help="names, shapes such as 100000x24k300:float64, or sweep")
+    parser.add_argument("-w", "--workloads", nargs="+", help="names, shapes such as 100000x24k300:uint8, sweep or unseen")
     parser.add_argument("-s", "--seconds", default="2", help="how long to repeat each measurement")
     parser.add_argument("-l", "--libraries", nargs="+", help="run only these")
     parser.add_argument("--avx2", action="store_true", help="hold every library that allows it to AVX2")
@@ -90,7 +90,7 @@ def main() -> None:
     print(", ".join(f"{name} {versions[name]}" for name in PACKAGES if name in versions))
     env = environment(cpu.get("flags", []), threads, args.avx2)
     env["BENCHMARK_SECONDS"] = args.seconds
-    workloads = SWEEP if args.workloads == ["sweep"] else args.workloads
+    workloads = [each for name in args.workloads or () for each in {"sweep": SWEEP, "unseen": UNSEEN}.get(name, [name])]
     for name in args.jobs:
         libraries = [each for each in JOBS[name].libraries if each in (args.libraries or [each])]
         if args.avx2:

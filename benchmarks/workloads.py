@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 CACHE = Path(__file__).parent / ".cache"
-COLOR_PHOTOS = ("astronaut", "chelsea", "coffee", "rocket", "immunohistochemistry", "hubble_deep_field", "retina")
+COLOR_PHOTOS = ("astronaut", "chelsea", "coffee", "rocket", "immunohistochemistry")
 GRAY_PHOTOS = ("camera", "brick", "grass", "gravel", "coins", "moon")
 
 
@@ -23,7 +24,7 @@ def _photos(names: tuple[str, ...]) -> list[np.ndarray]:
 def _gray_photos() -> list[np.ndarray]:
     import cv2
 
-    return [cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY) for photo in _photos(COLOR_PHOTOS[:5])] + _photos(GRAY_PHOTOS)
+    return [cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY) for photo in _photos(COLOR_PHOTOS)] + _photos(GRAY_PHOTOS)
 
 
 def _draw(rows: np.ndarray, count: int, dtype: type) -> np.ndarray:
@@ -33,7 +34,7 @@ def _draw(rows: np.ndarray, count: int, dtype: type) -> np.ndarray:
 
 def pixels() -> np.ndarray:
     """Colours of scikit-image's photographs."""
-    return _draw(np.vstack([photo.reshape(-1, 3) for photo in _photos(COLOR_PHOTOS[:5])]), 1_000_000, np.float32)
+    return _draw(np.vstack([photo.reshape(-1, 3) for photo in _photos(COLOR_PHOTOS)]), 1_000_000, np.float32)
 
 
 def points() -> np.ndarray:
@@ -75,14 +76,40 @@ def descriptors() -> np.ndarray:
     return _draw(np.vstack([sift.detectAndCompute(photo, None)[1] for photo in photos]), 100_000, np.float32)
 
 
-def embeddings() -> np.ndarray:
-    """DistilGPT2's token embeddings, scaled to unit length."""
+def _unit_tokens(model: str, tensor: str, count: int) -> np.ndarray:
     from huggingface_hub import hf_hub_download
     from safetensors import safe_open
 
-    with safe_open(hf_hub_download("distilbert/distilgpt2", "model.safetensors"), "numpy") as file:
-        rows = _draw(file.get_tensor("transformer.wte.weight"), 50_000, np.float32)
+    with safe_open(hf_hub_download(model, "model.safetensors"), "numpy") as file:
+        rows = _draw(file.get_tensor(tensor), count, np.float32)
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def embeddings() -> np.ndarray:
+    """DistilGPT2's token embeddings, scaled to unit length."""
+    return _unit_tokens("distilbert/distilgpt2", "transformer.wte.weight", 50_000)
+
+
+def wordpieces() -> np.ndarray:
+    """Those of MiniLM."""
+    return _unit_tokens("sentence-transformers/all-MiniLM-L6-v2", "embeddings.word_embeddings.weight", 30_000)
+
+
+def retina() -> np.ndarray:
+    """One photograph's bytes, in their own order."""
+    return _photos(("retina",))[0].reshape(-1, 3)
+
+
+def galaxies() -> np.ndarray:
+    """3 x 3 colour patches of the Hubble Deep Field: mostly dark, with a heavy tail."""
+    windows = np.lib.stride_tricks.sliding_window_view(_photos(("hubble_deep_field",))[0], (3, 3, 3))
+    return _draw(windows.reshape(-1, 27), 150_000, np.float32)
+
+
+def _bundled(name: str) -> np.ndarray:
+    from sklearn import datasets
+
+    return getattr(datasets, f"load_{name}")().data
 
 
 def texts() -> Any:
@@ -106,6 +133,15 @@ WORKLOADS: dict[str, tuple[Callable[[], np.ndarray], int]] = {
     "noise": (noise, 64),
     "descriptors": (descriptors, 1024),
     "embeddings": (embeddings, 512),
+}
+
+# Real data that came after the screens and the search were tuned.
+UNSEEN: dict[str, tuple[Callable[[], np.ndarray], int]] = {
+    "tumours": (partial(_bundled, "breast_cancer"), 4),
+    "digits": (partial(_bundled, "digits"), 10),
+    "retina": (retina, 16),
+    "galaxies": (galaxies, 40),
+    "wordpieces": (wordpieces, 200),
 }
 
 # Shapes that nothing was tuned to: rows x columns, k, and the form if it is not float32.
@@ -141,7 +177,7 @@ def load(name: str) -> tuple[np.ndarray, int]:
         return texts(), 50
     if name == "iris":
         return np.loadtxt(CACHE.parent.parent / "examples" / "iris.csv", delimiter=",", skiprows=1, usecols=range(4)), 3
-    build, k = WORKLOADS[name]
+    build, k = (WORKLOADS | UNSEEN)[name]
     path = CACHE / f"{name}.npy"
     if not path.exists():
         CACHE.mkdir(exist_ok=True)

@@ -12,6 +12,12 @@ cnp.import_array()
 cdef int[4] TYPE_NUMBERS = [cnp.NPY_FLOAT64, cnp.NPY_FLOAT32, cnp.NPY_INT32, cnp.NPY_INT64]
 
 
+cdef inline bint is_float64(cnp.ndarray values) noexcept:
+    """On Windows and Apple's processors a long double is one too, and NumPy will not convert between the two."""
+    cdef int number = cnp.PyArray_TYPE(values)
+    return number == cnp.NPY_FLOAT64 or (number == cnp.NPY_LONGDOUBLE and cnp.PyArray_ITEMSIZE(values) == 8)
+
+
 cdef bint describe(object array, Layout* layout) noexcept:
     """Answers False unless this is a plain 2-D array, not empty, of native float64, float32, float16 or uint8."""
     if not cnp.PyArray_CheckExact(array):
@@ -20,7 +26,7 @@ cdef bint describe(object array, Layout* layout) noexcept:
     cdef int number = cnp.PyArray_TYPE(values)
     if cnp.PyArray_NDIM(values) != 2 or not cnp.PyArray_ISNOTSWAPPED(values):
         return False
-    if number == cnp.NPY_FLOAT64:
+    if is_float64(values):
         layout.type, layout.itemsize = KM_FLOAT64, 8
     elif number == cnp.NPY_FLOAT32:
         layout.type, layout.itemsize = KM_FLOAT32, 4
@@ -43,7 +49,7 @@ cdef const double* vector_data(object array, int64_t length) noexcept:
         return NULL
     cdef cnp.ndarray values = <cnp.ndarray>array
     if (cnp.PyArray_NDIM(values) == 1 and cnp.PyArray_DIM(values, 0) == length and cnp.PyArray_ISCARRAY_RO(values)
-            and cnp.PyArray_TYPE(values) == cnp.NPY_FLOAT64):
+            and is_float64(values)):
         return <const double*>cnp.PyArray_DATA(values)
     return NULL
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import ckmeans
 from tests import reference
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs fork or POSIX signals")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or limits as POSIX has them")
 
 ROOT = Path(__file__).parent.parent
 METRICS = ("euclidean", "manhattan", "cosine")

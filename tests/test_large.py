@@ -11,7 +11,7 @@ import pytest
 from ckmeans import KMeans, _machine
 from ckmeans._cli import main
 from ckmeans._tables import spool
-from tests.support import bits, blobs, run_python
+from tests.support import bits, blobs, posix, run_python
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the cap does not count mapped memory this way")
@@ -44,6 +44,7 @@ def test_doing_without_the_quantised_copy_changes_no_bit(monkeypatch, d, k):
     assert bits(KMeans(k, init=X[:k], max_iter=3).fit(X)) == expected
 
 
+@posix
 def test_the_limit_of_a_control_group(tmp_path):
     (tmp_path / "a" / "b").mkdir(parents=True)
     for name, text in {"cgroup": "0::/a/b", "a/memory.max": "12345", "a/b/memory.max": "max"}.items():

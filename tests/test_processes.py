@@ -121,9 +121,12 @@ def test_idle_workers_sleep():
 
 def test_importing_and_fitting_load_nothing_optional():
     code = """
-        import sys, ckmeans
+        import sys, numpy
+        before = set(sys.modules)
+        import ckmeans
         ckmeans.KMeans(2, random_state=0).fit([[0], [1], [5]]).transform([[2]])
-        print({"sklearn", "scipy", "pandas", "tqdm", "threadpoolctl", "numpy.random", "zipfile"} & set(sys.modules))
+        optional = {"sklearn", "scipy", "pandas", "tqdm", "threadpoolctl", "numpy.random", "zipfile"}
+        print(optional & sys.modules.keys() - before)
     """
     assert run_python(code) == "set()"
 
