@@ -139,6 +139,13 @@ class ArrowFrame(Frame):
     def column(self, position: int) -> Array:
         return np.asarray(self.table.column(position).to_numpy(zero_copy_only=False))
 
+    def whole(self, types: set[Any]) -> Array | None:
+        arrow = sys.modules["pyarrow"]
+        batches = self.table.to_batches() if isinstance(self.table, arrow.Table) else [self.table]
+        if len(batches) != 1 or not len(self.table) or not types <= {arrow.float32(), arrow.float64()}:
+            return None
+        return np.asarray(batches[0].to_tensor(null_to_nan=True, row_major=False))
+
 
 _READERS: tuple[tuple[str, str, type[Frame]], ...] = (
     ("pandas", "DataFrame", PandasFrame),

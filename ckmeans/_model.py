@@ -159,6 +159,8 @@ class Model(Estimator, ABC):
 
     def _question(self, X: Data) -> tuple[Array, Names, Array, Array | None, str, int | None]:
         """The arguments that every query takes."""
+        if (question := query.plain_question(self.__dict__, X)) is not None:
+            return question
         state = self._fitted_state()
         centers = as_rows(state["cluster_centers_"], None, "cluster_centers_")[0]
         rows, names = as_rows(X, state.get("feature_names_in_"))

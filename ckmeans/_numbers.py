@@ -16,6 +16,8 @@ _NOT_NUMBERS = (str, bytes, complex, np.complexfloating, np.datetime64, np.timed
 
 def as_numbers(values: Array, what: str) -> Array:
     """The array itself if the core reads its type, else one converted copy."""
+    if values.dtype in READ_IN_PLACE:
+        return values
     kind = values.dtype.kind
     if kind in "fiub":
         native = values.dtype.newbyteorder("=")

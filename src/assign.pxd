@@ -13,7 +13,7 @@ cdef enum Purpose:
     ONCE  # one sweep
     REPEATED  # more sweeps of the same rows follow, so bounds are kept
     MARGINS  # the same, and `holds` is asked in between
-    RANKING  # `nearest` only
+    RANKING  # no sweep; only the tile screen is asked for several nearest centers
 
 
 cdef struct BlockState:
@@ -50,7 +50,6 @@ cdef class Assigner:
     cdef float margin_for(self, double drift) noexcept nogil
     cdef int sweep(self) except -1 nogil
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil
-    cdef int nearest(self, int32_t* labels, void* distances, bint float32) except -1 nogil
 
 
 cdef Assigner assigner_for(Centers centers, int k, int64_t most_rows, Purpose purpose, Tally tally)

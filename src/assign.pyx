@@ -1,19 +1,18 @@
 """Giving every row its nearest center. The choice of screen is made here and nowhere else; no choice changes a label."""
 
 cimport cython
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from .block cimport Block, Moves
 from .faults cimport complain
-from .tile_screen cimport tile_cycles, tile_rows
+from .tile_screen cimport tile_cycles
 from .frame cimport choose_frame, packed_above
-from .kernels cimport KM_GROUP, KM_TILE, ceil_div, clamp, km_batch, round_up
-from .metric cimport Metric, distance_of
+from .kernels cimport KM_GROUP, KM_TILE, ceil_div, clamp, round_up
 from .panels cimport Panels
 from .run cimport count_up, peek, raise_flag
-from .tuning cimport (CYCLES_PER_TASK, INT8_COLUMNS_LOST, INT8_LEAST_PRODUCTS, INT8_LEAST_ROWS, INT16_LEAST_COLUMNS,
-                      INT16_LEAST_VALUES, MOST_SCREENED_COLUMNS)
+from .tuning cimport (CYCLES_PER_TASK, FEW_ROWS, INT8_COLUMNS_LOST, INT8_LEAST_PRODUCTS, INT8_LEAST_ROWS,
+                      INT16_LEAST_COLUMNS, INT16_LEAST_VALUES, MOST_SCREENED_COLUMNS)
 from .words cimport Words
 
 
@@ -50,6 +49,8 @@ cdef class Assigner:
         cdef int thread
         if self.rows.sparse:  # with fewer values than a center has, packing the centers would be most of the work
             screened &= self.rows.starts[self.rows.n] > self.rows.d
+        if not keep and self.tally is None:
+            screened &= self.rows.n > FEW_ROWS
         self.n_nearest = n_nearest
         self.block_size = choose_block_size(self)
         if screened:
@@ -108,15 +109,6 @@ cdef class Assigner:
             self.groups.forget(row, left)
         self.tally.record(0, Moves(row, 1, &first, &left, &label))
 
-    cdef int nearest(self, int32_t* labels, void* distances, bint float32) except -1 nogil:
-        """Each row's `n_nearest` centers, nearest first, with their distances."""
-        cdef Nearest job = Nearest(<void*>self, labels, distances, float32, NULL)
-        job.raw = <double*>self.rows.run.take(<int64_t>self.rows.run.threads * KM_TILE * self.n_nearest, sizeof(double))
-        self.tiles.refresh()
-        self.rows.run.spread(nearest_task, &job, ceil_div(self.rows.n, self.block_size),
-                             self.rows.n * (tile_cycles(self.rows.d, self.centers.k) + 50 * self.n_nearest))
-        return complain(self.rows) if self.unmeasurable else 0
-
 
 cdef inline bint keeps_bounds(Assigner assigner) noexcept nogil:
     return assigner.purpose == REPEATED or assigner.purpose == MARGINS
@@ -129,13 +121,12 @@ cdef inline bint regroups(Assigner assigner) noexcept nogil:
 cdef int choose_block_size(Assigner assigner) noexcept nogil:
     """Large enough to fill tiles and lists from the rows that a filter leaves, small enough to share out."""
     cdef int64_t d = assigner.rows.longest, threads = assigner.rows.run.threads
-    cdef double cycles = tile_cycles(d, assigner.centers.k) + 50 * (assigner.n_nearest - 1)
+    cdef double cycles = tile_cycles(d, assigner.centers.k)
     cdef int64_t size = clamp(<int64_t>(CYCLES_PER_TASK / cycles), 512, 8192)
     if assigner.groups is not None:
         size = clamp(393216 // d, 128, 2048)  # the codes stay in the second-level cache while the groups pass
     if not assigner.rows.in_place and assigner.rows.column_stride > 8:
-        size = min(size,
-                   max(128, 32768 // d))  # rows that share cache lines are read again while those are in the cache
+        size = min(size, max(128, 32768 // d))  # rows that share cache lines are read while those are in the cache
     size = min(size, <int64_t>(200 * CYCLES_PER_TASK / cycles) + 1)  # for Ctrl-C
     size = min(size, ceil_div(assigner.most_rows, 4 * threads if threads > 1 else 1))
     return round_up(size, min(<int>KM_TILE, assigner.rows.capacity))
@@ -207,35 +198,3 @@ cdef void assign_by_tiles(Assigner assigner, int64_t index, int thread) noexcept
         state.by_groups = False
         assigner.tiles.assign(&block)
         finish_block(assigner, &block)
-
-
-cdef struct Nearest:
-    void* assigner
-    int32_t* labels
-    void* distances
-    bint float32
-    double* raw  # a tile's, for each thread
-
-
-cdef void nearest_task(void* context, int64_t index, int thread) noexcept nogil:
-    nearest_in_block(<Assigner>(<Nearest*>context).assigner, <Nearest*>context, index, thread)
-
-
-cdef void nearest_in_block(Assigner assigner, Nearest* job, int64_t index, int thread) noexcept nogil:
-    cdef int64_t start = index * assigner.block_size, end = min(assigner.rows.n, start + assigner.block_size), i
-    cdef int64_t n = assigner.n_nearest
-    cdef double* raw = job.raw + thread * KM_TILE * n
-    cdef Metric metric = assigner.rows.metric
-    cdef km_batch* batch
-    while start < end:
-        batch = assigner.rows.fetch(thread, start, NULL, min(<int64_t>tile_rows(assigner.rows), end - start))
-        assigner.tiles.nearest(thread, batch, n, job.labels + start * n, raw)
-        for i in range(start, start + batch.count):
-            if not isfinite(raw[(i - start + 1) * n - 1]):
-                raise_flag(&assigner.unmeasurable)
-        for i in range(start * n, (start + batch.count) * n):
-            if job.float32:
-                (<float*>job.distances)[i] = distance_of(metric, raw[i - start * n])
-            else:
-                (<double*>job.distances)[i] = distance_of(metric, raw[i - start * n])
-        start += batch.count

@@ -12,6 +12,7 @@ cdef class Centers:
     cdef int k
     cdef km_points points  # what the referee measures against
     cdef double* published  # what users see. Under cosine `points` is this given length 1 again; otherwise the same
+    cdef bint lent  # `published` is the caller's memory, set before `allocate`
     cdef bint rounded  # to float32
     cdef bint by_value  # ties go to the center that sorts first, not to the lowest index
     cdef int32_t* rank  # each center's place in that order
@@ -20,6 +21,7 @@ cdef class Centers:
 
     cdef int allocate(self, int k) except -1 nogil
     cdef int load(self, Rows source, int64_t first) except -1 nogil
+    cdef int read(self, Rows source) except -1 nogil
     cdef bint prepare(self, double* value, double* point) noexcept nogil
     cdef void place(self, int center, const double* value) noexcept nogil
     cdef double move(self, int center, double* value) noexcept nogil

@@ -2,13 +2,25 @@
 
 cimport cython
 from libc.math cimport isfinite
+from libc.stdint cimport INT32_MAX
 from libc.string cimport memcmp, memcpy
 
 from .distance cimport between
 from .faults cimport require_finite_centers
-from .kernels cimport KM_FLOAT64, KM_TILE, batch_of, ceil_div, km_batch, km_digits
+from .kernels cimport KM_FLOAT64, KM_TILE, batch_of, ceil_div, clamp, km_batch
 from .metric cimport length_of
 from .rows cimport careful_factor
+from .run cimport raise_flag
+
+cdef enum:
+    LOADED_PER_TASK = 16384  # values; they are checked while still in the cache
+
+
+cdef struct Load:
+    void* centers
+    void* source
+    int64_t first, size
+    bint doubtful
 
 
 cdef Centers centers_for(Rows rows):
@@ -24,9 +36,11 @@ cdef class Centers:
         cdef int64_t size = k * self.rows.stride
         cdef int c
         self.k = k
-        self.points = self.rows.points(<double*>self.rows.run.take(size, sizeof(double)))
-        self.published = <double*>self.rows.run.take(size,
-                                                     sizeof(double)) if self.rows.metric.unit else self.points.values
+        if not self.lent:
+            self.published = <double*>self.rows.run.take(size, sizeof(double))
+        self.points = self.rows.points(self.published)
+        if self.rows.metric.unit:
+            self.points.values = <double*>self.rows.run.take(size, sizeof(double))
         if self.rows.sparse:
             self.points.norms = <double*>self.rows.run.take(2 * <int64_t>k, sizeof(double))
         self.drift = <double*>self.rows.run.zeros(k, sizeof(double))
@@ -38,28 +52,25 @@ cdef class Centers:
 
     cdef int load(self, Rows source, int64_t first) except -1 nogil:
         """Takes k rows of `source`, from `first` on, just as they are."""
-        cdef int64_t stride = self.points.stride
-        cdef km_batch* batch
-        cdef km_digits digits = km_digits(largest=0, finest=0)
-        cdef km_batch whole = batch_of(<const char**>&self.published, 1, self.k * stride)
-        cdef int done = 0, c
-        if source.type == KM_FLOAT64 and source.in_place and source.d == stride and source.row_stride == 8 * stride:
-            memcpy(self.published, source.data + first * source.row_stride, self.k * source.row_stride)
-            done = self.k
-        while done < self.k:
-            batch = source.fetch(0, first + done, NULL, min(source.capacity, self.k - done))
-            self.rows.run.kernels.read(batch, self.published + done * stride, stride)
-            done += batch.count
-        self.rows.run.kernels.survey(&whole, &digits)
-        if not isfinite(digits.largest):
+        cdef int64_t size = clamp(LOADED_PER_TASK // self.points.stride, 1, source.capacity), c
+        cdef Load job = Load(<void*>self, <void*>source, first, size, False)
+        self.rows.run.spread(load_task, &job, ceil_div(self.k, size), self.k * self.points.stride / 4.0)
+        if job.doubtful:
             require_finite_centers(source)
-        if self.rows.metric.unit:
-            for c in range(self.k):
-                if not normalize(self.rows, self.published + c * stride, center_at(self, c)) > 0:
+            for c in range(self.k if self.rows.metric.unit else 0):
+                if normalize(self.rows, self.published + c * self.points.stride, center_at(self, c)) == 0:
                     reject_direction(c)
-        for c in range(self.k if self.rows.sparse else 0):
-            self.rows.renew(&self.points, c)
         return 0
+
+    cdef int read(self, Rows source) except -1 nogil:
+        """`allocate` and `load`, for centers that will not move. Sparse rows need no padded copy, so they get none."""
+        self.lent = (self.rows.sparse and not self.rows.metric.unit and source.type == KM_FLOAT64 and source.in_place
+                     and source.row_stride == 8 * source.d and <size_t>source.data % 8 == 0)
+        self.published = <double*>source.data
+        self.allocate(source.n)
+        if self.lent:
+            self.points.stride = source.d
+        return self.load(source, 0)
 
     cdef bint prepare(self, double* value, double* point) noexcept nogil:
         """Turns a mean or a row into the center that would be published for it, and gives the referee's form of that.
@@ -135,6 +146,8 @@ cdef class Centers:
         """Writes the published centers, unpadded and in the order of their ranks."""
         cdef int64_t d = self.rows.d, c, j
         cdef const double* value
+        if out == self.published:
+            return
         if d == self.points.stride and not float32 and not self.by_value:
             memcpy(out, self.published, self.k * d * sizeof(double))
             return
@@ -145,6 +158,35 @@ cdef class Centers:
                     (<float*>out)[c * d + j] = <float>value[j]
             else:
                 memcpy(<double*>out + c * d, value, d * sizeof(double))
+
+
+cdef void load_task(void* context, int64_t index, int thread) noexcept nogil:
+    cdef Load* job = <Load*>context
+    if not load_some(<Centers>job.centers, <Rows>job.source, job.first, index * job.size, job.size, thread):
+        raise_flag(&job.doubtful)
+
+
+cdef bint load_some(Centers centers, Rows source, int64_t first, int64_t start, int64_t count,
+                    int thread) noexcept nogil:
+    """Returns False if a center may not be finite, or under cosine has no direction."""
+    cdef int64_t stride = centers.points.stride, c
+    cdef double* values = centers.published + start * stride
+    cdef bint sound = True
+    count = min(count, centers.k - start)
+    if <const char*>centers.published != source.data:
+        if source.type == KM_FLOAT64 and source.in_place and source.d == stride and source.row_stride == 8 * stride:
+            memcpy(values, source.data + (first + start) * source.row_stride, count * source.row_stride)
+        else:
+            centers.rows.run.kernels.read(source.fetch(thread, first + start, NULL, count), values, stride)
+    if not (centers.rows.sparse or centers.rows.metric.unit):
+        return stride < INT32_MAX and isfinite(centers.rows.run.kernels.total(values, NULL, count * stride))
+    for c in range(start, start + count):
+        if centers.rows.metric.unit:
+            sound &= normalize(centers.rows, centers.published + c * stride, center_at(centers, c)) > 0
+        if centers.rows.sparse:
+            centers.rows.renew(&centers.points, c)
+            sound &= isfinite(centers.points.norms[2 * c]) != 0
+    return sound
 
 
 cdef inline bint sorts_before(Centers centers, int32_t a, int32_t b) noexcept nogil:

@@ -65,8 +65,7 @@ def tally(X, weights, values, scale, str metric, Extent whole):
         if rows.metric.unit:
             rows.survey()
         span_whole(rows, whole)
-        centers.allocate(source.n)
-        centers.load(source, 0)
+        centers.read(source)
         held.allocate(source.n)
         held.clear()
         assigner.allocate(1)

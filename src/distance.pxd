@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from .kernels cimport batch_of, km_batch, km_points
-from .metric cimport AT_RIGHT_ANGLES
+from .metric cimport AT_RIGHT_ANGLES, Metric
 from .rows cimport Rows
 
 
@@ -11,12 +11,12 @@ cdef struct Costs:
 
 
 cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* points, const int32_t* candidates,
-                int count,
-                const int32_t* rank, int n, int32_t* labels, double* raw, double* scratch) noexcept nogil
+                int count, const int32_t* rank, int n, int32_t* labels, double* raw, double* scratch) noexcept nogil
 cdef int32_t closest(Rows rows, const double* point, const km_points* points, int k, double* raw) noexcept nogil
 cdef int32_t closest_to_row(Rows rows, int64_t row, const km_points* points, int k, double* raw) noexcept nogil
 cdef int measure_labelled(Rows rows, const km_points* points, const int32_t* labels, double* raw) except -1 nogil
 cdef int add_costs(Rows rows, const km_points* points, const int32_t* labels, double reach, Costs* costs) except -1 nogil
+cdef bint write_distances(Metric metric, double* raw, int64_t count, void* out, int64_t at, bint float32) noexcept nogil
 
 
 cdef inline double inertia_of(Rows rows, const km_points* points, const int32_t* labels) except -1 nogil:

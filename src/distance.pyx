@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 
 from .faults cimport complain
 from .kernels cimport KM_BATCH, batch_of, ceil_div
-from .metric cimport AT_RIGHT_ANGLES, Metric, cost_of
+from .metric cimport AT_RIGHT_ANGLES, cost_of, distance_of
 from .ordering cimport Entry, sort_entries
 from .rows cimport weight_of
 from .run cimport Allocation
@@ -16,11 +16,10 @@ cdef enum:
 
 
 cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* points, const int32_t* candidates,
-                int count,
-                const int32_t* rank, int n, int32_t* labels, double* raw, double* scratch) noexcept nogil:
+                int count, const int32_t* rank, int n, int32_t* labels, double* raw, double* scratch) noexcept nogil:
     """Gives a row its n nearest among some points, nearest first. `scratch` has room for 3 * (count + 8).
 
-    Candidates come in ascending order, which settles ties if n is above 1. If a distance is NaN, so is the last one.
+    Candidates come in ascending order, which settles ties if n is above 1. If a distance is NaN, all are.
     """
     cdef int64_t* place = <int64_t*>(scratch + count + 8)
     cdef Entry* entries = <Entry*>place
@@ -33,7 +32,8 @@ cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* poin
             best = i if nearer(scratch[i], candidates[i], scratch[best], candidates[best], rank) else best
         labels[0], raw[0] = candidates[best], scratch[best]
     elif scratch[0] != scratch[0]:
-        raw[n - 1] = scratch[0]
+        for i in range(n):
+            raw[i] = scratch[0]
     elif count <= KM_BATCH:
         rows.run.kernels.places(scratch, count, place)
         for i in range(count):
@@ -161,3 +161,17 @@ cdef int add_costs(Rows rows, const km_points* points, const int32_t* labels, do
         complain(rows)
     costs[0] = Costs(fabs(total + lost), beyond)
     return 0
+
+
+cdef bint write_distances(Metric metric, double* raw, int64_t count, void* out, int64_t at, bint float32) noexcept nogil:
+    """Puts raw distances into an array, as users see them. Returns whether all were finite."""
+    cdef int64_t exponents = 0, c
+    for c in range(count):
+        exponents |= (<int64_t*>raw)[c] + (<int64_t>1 << 52) | (<int64_t*>raw)[c]  # a full exponent carries into the sign
+    if float32:
+        for c in range(count):
+            (<float*>out)[at + c] = <float>distance_of(metric, raw[c])
+    else:
+        for c in range(count):
+            (<double*>out)[at + c] = distance_of(metric, raw[c])
+    return exponents >= 0

@@ -115,9 +115,11 @@ cdef extern from "kernels.h" nogil:
 
         void (*square_length)(const double*, const km_points*, double*) noexcept nogil
 
+        void (*tabulate_stored)(const km_batch*, int, const km_points*, int, const double*, double*) noexcept nogil
         void (*measure)(const km_batch*, const km_points*, const int32_t*, const int32_t*, int, double*) noexcept nogil
         void (*measure_row)(const km_batch*, int, const km_points*, const int32_t*, int, double*) noexcept nogil
         void (*places)(const double*, int, int64_t*) noexcept nogil
+        void (*select)(double*, int, int, int, int32_t*, double*) noexcept nogil
         bint (*unit_factors)(const km_batch*, double*) noexcept nogil
         void (*transpose)(const km_batch*, double*) noexcept nogil
         void (*tabulate)(const double*, int, int64_t, const km_points*, int, double*, int64_t) noexcept nogil

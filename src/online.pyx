@@ -6,15 +6,16 @@ centers have not drifted by more than its margin since; otherwise the referee is
 
 cimport cython
 from libc.math cimport isfinite
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from .assign cimport MARGINS, REPEATED, assigner_for, holds
 from .centers cimport center_at, normalize
 from .distance cimport between, closest, closest_to_row
 from .faults cimport complain
-from .kernels cimport clamp
+from .kernels cimport clamp, km_batch
 from .metric cimport cost_of, length_of
-from .rows cimport weight_of
+from .rows cimport value_at, weight_of
+from .run cimport Allocation
 from .tuning cimport FEW_ROWS, LONGEST_STRETCH, SHORTEST_STRETCH
 
 cdef enum:
@@ -57,7 +58,10 @@ cdef class Online:
             count = min(size, n - start)
             if self.assigner is not None:
                 label_ahead(self, start, count)
-            moved += take_in(self, start, count, self.assigner is not None, labels)
+            if self.rows.sparse and self.assigner is not None and self.batch_size >= SHORTEST_STRETCH:
+                moved += take_in_by_center(self, start, count, labels)
+            else:
+                moved += take_in(self, start, count, self.assigner is not None, labels)
             start += count
             if self.assigner is not None and self.batch_size < SHORTEST_STRETCH:
                 # The faster the centers drift, the shorter the stretch that is worth labelling ahead.
@@ -165,9 +169,8 @@ cdef int64_t take_in(Online online, int64_t start, int64_t count, bint ahead, in
                     center = found(online, center)
                 if online.decay != 1:
                     age(online.counts, online.centers.k, online.decay)
-                if ahead and online.centers.drift[center] < 0:
-                    memcpy(online.before + center * stride, center_at(online.centers, center), stride * sizeof(double))
-                    online.centers.drift[center] = 0
+                if ahead:
+                    remember(online, center)
                 raw = online.absorb(center, point, weight, online.before + center * stride if watched else NULL)
                 if not raw <= online.fastest:
                     online.fastest = raw
@@ -177,6 +180,57 @@ cdef int64_t take_in(Online online, int64_t start, int64_t count, bint ahead, in
         done, place = done + size, (place + size) % batch_size
         watch(online, size * stride)
     return moved
+
+
+cdef int64_t take_in_by_center(Online online, int64_t start, int64_t count, int32_t* labels) except -1 nogil:
+    """The same for a labelled batch of sparse rows. A move costs a center's length, so each center makes one, towards
+    the mean of its rows."""
+    cdef Allocation* mark = online.rows.run.mark()
+    cdef int k = online.centers.k, c
+    cdef double* weights = <double*>online.rows.run.take(count, sizeof(double))  # as they are at the batch's end
+    cdef double* totals = <double*>online.rows.run.zeros(k, sizeof(double))
+    cdef int64_t* first = <int64_t*>memset(online.rows.run.take(k + count, sizeof(int64_t)), -1, k * sizeof(int64_t))
+    cdef int64_t* following = first + k
+    cdef int64_t moved = 0, i
+    cdef double left = 1
+    for i in range(count - 1, -1, -1):
+        c, weights[i] = online.ahead[i], weight_of(online.rows, start + i)
+        if weights[i] > 0:
+            moved += labels[start + i] != c
+            weights[i], left = weights[i] * left, left * online.decay
+            following[i], first[c], totals[c] = first[c], i, totals[c] + weights[i]
+        labels[start + i] = c
+        watch(online, 16)
+    age(online.counts, k if left != 1 else 0, left)
+    for c in range(k):
+        if totals[c] > 0:
+            memset(online.points, 0, online.rows.stride * sizeof(double))
+            i = first[c]
+            while i >= 0:
+                add_stored(online, start + i, weights[i] / totals[c])
+                i = following[i]
+            remember(online, c)
+            online.absorb(c, online.points, totals[c], NULL)
+            watch(online, online.rows.stride)
+    online.rows.run.release(mark)
+    return moved
+
+
+cdef inline int add_stored(Online online, int64_t row, double share) except -1 nogil:
+    cdef km_batch* batch = online.rows.fetch(0, row, NULL, 1)
+    cdef double unit = batch.unit[0] if batch.unit != NULL else 1
+    cdef int64_t e
+    for e in range(batch.stored[0].count):
+        online.points[batch.stored[0].column[e]] += share * (value_at(batch.row[0], batch.wide, e) * unit)
+    return watch(online, 64 + batch.stored[0].count)
+
+
+cdef inline void remember(Online online, int32_t center) noexcept nogil:
+    """Notes where a center was when the labels ahead were given, before its first move since."""
+    cdef int64_t stride = online.rows.stride
+    if online.centers.drift[center] < 0:
+        memcpy(online.before + center * stride, center_at(online.centers, center), stride * sizeof(double))
+        online.centers.drift[center] = 0
 
 
 cdef inline int32_t present_label(Online online, int64_t row, bint ahead, const double* point) except -1 nogil:

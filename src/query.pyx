@@ -13,8 +13,10 @@ from .tile_screen cimport tile_cycles
 from .kernels cimport KM_FLOAT16, KM_FLOAT32, km_batch, km_points
 from .machine cimport occupy
 from .metric cimport distance_of, metric_named
+from .nearest cimport fill_nearest
 from .rows cimport Rows, borrow, borrow_points
 from .run cimport Run, heed, new_run
+from .sparse_transform cimport fill_sparse_distances
 from .transform cimport fill_distances
 from .tuning cimport CYCLES_WITH_GIL, FEW_ROWS
 
@@ -47,8 +49,8 @@ def predict(X, names, centers, scale, str metric, n_threads):
     return labels_for(query)
 
 
-def predict_plain(dict state, X):
-    """`predict` straight from a model's attributes; None if they or X need a closer look first."""
+cpdef tuple plain_question(dict state, X):
+    """The arguments of a query, straight from a model's attributes; None if they or X need a closer look first."""
     cdef Layout rows, source
     with cython.critical_section(state):  # or without a GIL, a refit could come between them
         centers, scale, metric = state.get("cluster_centers_"), state.get("scale_"), state.get("_metric")
@@ -56,7 +58,16 @@ def predict_plain(dict state, X):
     if (metric is None or not (n_threads is None or (type(n_threads) is int and n_threads > 0))
             or not (describe(X, &rows) and describe(centers, &source) and rows.d == source.d)):
         return None
-    return labels_for(new_query(X, None, centers, scale, metric, n_threads))
+    return X, None, centers, scale, metric, n_threads
+
+
+def predict_plain(dict state, X):
+    """`predict` for a plain question, in one call; otherwise None."""
+    question = plain_question(state, X)
+    if question is None:
+        return None
+    X, names, centers, scale, metric, n_threads = question
+    return labels_for(new_query(X, names, centers, scale, metric, n_threads))
 
 
 cdef object labels_for(Query query):
@@ -104,7 +115,6 @@ cdef Query new_query(X, names, centers, scale, str metric, n_threads):
     query.cycles = (query.rows.n + FEW_ROWS) * tile_cycles(query.rows.d, query.source.n)
     query.run = query.rows.run = query.source.run = new_run(n_threads, query.cycles)
     query.float32 = query.rows.type == KM_FLOAT32 or query.rows.type == KM_FLOAT16
-    query.n_nearest = 1
     return query
 
 
@@ -131,15 +141,16 @@ cdef int answer(Query query, Question question) except -1 nogil:
     if query.centers is None:
         return label_few(query)
 
-    query.centers.allocate(query.source.n)
-    query.centers.load(query.source, 0)
+    query.centers.read(query.source)
+    if question == DISTANCES and query.rows.sparse:
+        return fill_sparse_distances(query.centers, query.distances, query.float32)
     if question == DISTANCES:
         return fill_distances(query.centers, query.distances, query.float32)
     if question == LABELLED:
         return measure_own(query, <double*>query.distances)
-    query.assigner.allocate(query.n_nearest)
     if question == NEAREST:
-        return query.assigner.nearest(query.labels, query.distances, query.float32)
+        return fill_nearest(query.assigner, query.n_nearest, query.labels, query.distances, query.float32)
+    query.assigner.allocate(1)
     if question == INERTIA:
         query.labels = <int32_t*>query.run.take(query.rows.n, sizeof(int32_t))
         if query.rows.metric.unit:

@@ -63,7 +63,7 @@ cdef class Pace:
         step.rows = borrow(X, self.metric, names)
         step.source = borrow_points(centers, step.rows, state.get("scale_"))
         cdef double cycles = rows.n * tile_cycles(rows.d, source.n)
-        step.rows.run = step.source.run = new_run(self.n_threads, cycles)
+        step.rows.run = step.source.run = new_run(self.n_threads, cycles + source.n * rows.d / 4.0)
         step.rows.weigh(weights)
         step.online = online_for(centers_for(step.rows), source.n, self.batch_size, self.decay)
         step.online.unfounded = min(source.n, <int64_t>state.get("_unfounded", 0))
@@ -113,6 +113,10 @@ cdef int take_step(Step step) except -1 nogil:
     if step.rows.metric.unit:  # otherwise the referee will come upon any value that is not finite
         if not step.rows.survey():
             complain(step.rows)
+    # The centers are moved in the new array itself, unless they need padding: the group screen reads past their end.
+    step.online.centers.published = step.centers
+    step.online.centers.lent = step.rows.d == step.rows.stride and (step.online.assigner is None
+                                                                    or step.online.assigner.groups is None)
     step.online.centers.allocate(k)
     step.online.centers.load(step.source, 0)
     step.online.allocate(step.counts, step.lengths)

@@ -6,7 +6,7 @@ its own center and the largest drift of any other; while the margin stays positi
 
 cimport cython
 from libc.math cimport INFINITY, fabs, isfinite, ldexp
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from .centers cimport center_at
 from .distance cimport judge
@@ -63,16 +63,23 @@ cdef class TileScreen:
         cdef int32_t label[KM_TILE]
         cdef double raw[KM_TILE]
         cdef km_batch* batch
+        cdef int32_t* active = NULL
         cdef int count = block.count, done = 0, i
+        cdef bint in_words
         if self.frame == NULL:
             for i in range(count):
                 scratch.doubtful[i] = i
-        elif block.fresh:
-            count = screen_rows(self, block, NULL, count)
         else:
-            count = self.rows.run.kernels.narrow_margins(block.bound, block.labels, self.shrink, self.centers.k, count,
-                                                         scratch.active)
-            count = screen_rows(self, block, scratch.active, count)
+            in_words = self.words is not None and self.words.holds(block)
+            if not block.fresh:
+                active = scratch.active
+                count = self.rows.run.kernels.narrow_margins(block.bound, block.labels, self.shrink, self.centers.k,
+                                                             count, active)
+            count = screen_rows(self, block, active, count, in_words)
+            if in_words:  # float32 settles most of its doubts, and gives rows beyond its grid a margin
+                self.words.review(block, count)
+                memcpy(scratch.active, scratch.doubtful, count * sizeof(int32_t))
+                count = screen_rows(self, block, scratch.active, count, False)
         while done < count:
             batch = self.rows.fetch(block.thread, block.start, scratch.doubtful + done,
                                     min(tile_rows(self.rows), count - done))
@@ -117,7 +124,7 @@ cdef class TileScreen:
                   lengths[i] if screened else k, self.centers.rank, n, labels + i * n, raw + i * n, scratch.raw)
 
 
-cdef int screen_rows(TileScreen screen, Block* block, const int32_t* active, int count) noexcept nogil:
+cdef int screen_rows(TileScreen screen, Block* block, const int32_t* active, int count, bint in_words) noexcept nogil:
     """Gives the active rows (NULL: all) the label that seems right and its margin. Lists and counts those in doubt."""
     cdef TileScratch* scratch = &screen.scratch[block.thread]
     cdef int32_t* doubtful = scratch.doubtful
@@ -128,7 +135,6 @@ cdef int screen_rows(TileScreen screen, Block* block, const int32_t* active, int
     cdef float lower[KM_BATCH]
     cdef km_batch* batch
     cdef int64_t done = 0, size, found, i
-    cdef bint in_words = screen.words is not None and screen.words.holds(block)
     while done < count:
         size = min(<int64_t>(KM_BATCH if in_words else screen.rows.capacity), count - done)
         if in_words:
@@ -150,8 +156,6 @@ cdef int screen_rows(TileScreen screen, Block* block, const int32_t* active, int
                 labels[active[done + i]], margin[active[done + i]] = label[i], lower[i] - upper[i]
         doubtful += found
         done += size
-    if in_words:
-        screen.words.review(block, doubtful - scratch.doubtful)
     return doubtful - scratch.doubtful
 
 

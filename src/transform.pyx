@@ -1,4 +1,4 @@
-"""The distance from every row to every center.
+"""The distance from every dense row to every center.
 
 Short rows, and all under Manhattan, get the referee's. For long ones the expansion |x|^2 + |c|^2 - 2 x.c in float64 is
 three times faster; the referee then redoes each row's least distances, and those where the expansion cancels.
@@ -9,18 +9,17 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from .centers cimport center_at, transpose_points
-from .distance cimport between, measure
+from .distance cimport between, write_distances
 from .faults cimport complain
 from .frame cimport Frame, choose_frame
-from .kernels cimport KM_BATCH, KM_PRODUCT_ROWS, KM_TILE, ceil_div, clamp, km_batch, km_points, round_up
-from .metric cimport AT_RIGHT_ANGLES, Metric, distance_of
-from .rows cimport Rows, from_point
+from .kernels cimport KM_PRODUCT_ROWS, KM_TILE, ceil_div, clamp, km_batch, km_points, round_up
+from .metric cimport AT_RIGHT_ANGLES
+from .rows cimport Rows
 from .run cimport raise_flag
 from .tuning cimport CYCLES_PER_TASK, EXPANDED_COLUMNS, EXPANDED_ROWS, MOST_SCREENED_COLUMNS
 
 cdef enum:
     ROWS = 30  # at a time; a multiple of KM_PRODUCT_ROWS
-    SPARSE_DISTANCES = 32768  # in a task
 
 
 cdef struct Table:
@@ -44,8 +43,6 @@ cdef int fill_distances(Centers centers, void* out, bint float32) except -1 nogi
     cdef Table table = Table(<void*>centers.rows, &centers.points, k, width, NULL, NULL, NULL, NULL, 0, 0, out, float32,
                              False)
     cdef int64_t rows = min(<int>ROWS, centers.rows.capacity)
-    if centers.rows.sparse:
-        return fill_sparse(&table, centers.rows)
     table.columns = <double*>centers.rows.run.take(width * d, sizeof(double))
     if (not centers.rows.metric.manhattan and EXPANDED_COLUMNS <= d <= MOST_SCREENED_COLUMNS and k > KM_TILE // 2
             and centers.rows.n >= EXPANDED_ROWS):
@@ -57,35 +54,6 @@ cdef int fill_distances(Centers centers, void* out, bint float32) except -1 nogi
     table.per_task = rows * clamp(<int64_t>(CYCLES_PER_TASK / cycles / rows), 1, 256)
     centers.rows.run.spread(table_task, &table, ceil_div(centers.rows.n, table.per_task), centers.rows.n * cycles)
     return complain(centers.rows) if table.unmeasurable else 0
-
-
-cdef int fill_sparse(Table* table, Rows rows) except -1 nogil:
-    table.per_task = max(1, SPARSE_DISTANCES // table.k)
-    table.scratch_size = table.per_task * table.k
-    table.scratch = <double*>rows.run.take(rows.run.threads * table.scratch_size, sizeof(double))
-    rows.run.spread(sparse_task, table, ceil_div(rows.n, table.per_task), 3.0 * table.k * (rows.n + rows.starts[rows.n]))
-    return complain(rows) if table.unmeasurable else 0
-
-
-cdef void sparse_task(void* context, int64_t index, int thread) noexcept nogil:
-    """One center at a time, so that it stays in the cache."""
-    cdef Table* table = <Table*>context
-    cdef int64_t first = index * table.per_task, count = min(table.per_task, (<Rows>table.rows).n - first), done, c, i
-    cdef double* raw = table.scratch + thread * table.scratch_size
-    cdef double part[KM_BATCH]
-    cdef km_points center
-    cdef km_batch* batch
-    for c in range(table.k):
-        center, done = from_point(table.centers, c), 0
-        while done < count:
-            batch = (<Rows>table.rows).fetch(thread, first + done, NULL,
-                                             min(<int64_t>(<Rows>table.rows).capacity, count - done))
-            measure(<Rows>table.rows, batch, &center, NULL, NULL, batch.count, part)
-            for i in range(batch.count):
-                raw[(done + i) * table.k + c] = part[i]
-            done += batch.count
-    if not write((<Rows>table.rows).metric, raw, count * table.k, table.out, first * table.k, table.float32):
-        raise_flag(&table.unmeasurable)
 
 
 cdef int prepare_expansion(Table* table, Centers centers) except -1 nogil:
@@ -134,7 +102,7 @@ cdef void fill_rows(Rows rows, Table* table, int64_t index, int thread) noexcept
         for i in range(batch.count):
             for c in range(k if batch.unit != NULL and batch.unit[i] == 0 else 0):
                 raw[i * table.width + c] = AT_RIGHT_ANGLES
-            if not write(rows.metric, raw + i * table.width, k, table.out, (start + i) * k, table.float32):
+            if not write_distances(rows.metric, raw + i * table.width, k, table.out, (start + i) * k, table.float32):
                 raise_flag(&table.unmeasurable)
         start += batch.count
 
@@ -165,17 +133,3 @@ cdef void expand(Rows rows, const Table* table, const km_batch* batch, const km_
         for c in range(count):
             raw[again[c]] = exact[c]
         raw += table.width
-
-
-cdef bint write(Metric metric, double* raw, int64_t count, void* out, int64_t at, bint float32) noexcept nogil:
-    """Returns whether all were finite."""
-    cdef int64_t exponents = 0, c
-    for c in range(count):
-        exponents |= (<int64_t*>raw)[c] + (<int64_t>1 << 52) | (<int64_t*>raw)[c]  # a full exponent carries into the sign
-    if float32:
-        for c in range(count):
-            (<float*>out)[at + c] = <float>distance_of(metric, raw[c])
-    else:
-        for c in range(count):
-            (<double*>out)[at + c] = distance_of(metric, raw[c])
-    return exponents >= 0

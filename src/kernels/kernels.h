@@ -139,18 +139,22 @@ typedef struct {
 
     /* sparse.h */
     void (*square_length)(const double *point, const km_points *space, double norm[2]);
+    void (*tabulate_stored)(const km_batch *, int row, const km_points *, int k, const double *columns, double *out);
 
     /* referee.h */
     void (*measure)(const km_batch *, const km_points *, const int32_t *row, const int32_t *point, int count,
                     double *out);
     void (*measure_row)(const km_batch *, int row, const km_points *, const int32_t *point, int count, double *out);
-    void (*places)(const double *raw, int count, int64_t *place);
     int (*unit_factors)(const km_batch *, double *out);
     void (*transpose)(const km_batch *, double *columns);
     void (*tabulate)(const double *columns, int count, int64_t d, const km_points *, int n_points, double *out,
                      int64_t out_stride);
     double (*total)(const double *value, const double *weight, int count);
     int32_t (*closest)(const km_batch *, const km_points *, double *least_raw, double *total);
+
+    /* ranking.h */
+    void (*places)(const double *raw, int count, int64_t *place);
+    void (*select)(double *table, int count, int k, int n, int32_t *labels, double *raw);
 
     /* sums.h */
     double (*approach)(double *mean, const double *point, double weight, double count, const km_points *,

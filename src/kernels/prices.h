@@ -1,7 +1,5 @@
 /* The inner loops of size limits, over one value for each cluster. Arrays are padded to a multiple of KM_PAD. */
 
-INLINE vd choose_d(vl mask, vd yes, vd no) { return (vd)((mask & (vl)yes) | (~mask & (vl)no)); }
-
 /* The least values so far in each lane, and where they were. */
 typedef struct {
     vd value, place;

@@ -127,18 +127,6 @@ static void measure_row(const km_batch *batch, int r, const km_points *points, c
         SPECIALIZE(batch->wide, measure_row_as, batch, r, points, point, count, out, NULL, 0);
 }
 
-/* Each distance's place in ascending order, equal ones as they stand. Counts, so no branch depends on the values.
- * Touches both arrays up to a multiple of HALF. */
-static void places(const double *raw, int count, int64_t *place) {
-    for (int i = 0; i < count; i += HALF) {
-        const vd own = load_d(raw + i);
-        const vl position = (vl){EACH_HALF(LANE, 0)} + i;
-        vl before = {0};
-        for (int64_t j = 0; j < count; j++) before -= (raw[j] < own) | ((raw[j] == own) & (j < position));
-        store_d(place + i, (vd)before);
-    }
-}
-
 INLINE void squares_as(const km_batch batch, double *restrict out, int wide) {
     const row_end end = end_of(batch.d);
     int asked = 1;

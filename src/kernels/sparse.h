@@ -4,6 +4,8 @@
  * Where that could cancel, the part is taken off with twice float64's digits.
  */
 
+enum { CANCELLING = 256 }; /* a rest this many times below the whole has lost too many digits */
+
 INLINE double stored_at(const km_batch *batch, int r, int64_t e) {
     return batch->wide ? ((const double *)batch->row[r])[e] : ((const float *)batch->row[r])[e];
 }
@@ -15,12 +17,15 @@ INLINE double stored_at(const km_batch *batch, int r, int64_t e) {
         high = sum;                                                 \
     } while (0)
 
-/* A padded point's squared length, as a float64 and the remainder. */
+/* A point's squared length, as a float64 and the remainder. It need not be padded. */
 static void square_length(const double *point, const km_points *space, double norm[2]) {
+    const int64_t full = space->stride / KM_PARTS * KM_PARTS;
     vd high[KM_PARTS / HALF] = {0}, low[KM_PARTS / HALF] = {0};
+    double last[KM_PARTS] = {0};
+    memcpy(last, point + full, (size_t)(space->stride - full) * sizeof(double));
     for (int64_t j = 0; j < space->stride; j += KM_PARTS)
         UNROLL for (int p = 0; p < KM_PARTS / HALF; p++) {
-            vd x = load_d(point + j + p * HALF);
+            vd x = load_d((j < full ? point + j : last) + p * HALF);
             if (space->scale) x *= load_d(space->scale + j + p * HALF);
             x *= x;
             TWO_SUM(high[p], low[p], x);
@@ -46,7 +51,7 @@ static double sparse_distance(const km_batch *batch, int r, const km_points *poi
         own += apart * apart, seen += c * c;
     }
     double rest = norm[0] - seen, lost = norm[1];
-    if (rest > norm[0] / 256) return own + rest;
+    if (rest > norm[0] / CANCELLING) return own + rest;
     rest = norm[0];
     for (int64_t e = 0; e < stored.count; e++) {
         const double c = point[stored.column[e]] * (scale ? scale[stored.column[e]] : 1), piece = -(c * c);
@@ -54,6 +59,32 @@ static double sparse_distance(const km_batch *batch, int r, const km_points *poi
     }
     rest += lost;
     return rest <= norm[0] * 0x1p-96 ? own : own + rest;
+}
+
+/* The same from one row to k points in lanes. `columns` has, for each column, the points padded to KM_PARTS. */
+static void tabulate_stored(const km_batch *batch, int r, const km_points *points, int k, const double *columns,
+                            double *out) {
+    enum { VECTORS = KM_PARTS / HALF };
+    const km_stored stored = batch->stored[r];
+    const int64_t width = (k + KM_PARTS - 1) / KM_PARTS * KM_PARTS;
+    const double *scale = points->scale, unit = batch->unit ? batch->unit[r] : 1;
+    for (int first = 0; first < k; first += KM_PARTS) {
+        vd own[VECTORS] = {0}, seen[VECTORS] = {0};
+        for (int64_t e = 0; e < stored.count; e++) {
+            const double *column = columns + stored.column[e] * width + first, x = stored_at(batch, r, e) * unit;
+            __builtin_prefetch(column + KM_PARTS);
+            UNROLL for (int v = 0; v < VECTORS; v++) {
+                vd c = load_d(column + v * HALF), apart = x - c;
+                if (scale) c *= scale[stored.column[e]], apart *= scale[stored.column[e]];
+                own[v] += apart * apart, seen[v] += c * c;
+            }
+        }
+        for (int i = 0; i < KM_PARTS && first + i < k; i++) {
+            const double whole = points->norms[2 * (first + i)], rest = whole - seen[i / HALF][i % HALF];
+            out[first + i] =
+                rest > whole / CANCELLING ? own[i / HALF][i % HALF] + rest : sparse_distance(batch, r, points, first + i);
+        }
+    }
 }
 
 /* In the referee's order, so that cosine's factor has the bits of the dense row's. */

@@ -26,6 +26,7 @@ PRAGMA(GCC target(KM_FEATURES))
 
 #include "reading.h"
 #include "referee.h"
+#include "ranking.h"
 #include "sums.h"
 
 #include "bounds.h"
@@ -55,9 +56,11 @@ const km_kernels KM_TABLE = {
     .read = read_points,
     .survey = survey,
     .square_length = square_length,
+    .tabulate_stored = tabulate_stored,
     .measure = measure,
     .measure_row = measure_row,
     .places = places,
+    .select = select_least,
     .unit_factors = unit_factors,
     .transpose = transpose,
     .tabulate = tabulate,

@@ -52,6 +52,7 @@ INLINE void store(void *p, vf v) { memcpy(p, &v, sizeof v); }
 INLINE void store_d(void *p, vd v) { memcpy(p, &v, sizeof v); }
 
 INLINE vf choose(vi mask, vf yes, vf no) { return (vf)((mask & (vi)yes) | (~mask & (vi)no)); }
+INLINE vd choose_d(vl mask, vd yes, vd no) { return (vd)((mask & (vl)yes) | (~mask & (vl)no)); }
 INLINE vf magnitude(vf x) { return (vf)((vi)x & INT32_MAX); }
 INLINE vd magnitude_d(vd x) { return (vd)((vl)x & INT64_MAX); }
 
