@@ -77,7 +77,9 @@ def report(job: str, libraries: list[str], workloads: list[str], env: dict[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("jobs", nargs="+", choices=JOBS)
-    parser.add_argument("-w", "--workloads", nargs="+", help="names, shapes such as 100000x24k300:uint8, sweep or unseen")
+    parser.add_argument(
+        "-w", "--workloads", nargs="+", help="names, shapes such as 100000x24k300:uint8, sweep or unseen"
+    )
     parser.add_argument("-s", "--seconds", default="2", help="how long to repeat each measurement")
     parser.add_argument("-l", "--libraries", nargs="+", help="run only these")
     parser.add_argument("--avx2", action="store_true", help="hold every library that allows it to AVX2")

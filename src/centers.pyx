@@ -9,7 +9,7 @@ from .distance cimport between
 from .faults cimport require_finite_centers
 from .kernels cimport KM_FLOAT64, KM_TILE, batch_of, ceil_div, clamp, km_batch
 from .metric cimport length_of
-from .rows cimport careful_factor
+from .rows cimport careful_factor, number_of
 from .run cimport raise_flag
 
 cdef enum:
@@ -59,13 +59,12 @@ cdef class Centers:
             require_finite_centers(source)
             for c in range(self.k if self.rows.metric.unit else 0):
                 if normalize(self.rows, self.published + c * self.points.stride, center_at(self, c)) == 0:
-                    reject_direction(c)
+                    reject_direction(number_of(source, c))
         return 0
 
     cdef int read(self, Rows source) except -1 nogil:
         """`allocate` and `load`, for centers that will not move. Sparse rows need no padded copy, so they get none."""
-        self.lent = (self.rows.sparse and not self.rows.metric.unit and source.type == KM_FLOAT64 and source.in_place
-                     and source.row_stride == 8 * source.d and <size_t>source.data % 8 == 0)
+        self.lent = self.rows.sparse and not self.rows.metric.unit and is_one_block(source) and <size_t>source.data % 8 == 0
         self.published = <double*>source.data
         self.allocate(source.n)
         if self.lent:
@@ -160,6 +159,10 @@ cdef class Centers:
                 memcpy(<double*>out + c * d, value, d * sizeof(double))
 
 
+cdef inline bint is_one_block(Rows source) noexcept nogil:
+    return source.type == KM_FLOAT64 and source.in_place and source.row_stride == 8 * source.d and source.index == NULL
+
+
 cdef void load_task(void* context, int64_t index, int thread) noexcept nogil:
     cdef Load* job = <Load*>context
     if not load_some(<Centers>job.centers, <Rows>job.source, job.first, index * job.size, job.size, thread):
@@ -174,7 +177,7 @@ cdef bint load_some(Centers centers, Rows source, int64_t first, int64_t start, 
     cdef bint sound = True
     count = min(count, centers.k - start)
     if <const char*>centers.published != source.data:
-        if source.type == KM_FLOAT64 and source.in_place and source.d == stride and source.row_stride == 8 * stride:
+        if is_one_block(source) and source.d == stride:
             memcpy(values, source.data + (first + start) * source.row_stride, count * source.row_stride)
         else:
             centers.rows.run.kernels.read(source.fetch(thread, first + start, NULL, count), values, stride)

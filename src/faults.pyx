@@ -4,7 +4,7 @@ from libc.math cimport isfinite, isnan
 from libc.stdint cimport int64_t
 
 from .kernels cimport km_batch, km_digits
-from .rows cimport value_at, values_in, weight_of
+from .rows cimport number_of, value_at, values_in, weight_of
 
 
 cdef int require_weight(Rows rows) except -1 nogil:
@@ -20,13 +20,13 @@ cdef int require_finite_centers(Rows rows) except -1 nogil:
     """For rows that hold centers."""
     cdef Fault fault = find_fault(rows)
     if fault.row >= 0:
-        reject("center {} has NaN or infinity; centers must be finite", fault.row)
+        reject("center {} has NaN or infinity; centers must be finite", number_of(rows, fault.row))
     return 0
 
 
 cdef int complain(Rows rows) except -1 nogil:
     """Raises the reason why some distance was not finite."""
-    rows.index = NULL  # so that a row has the caller's number
+    rows.unselect()  # so that a row has the caller's number
     cdef Fault fault = find_fault(rows)
     if fault.row < 0:
         return reject("distances between the rows of X and the centers overflow float64; scale X or the weights down",

@@ -12,6 +12,7 @@ cdef extern from "kernels.h" nogil:
         KM_STAMPS
         KM_GAIN_SHIFT
         KM_PRODUCT_ROWS
+        KM_GLANCED
         KM_PAD
         KM_PARTS
         KM_MOST_TARGETS
@@ -145,6 +146,7 @@ cdef extern from "kernels.h" nogil:
         void (*expand)(const double*, const double*, int, int64_t, const km_points*, const double*, int, double*,
                        int64_t) noexcept nogil
 
+        void (*glance)(const km_batch*, const float*, int, int64_t, float*, float*, int64_t) noexcept nogil
         void (*floors)(const km_batch*, const km_frame*, const km_tiled*, float*, float*) noexcept nogil
         void (*rank)(const km_batch*, const km_frame*, const km_tiled*, float*, int32_t*, float*, float*) noexcept nogil
         void (*shortlist)(const km_batch*, const km_frame*, const km_tiled*, int, float*, int32_t*, int*) noexcept nogil

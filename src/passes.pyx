@@ -17,7 +17,7 @@ cdef int run_passes(Online online, Lloyd lloyd, bint shuffle, int32_t* labels) e
     cdef int64_t passes = 0, moved
     cdef int ending = UNFINISHED, c
     if shuffle:
-        online.rows.index = shuffled(online.rows)
+        online.rows.select(shuffled(online.rows), online.rows.n)
     memset(labels, -1, online.rows.n * sizeof(int32_t))
     for c in range(online.centers.k):
         online.counts[c], online.lengths[c] = 0, 1
@@ -28,7 +28,7 @@ cdef int run_passes(Online online, Lloyd lloyd, bint shuffle, int32_t* labels) e
             ending = STABLE
         if lloyd.listener is not None and report(lloyd.listener, b"online", passes, moved, online.centers, labels):
             ending = CALLED_OFF
-    online.rows.index = NULL
+    online.rows.unselect()
     online.rows.run.release(mark)
 
     lloyd.allocate()

@@ -9,7 +9,7 @@ from .assign cimport ONCE, RANKING, Assigner, assigner_for
 from .centers cimport Centers, centers_for
 from .distance cimport inertia_of, measure_labelled
 from .faults cimport complain, require_finite_centers
-from .tile_screen cimport tile_cycles
+from .glance cimport narrow_down, worth_a_glance
 from .kernels cimport KM_FLOAT16, KM_FLOAT32, km_batch, km_points
 from .machine cimport occupy
 from .metric cimport distance_of, metric_named
@@ -17,6 +17,7 @@ from .nearest cimport fill_nearest
 from .rows cimport Rows, borrow, borrow_points
 from .run cimport Run, heed, new_run
 from .sparse_transform cimport fill_sparse_distances
+from .tile_screen cimport tile_cycles
 from .transform cimport fill_distances
 from .tuning cimport CYCLES_WITH_GIL, FEW_ROWS
 
@@ -115,6 +116,7 @@ cdef Query new_query(X, names, centers, scale, str metric, n_threads):
     query.cycles = (query.rows.n + FEW_ROWS) * tile_cycles(query.rows.d, query.source.n)
     query.run = query.rows.run = query.source.run = new_run(n_threads, query.cycles)
     query.float32 = query.rows.type == KM_FLOAT32 or query.rows.type == KM_FLOAT16
+    query.n_nearest = 1
     return query
 
 
@@ -136,10 +138,21 @@ cdef int ask(Query query, Question question) except -1:
 
 
 cdef int answer(Query query, Question question) except -1 nogil:
+    cdef int64_t i
     query.rows.open()
     query.source.open()
+    if question != DISTANCES and question != LABELLED and worth_a_glance(query.rows, query.source, query.n_nearest):
+        narrow_down(query.rows, query.source, query.n_nearest)
     if query.centers is None:
-        return label_few(query)
+        label_few(query)
+    else:
+        consult_centers(query, question)
+    for i in range(query.rows.n * query.n_nearest if query.source.index != NULL else 0):
+        query.labels[i] = query.source.index[query.labels[i]]
+    return 0
+
+
+cdef int consult_centers(Query query, Question question) except -1 nogil:
 
     query.centers.read(query.source)
     if question == DISTANCES and query.rows.sparse:

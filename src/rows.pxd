@@ -42,6 +42,7 @@ cdef class Rows:
     cdef int64_t longest  # the most values in a row; d if they are dense
 
     cdef const int64_t* index  # if set, row i is the input's row index[i]
+    cdef int64_t borrowed  # the input's own n
     cdef object divisors  # of the columns, borrowed from a fitted model
     cdef const double* divisor
     cdef Rows weights  # one column, or None
@@ -54,6 +55,8 @@ cdef class Rows:
     cdef void lie_as(self, const Layout* layout) noexcept nogil
     cdef int weigh(self, object weights) except -1
     cdef int open(self) except -1 nogil
+    cdef void select(self, const int64_t* index, int64_t count) noexcept nogil
+    cdef void unselect(self) noexcept nogil
     cdef int divide_by(self, const double* divisors) except -1 nogil
     cdef km_points points(self, double* values) noexcept nogil
     cdef void renew(self, const km_points* points, int64_t index) noexcept nogil
@@ -69,10 +72,14 @@ cdef Rows borrow_points(object points, Rows rows, object divisors)
 cdef double careful_factor(const char* row, bint wide, int64_t d) noexcept nogil
 
 
+cdef inline int64_t number_of(Rows rows, int64_t row) noexcept nogil:
+    """A row's place in the input."""
+    return row if rows.index == NULL else rows.index[row]
+
+
 cdef inline double weight_of(Rows rows, int64_t row) noexcept nogil:
     """A zero row has no direction, so under cosine it weighs nothing. That is known after `survey`."""
-    if rows.index != NULL:
-        row = rows.index[row]
+    row = number_of(rows, row)
     if rows.has_zero_rows and rows.unit[row] == 0:
         return 0
     return rows.weight[row] if rows.weight != NULL else 1

@@ -68,6 +68,7 @@ cdef class Rows:
         self.data, self.type, self.n, self.d = layout.data, layout.type, layout.n, layout.d
         self.row_stride, self.column_stride = layout.row_stride, layout.column_stride
         self.stride, self.population, self.longest = round_up(self.d, KM_PARTS), self.n, self.d
+        self.borrowed = self.n
         self.in_place = layout.itemsize >= 4 and self.column_stride == layout.itemsize
         # Kernels read past a row's end, which is safe for rows that start far enough before the last one.
         self.last_safe = self.data + max(0, (self.n - 1) * self.row_stride) - KM_OVERREAD
@@ -106,6 +107,13 @@ cdef class Rows:
         if self.divisor != NULL:
             self.divide_by(self.divisor)
         return 0 if self.weights is None else self.weights.open()
+
+    cdef void select(self, const int64_t* index, int64_t count) noexcept nogil:
+        """From now on there are just these rows, in this order."""
+        self.index, self.n = index, count
+
+    cdef void unselect(self) noexcept nogil:
+        self.index, self.n = NULL, self.borrowed
 
     cdef int divide_by(self, const double* divisors) except -1 nogil:
         """From now on, distances take each column in units of its divisor."""
@@ -200,8 +208,7 @@ cdef km_batch* fetch_stored(Rows rows, km_batch* batch, int64_t start, const int
     cdef int64_t row
     cdef int i
     for i in range(batch.count):
-        row = start + (picks[i] if picks != NULL else i)
-        row = row if rows.index == NULL else rows.index[row]
+        row = number_of(rows, start + (picks[i] if picks != NULL else i))
         batch.row[i] = rows.data + rows.starts[row] * rows.column_stride
         batch.stored[i] = km_stored(rows.columns + rows.starts[row], rows.starts[row + 1] - rows.starts[row])
     batch.scattered = False

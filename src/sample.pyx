@@ -35,9 +35,9 @@ cdef double draw_sample(Rows sample, Rows rows) except -1 nogil:
     cdef Allocation* mark = rows.run.mark()
     cdef int64_t* drawn = <int64_t*>rows.run.take(sample.n, sizeof(int64_t))
     cdef double share = draw_strata(rows, sample.n, drawn)
-    rows.index = drawn
+    rows.select(drawn, sample.n)
     rows.run.spread(copy_task, &job, ceil_div(sample.n, rows.capacity), sample.n * (50.0 + rows.d))
-    rows.index = NULL
+    rows.unselect()
     rows.run.release(mark)
 
     lay_out(sample, rows, sample.n, job.out)

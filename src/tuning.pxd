@@ -14,6 +14,9 @@ cdef extern from *:
     const double CYCLES_WITH_GIL "1e5"
     # Packing the centers costs as much as refereeing about this many rows against all of them.
     const int FEW_ROWS "6"
+    # Leaving centers out for a few rows takes about 1 us to set up, and 15 cycles a pair beyond its columns.
+    const int GLANCE_LEAST_VALUES "4096"
+    const int GLANCE_LEAST_COLUMNS "24"
     # Rows that the sequential update labels ahead: enough to pay for packing the centers, few enough for little drift.
     const int SHORTEST_STRETCH "64"
     const int LONGEST_STRETCH "1024"

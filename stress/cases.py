@@ -112,6 +112,11 @@ def check(number: int) -> None:
     check_answers(model, X, fit(), weights, n)
     if isinstance(model, BalancedKMeans):
         check_limits(model)
+    if not as_sparse:  # a few rows take other paths than many
+        few = X[-pick(rng, (1, 3, 9)) :]
+        ranked = reference.raw_distances(few, model.cluster_centers_, model.metric, model.scale_).argsort(kind="stable")
+        assert np.array_equal(model.predict(few), ranked[:, 0]), "a wrong label among a few rows"
+        assert np.array_equal(model.nearest(few, n)[0], ranked[:, :n]), "a wrong ranking among a few rows"
     if rng.random() < 0.3:
         first = bits(model)
         fit()

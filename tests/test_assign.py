@@ -34,6 +34,30 @@ def test_nearest_and_transform_give_the_oracles_distances(simd, data, metric, n)
     np.testing.assert_array_equal(model.transform(X).min(axis=1), distances[:, 0])
 
 
+@given(awkward(), st.sampled_from(METRICS), st.integers(1, 4), st.sampled_from([1, 3, 10]), st.sampled_from("dfe"))
+def test_a_few_rows_get_the_answers_that_they_get_among_many(simd, data, metric, n, count, dtype):
+    X, centers = data[0][:count], data[1]
+    if metric == "cosine" and dtype != "d":  # of length 1 as nearly as the type allows, as a fit leaves them
+        centers = reference.unit(centers / np.abs(centers).max(axis=1, keepdims=True)).astype(dtype)
+    model, n = with_centers(centers, metric=metric), min(n, len(centers))
+    order = np.argsort(reference.raw_distances(X, centers, metric), axis=1, kind="stable")
+    np.testing.assert_array_equal(model.predict(X), order[:, 0])
+    np.testing.assert_array_equal(model.nearest(X, n)[0], order[:, :n])
+    assert -model.score(X) == pytest.approx(reference.inertia(X, centers, metric), rel=1e-12, abs=1e-28)
+
+
+@pytest.mark.parametrize("count", [1, 10, 100])
+@pytest.mark.parametrize(
+    "metric, value", [("euclidean", np.nan), ("euclidean", np.inf), ("cosine", np.nan), ("cosine", 0)]
+)
+def test_a_bad_center_is_named_however_far_it_is(count, metric, value):
+    X, centers = blobs(count, 40, 3), reference.unit(blobs(300, 40, 3))
+    centers[211] = value
+    for ask in (with_centers(centers, metric=metric).predict, with_centers(centers, metric=metric).nearest):
+        with pytest.raises(ValueError, match="center 211 "):
+            ask(X)
+
+
 def wander(centers, rng, steps=11):
     """Centers on the move: some creep, some stay, and now and then one jumps onto another."""
     path = [centers.astype(np.float64)]

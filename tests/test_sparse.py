@@ -127,6 +127,16 @@ def test_streams(metric, cls, params):
 
 
 @both_metrics
+def test_batches_with_weights_forget_as_dense_ones_do(metric):
+    X, weights = topics(d=83), np.arange(600) % 4 / 2
+    found, expected = (
+        OnlineKMeans(4, metric=metric, init=X[1:5] + 0.01, batch_size=128, half_life=90) for _ in range(2)
+    )
+    assert_alike(found.partial_fit(sparse.csr_array(X), None, weights), expected.partial_fit(X, None, weights))
+    np.testing.assert_allclose(found.cluster_weights_, expected.cluster_weights_, rtol=1e-12)
+
+
+@both_metrics
 def test_a_stream_seeds_itself_from_sparse_rows(tmp_path, metric):
     X, model = sparse.csr_array(topics()), OnlineKMeans(5, metric=metric, random_state=0)
     model.partial_fit(X[:30]).save(tmp_path / "model")

@@ -8,16 +8,17 @@
 #include <stdint.h>
 
 enum {
-    KM_OVERREAD = 128, /* kernels load up to two whole vectors, so this many bytes after each row must be readable */
-    KM_TILE = 32,     /* the most rows that any target packs into a tile; lists are padded to this */
-    KM_GROUP = 16,    /* a group of centers has a multiple of this many slots */
+    KM_OVERREAD = 128,      /* kernels load up to two whole vectors, so this many bytes after a row must be readable */
+    KM_TILE = 32,           /* the most rows that any target packs into a tile; lists are padded to this */
+    KM_GROUP = 16,          /* a group of centers has a multiple of this many slots */
     KM_WORD_RADIUS = 32000, /* no point in int16 is longer, so that half a squared distance fits int32 */
-    KM_BATCH = 256,   /* the most rows in a batch */
-    KM_STAMPS = 8,    /* see km_group */
-    KM_GAIN_SHIFT = 12, /* see seeding.h */
-    KM_PRODUCT_ROWS = 6, /* see products.h */
-    KM_PAD = 16,      /* per-column arrays are padded with zeros to a multiple of this */
-    KM_PARTS = 8      /* the referee's partial sums; float64 points are padded with zeros to a multiple of this */
+    KM_BATCH = 256,         /* the most rows in a batch */
+    KM_STAMPS = 8,          /* see km_group */
+    KM_GAIN_SHIFT = 12,     /* see seeding.h */
+    KM_PRODUCT_ROWS = 6,    /* see products.h */
+    KM_GLANCED = 4,         /* see glance.h */
+    KM_PAD = 16,            /* per-column arrays are padded with zeros to a multiple of this */
+    KM_PARTS = 8            /* the referee's partial sums; float64 points are padded with zeros to a multiple of this */
 };
 
 typedef enum { KM_FLOAT64, KM_FLOAT32, KM_FLOAT16, KM_UINT8 } km_type;
@@ -182,6 +183,10 @@ typedef struct {
     /* products.h */
     void (*expand)(const double *columns, const double *center_norm, int k, int64_t d, const km_points *,
                    const double *norm, int n_points, double *out, int64_t out_stride);
+
+    /* glance.h */
+    void (*glance)(const km_batch *centers, const float *rows, int n_rows, int64_t width, float *scratch, float *out,
+                   int64_t pitch);
 
     /* tile_screen.h */
     void (*floors)(const km_batch *, const km_frame *, const km_tiled *, float *tile, float *lower);

@@ -34,6 +34,7 @@ PRAGMA(GCC target(KM_FEATURES))
 #include "prices.h"
 #include "products.h"
 #include "seeding.h"
+#include "glance.h"
 #include "sparse_screen.h"
 #include "tile_screen.h"
 #ifdef KM_INT8
@@ -69,6 +70,7 @@ const km_kernels KM_TABLE = {
     .gains = gains,
     .relax = relax,
     .expand = expand,
+    .glance = glance,
     .floors = floors,
     .closest = closest,
     .approach = approach,
