@@ -6,11 +6,11 @@ from libc.string cimport memcpy, memset
 
 from .block cimport Block, Moves
 from .faults cimport complain
-from .tile_screen cimport tile_cycles
 from .frame cimport choose_frame, packed_above
 from .kernels cimport KM_GROUP, KM_TILE, ceil_div, clamp, round_up
 from .panels cimport Panels
 from .run cimport count_up, peek, raise_flag
+from .tile_screen cimport tile_cycles
 from .tuning cimport (CYCLES_PER_TASK, FEW_ROWS, INT8_COLUMNS_LOST, INT8_LEAST_PRODUCTS, INT8_LEAST_ROWS,
                       INT16_LEAST_COLUMNS, INT16_LEAST_VALUES, MOST_SCREENED_COLUMNS)
 from .words cimport Words

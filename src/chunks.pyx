@@ -6,11 +6,11 @@ from .assign cimport ONCE, Assigner, assigner_for
 from .centers cimport Centers, centers_for
 from .columns cimport Columns, describe_columns, find_divisors
 from .distance cimport inertia_of
-from .faults cimport complain
 from .metric cimport metric_named
 from .remote cimport Extent, export_tally, extent_of, span_whole
 from .rows cimport Rows, borrow, borrow_points
 from .run cimport new_run
+from .survey cimport survey
 from .tally cimport Tally
 
 import numpy as np
@@ -23,13 +23,12 @@ cdef Rows lend(X, names, weights, str metric):
     return rows
 
 
-def survey(X, names, weights, str metric):
+def extent(X, names, weights, str metric):
     """The chunk's Extent. Raises the usual error for a value that is not finite."""
     cdef Rows rows = lend(X, names, weights, metric)
     with nogil:
         rows.open()
-        if not rows.survey():
-            complain(rows)
+        survey(rows)
     return extent_of(rows)
 
 
@@ -63,7 +62,7 @@ def tally(X, weights, values, scale, str metric, Extent whole):
         rows.open()
         source.open()
         if rows.metric.unit:
-            rows.survey()
+            survey(rows)
         span_whole(rows, whole)
         centers.read(source)
         held.allocate(source.n)

@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, fabs, isfinite
 from libc.stdint cimport int64_t
 
 from .faults cimport complain
-from .kernels cimport KM_BATCH, batch_of, ceil_div
+from .kernels cimport KM_BATCH, add_carefully, batch_of, ceil_div
 from .metric cimport AT_RIGHT_ANGLES, cost_of, distance_of
 from .ordering cimport Entry, sort_entries
 from .rows cimport weight_of
@@ -147,14 +147,13 @@ cdef int add_costs(Rows rows, const km_points* points, const int32_t* labels, do
     cdef Costs few[64]
     cdef Allocation* mark = rows.run.mark() if spans > 64 else NULL
     cdef Labelled job = Labelled(<void*>rows, points, labels, NULL, &few[0], reach)
-    cdef double total = 0, lost = 0, beyond = 0, before, part
+    cdef double total = 0, lost = 0, beyond = 0
     if spans > 64:
         job.costs = <Costs*>rows.run.take(spans, sizeof(Costs))
     measure_all(rows, &job)
     for span in range(spans):
-        before, part = total, job.costs[span].inertia
-        total, beyond = total + part, beyond + job.costs[span].beyond
-        lost += min(before, part) - (total - max(before, part))
+        add_carefully(&total, &lost, job.costs[span].inertia)
+        beyond += job.costs[span].beyond
     if spans > 64:
         rows.run.release(mark)
     if not isfinite(total):

@@ -4,10 +4,9 @@ from libc.stdint cimport int32_t
 
 from .centers cimport Centers, centers_for
 from .fit cimport Settings
-from .kernels cimport KM_FLOAT16, KM_FLOAT32
 from .lloyd cimport CLOSE, STABLE, Lloyd, lloyd_for
 from .remote cimport Extent, span_whole
-from .rows cimport Rows, borrow, borrow_points
+from .rows cimport Rows, borrow, borrow_points, gives_float32
 from .run cimport new_run
 from .seeding cimport Seeder, seeder_for
 
@@ -18,7 +17,7 @@ def iterate(Settings settings, remote, start, scale, Extent whole, double shift,
     """Returns the fitted attributes that do not come from the last sweep, and the number of empty clusters."""
     cdef Rows rows = borrow(remote.rows, settings.metric, None)
     cdef int32_t[::1] labels = remote.labels
-    cdef bint float32 = rows.type == KM_FLOAT32 or rows.type == KM_FLOAT16
+    cdef bint float32 = gives_float32(rows)
     cdef int k = settings.k, c
     rows.run = new_run(1, 0)
     rows.weigh(remote.weights)

@@ -29,8 +29,7 @@ cdef int complain(Rows rows) except -1 nogil:
     rows.unselect()  # so that a row has the caller's number
     cdef Fault fault = find_fault(rows)
     if fault.row < 0:
-        return reject("distances between the rows of X and the centers overflow float64; scale X or the weights down",
-                      0)
+        return reject("distances between the rows of X and the centers overflow float64; scale X or the weights down", 0)
     if fault.column < 0:
         return reject("row {} of X is too short to be given length 1 in float64; scale X up", fault.row)
     return reject_value(rows, fault.row, fault.column, fault.value)

@@ -9,17 +9,18 @@ from .centers cimport centers_for
 from .columns cimport Columns, describe_columns, find_divisors
 from .distance cimport Costs, add_costs
 from .faults cimport complain, require_weight
-from .tile_screen cimport tile_cycles
-from .kernels cimport KM_FLOAT16, KM_FLOAT32, ceil_div
+from .kernels cimport ceil_div
 from .lloyd cimport CALLED_OFF, CLOSE, STABLE, lloyd_for
 from .machine cimport occupy
 from .metric cimport metric_named
 from .online cimport online_for
 from .passes cimport run_passes
-from .rows cimport borrow
+from .rows cimport borrow, gives_float32
 from .run cimport new_run, scramble
 from .search cimport search_for
 from .seeding cimport GIVEN, seeder_for
+from .survey cimport survey
+from .tile_screen cimport tile_cycles
 from .transport cimport transport_for
 from .tuning cimport LIMITED_MOMENTUM, SMALL_INPUT_ROWS
 
@@ -77,7 +78,7 @@ cdef class Fit:
             self.online = online_for(self.centers, k, settings.batch_size, settings.decay)
         else:
             self.centers.by_value = searches and (limits is None or self.lloyd.transport.alike)
-            self.to_float32 = self.rows.type == KM_FLOAT32 or self.rows.type == KM_FLOAT16
+            self.to_float32 = gives_float32(self.rows)
 
         self.arrays = {
             "cluster_centers_": new_matrix(k, self.rows.d, FLOAT32 if self.to_float32 else FLOAT64, &self.best_centers),
@@ -123,8 +124,7 @@ cdef int prepare_rows(Fit fit) except -1 nogil:
     cdef double tol = fit.settings.tol, deviation
     cdef int64_t j
     fit.rows.open()
-    if not fit.rows.survey():
-        complain(fit.rows)
+    survey(fit.rows)
     require_weight(fit.rows)
     if fit.divisors != NULL or tol > 0:
         describe_columns(fit.rows, &columns, tol > 0 or not fit.settings.by_range)

@@ -59,8 +59,7 @@ cdef class GroupScreen:
         cdef int64_t place = block.index if self.keep else block.thread
         cdef int64_t stride = code_stride(self.rows.d)
         cdef km_block rows = km_block(self.codes + place * self.block_size * stride,
-                                      self.quanta + place * self.block_size,
-                                      block.bound, stride, self.panels.octets)
+                                      self.quanta + place * self.block_size, block.bound, stride, self.panels.octets)
         cdef float* lower = self.lower + place * self.panels.count * self.pitch
         cdef bint fresh = block.fresh or not self.keep
         cdef int n_active, count, g

@@ -179,3 +179,10 @@ cdef inline int64_t clamp(int64_t a, int64_t low, int64_t high) noexcept nogil:
 cdef inline km_batch batch_of(const char** points, int count, int64_t d) noexcept nogil:
     """Padded float64 points as a batch."""
     return km_batch(row=points, unit=NULL, count=count, wide=True, d=d, scattered=False, stored=NULL)
+
+
+cdef inline void add_carefully(double* total, double* lost, double part) noexcept nogil:
+    """Adds to a sum of terms that are not negative, and keeps what rounding takes in `lost`."""
+    cdef double before = total[0]
+    total[0] = before + part
+    lost[0] += min(before, part) - (total[0] - max(before, part))

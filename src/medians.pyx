@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
-from .kernels cimport KM_BATCH, clamp, km_batch
+from .kernels cimport KM_BATCH, add_carefully, clamp, km_batch
 from .members cimport pick_members
 from .rows cimport Rows, value_at
 from .run cimport scramble
@@ -82,13 +82,12 @@ cdef inline int64_t partition(double* values, double* weights, int64_t count, do
 
 
 cdef inline double weight_in(const double* weights, int64_t count) noexcept nogil:
-    cdef double total = 0, lost = 0, before
+    cdef double total = 0, lost = 0
     cdef int64_t i
     if weights == NULL:
         return count
     for i in range(count):
-        before, total = total, total + weights[i]
-        lost += min(before, weights[i]) - (total - max(before, weights[i]))
+        add_carefully(&total, &lost, weights[i])
     return total + lost
 
 
@@ -100,8 +99,10 @@ cdef inline double median(double* values, double* weights, int64_t count, double
     cdef uint64_t draw = 0
     cdef bint equal_too = False
     while True:  # the median is among the first `count` values, and those that came before them weigh `before`
-        front = partition(values, weights, count, pivot, True) if equal_too else partition(values, weights, count,
-                                                                                           pivot, False)
+        if equal_too:  # apart, so that each form is compiled on its own
+            front = partition(values, weights, count, pivot, True)
+        else:
+            front = partition(values, weights, count, pivot, False)
         weight = before + weight_in(weights, front)
         if 0 < front < count and half - slack <= weight <= half + slack:
             for i in range(front):

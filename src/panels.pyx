@@ -92,8 +92,7 @@ cdef void refresh_group(Panels panels, int64_t g, float* scratch) noexcept nogil
         slot, drift = &panels.slots[g * panels.size + i], panels.centers.drift[group.center[i]]
         panels.center_drift[group.center[i]] = packed_above(panels.frame, drift) if drift >= 0 else 0
         if panels.sweeps == 0 or drift >= 0:
-            panels.centers.rows.run.kernels.interleave(center_at(panels.centers, group.center[i]),
-                                                       panels.centers.rows.d,
+            panels.centers.rows.run.kernels.interleave(center_at(panels.centers, group.center[i]), panels.centers.rows.d,
                                                        &panels.frame.packing, scratch, group, i, slot.errors)
         group.coarse.error = max(group.coarse.error, slot.errors[0])
         group.fine.error = max(group.fine.error, slot.errors[1])

@@ -5,12 +5,12 @@ from libc.stdint cimport int32_t, int64_t
 from .assign cimport Assigner
 from .block cimport Block
 from .centers cimport Centers, centers_for
-from .faults cimport complain
 from .kernels cimport KM_STAMPS, KM_TILE, km_group
 from .lloyd cimport Lloyd, lloyd_for
 from .metric cimport metric_named
 from .rows cimport Rows, borrow, borrow_points
 from .run cimport new_run
+from .survey cimport survey
 
 import numpy as np
 
@@ -31,8 +31,7 @@ def follow(X, path, str metric, divisors=None):
     cdef double[:, ::1] points = np.zeros((2, rows.stride))
     rows.open()
     start.open()
-    if not rows.survey():
-        complain(rows)
+    survey(rows)
     centers.allocate(start.n)
     centers.load(start, 0)
     lloyd.allocate()

@@ -10,13 +10,14 @@ from .centers cimport Centers, centers_for
 from .distance cimport inertia_of, measure_labelled
 from .faults cimport complain, require_finite_centers
 from .glance cimport narrow_down, worth_a_glance
-from .kernels cimport KM_FLOAT16, KM_FLOAT32, km_batch, km_points
+from .kernels cimport km_batch, km_points
 from .machine cimport occupy
 from .metric cimport distance_of, metric_named
 from .nearest cimport fill_nearest
-from .rows cimport Rows, borrow, borrow_points
+from .rows cimport Rows, borrow, borrow_points, gives_float32
 from .run cimport Run, heed, new_run
 from .sparse_transform cimport fill_sparse_distances
+from .survey cimport survey
 from .tile_screen cimport tile_cycles
 from .transform cimport fill_distances
 from .tuning cimport CYCLES_WITH_GIL, FEW_ROWS
@@ -115,7 +116,7 @@ cdef Query new_query(X, names, centers, scale, str metric, n_threads):
     query.source = borrow_points(centers, query.rows, scale)
     query.cycles = (query.rows.n + FEW_ROWS) * tile_cycles(query.rows.d, query.source.n)
     query.run = query.rows.run = query.source.run = new_run(n_threads, query.cycles)
-    query.float32 = query.rows.type == KM_FLOAT32 or query.rows.type == KM_FLOAT16
+    query.float32 = gives_float32(query.rows)
     query.n_nearest = 1
     return query
 
@@ -167,8 +168,7 @@ cdef int consult_centers(Query query, Question question) except -1 nogil:
     if question == INERTIA:
         query.labels = <int32_t*>query.run.take(query.rows.n, sizeof(int32_t))
         if query.rows.metric.unit:
-            if not query.rows.survey():
-                complain(query.rows)
+            survey(query.rows)
     query.assigner.restart(query.labels, 0, query.rows.n)
     query.assigner.sweep()
     if question == INERTIA:

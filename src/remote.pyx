@@ -8,6 +8,7 @@ from libc.math cimport INFINITY
 
 from .kernels cimport km_digits
 from .sums cimport Sums
+from .survey cimport survey
 from .tally cimport Count
 
 import numpy as np
@@ -59,11 +60,11 @@ cdef int sweep_remotely(object remote, Centers centers, Tally tally) except -1 w
     for c in range(centers.k):
         tally.counts[c] = Count(counts[centers.rank[c], 0], counts[centers.rank[c], 1], 0, True)
     tally.merge()
-    centers.rows.survey()
+    survey(centers.rows)
     return changed
 
 
 cdef int fetch_farthest(object remote, Centers centers) except -1 with gil:
     remote.show_farthest(ranks_of(centers).argsort())
-    centers.rows.survey()
+    survey(centers.rows)
     return 0

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from .arrays cimport Layout
-from .kernels cimport km_batch, km_digits, km_points, km_type
+from .kernels cimport KM_FLOAT16, KM_FLOAT32, km_batch, km_digits, km_points, km_type
 from .metric cimport Metric
 from .run cimport Run
 
@@ -64,12 +64,16 @@ cdef class Rows:
     cdef km_batch* fetch_columns(self, int thread, int64_t start, const int32_t* picks, int count, int64_t column,
                                  int64_t columns) noexcept nogil
     cdef void read(self, int thread, int64_t row, double* point) noexcept nogil
-    cdef int survey(self) except -1 nogil
 
 
 cdef Rows borrow(object X, Metric metric, object names)
 cdef Rows borrow_points(object points, Rows rows, object divisors)
 cdef double careful_factor(const char* row, bint wide, int64_t d) noexcept nogil
+
+
+cdef inline bint gives_float32(Rows rows) noexcept nogil:
+    """Whether centers and distances for these rows are published as float32."""
+    return rows.type == KM_FLOAT32 or rows.type == KM_FLOAT16
 
 
 cdef inline int64_t number_of(Rows rows, int64_t row) noexcept nogil:

@@ -2,19 +2,17 @@
 
 cimport cython
 from libc.math cimport INFINITY, fabs, frexp, isfinite, ldexp, sqrt
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from .arrays cimport describe, vector_data
-from .kernels cimport (KM_BATCH, KM_FLOAT32, KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, batch_of, ceil_div, clamp,
+from .kernels cimport (KM_BATCH, KM_FLOAT32, KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, batch_of, clamp,
                        km_stored, round_up)
-from .run cimport raise_flag
 from .tuning cimport MOST_SCREENED_COLUMNS
 
 import numpy as np
 
 cdef enum:
     BATCH_VALUES = 16384  # a converted batch stays in the second-level cache
-    SURVEY_BATCHES = 16  # in a task
 
 
 cdef Rows borrow(object X, Metric metric, object names):
@@ -183,26 +181,6 @@ cdef class Rows:
         else:
             self.run.kernels.read(self.fetch(thread, row, NULL, 1), point, self.stride)
 
-    cdef int survey(self) except -1 nogil:
-        """Finds the span of the values' digits or, under cosine, each row's factor. Returns whether all are finite."""
-        cdef Survey survey = Survey(<void*>self, NULL)
-        cdef int thread
-        self.digits, self.unit = km_digits(largest=0, finest=INFINITY), NULL
-        for thread in range(self.run.threads):
-            self.readers[thread].digits = self.digits
-        if self.metric.unit:
-            survey.unit = <double*>self.run.take(self.n + KM_TILE, sizeof(double))
-            memset(survey.unit + self.n, 0, KM_TILE * sizeof(double))
-        self.run.spread(survey_task, &survey, ceil_div(self.n, self.capacity * SURVEY_BATCHES),
-                        self.n * (2 + self.d / 4.0))
-        for thread in range(self.run.threads):
-            self.digits.largest = max(self.digits.largest, self.readers[thread].digits.largest)
-            self.digits.finest = min(self.digits.finest, self.readers[thread].digits.finest)
-        if not isfinite(self.digits.largest):
-            return False
-        self.unit = survey.unit
-        return self.weights is None or self.weights.survey()
-
 
 cdef km_batch* fetch_stored(Rows rows, km_batch* batch, int64_t start, const int32_t* picks) noexcept nogil:
     cdef int64_t row
@@ -235,57 +213,6 @@ cdef void find_factors(Rows rows, Reader* reader, int64_t start, const int32_t* 
             factors[i] = kept[start + picks[i]]
     else:
         batch.unit = rows.unit + start
-
-
-cdef struct Survey:
-    void* rows
-    double* unit
-
-
-cdef void survey_task(void* context, int64_t index, int thread) noexcept nogil:
-    survey_rows(<Rows>(<Survey*>context).rows, (<Survey*>context).unit, index, thread)
-
-
-cdef void survey_rows(Rows rows, double* unit, int64_t index, int thread) noexcept nogil:
-    cdef int64_t start = index * rows.capacity * SURVEY_BATCHES
-    cdef int64_t end = min(rows.n, start + rows.capacity * SURVEY_BATCHES)
-    cdef km_digits* digits = &rows.readers[thread].digits
-    cdef bint adjoining = rows.in_place and rows.row_stride == rows.d * rows.column_stride
-    cdef km_batch* batch
-    cdef km_batch whole
-    cdef int i
-    while start < end:
-        batch = rows.fetch(thread, start, NULL, min(<int64_t>rows.capacity, end - start))
-        if unit != NULL:  # a value that is not finite shows in its row's factor, and the digits are not needed
-            memcpy(unit + start, batch.unit, batch.count * sizeof(double))
-            for i in range(0 if rows.readers[thread].ordinary else batch.count):
-                if not 0 < batch.unit[i] < INFINITY:
-                    digits.largest = max(digits.largest, batch.unit[i])
-                    raise_flag(&rows.has_zero_rows)
-        elif rows.sparse:
-            survey_stored(rows, start, start + batch.count, digits)
-        elif adjoining and batch.row[batch.count - 1] == batch.row[0] + (batch.count - 1) * rows.row_stride:
-            whole = batch[0]  # short rows are surveyed faster as one long row
-            whole.count, whole.d = 1, batch.count * rows.d
-            rows.run.kernels.survey(&whole, digits)
-        else:
-            rows.run.kernels.survey(batch, digits)
-        start += batch.count
-
-
-cdef void survey_stored(Rows rows, int64_t start, int64_t end, km_digits* digits) noexcept nogil:
-    """The rows' values as one long row, but for the very last ones, which are copied so that the kernel can read on."""
-    cdef char last[3 * KM_OVERREAD]
-    cdef int64_t size = rows.column_stride, count = rows.starts[end] - rows.starts[start]
-    cdef int64_t copied = min(count, KM_OVERREAD // size) if rows.starts[rows.n] - rows.starts[end] < KM_OVERREAD else 0
-    cdef const char* values = rows.data + rows.starts[start] * size
-    cdef km_batch whole = batch_of(&values, 1, count - copied)
-    whole.wide = size == 8
-    if whole.d:
-        rows.run.kernels.survey(&whole, digits)
-    if copied:
-        values, whole.d = <const char*>memcpy(last, values + whole.d * size, copied * size), copied
-        rows.run.kernels.survey(&whole, digits)
 
 
 cdef double careful_factor(const char* row, bint wide, int64_t d) noexcept nogil:

@@ -6,6 +6,7 @@ from .arrays cimport Layout
 from .kernels cimport KM_FLOAT32, KM_FLOAT64, ceil_div, km_batch
 from .rows cimport unit_weight, weight_of
 from .run cimport Allocation, heed
+from .survey cimport survey
 
 
 cdef struct Copy:
@@ -43,7 +44,7 @@ cdef double draw_sample(Rows sample, Rows rows) except -1 nogil:
     lay_out(sample, rows, sample.n, job.out)
     sample.scale = rows.scale
     sample.open()
-    sample.survey()
+    survey(sample)
     return share
 
 

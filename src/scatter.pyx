@@ -6,12 +6,12 @@ from libc.string cimport memset
 
 from .block cimport Moves
 from .distance cimport measure_labelled
-from .faults cimport complain
 from .kernels cimport KM_BATCH, ceil_div, km_points
 from .machine cimport occupy
 from .metric cimport Metric
 from .rows cimport Rows, borrow, borrow_points, weight_of
 from .run cimport Allocation, heed, new_run
+from .survey cimport survey
 from .tally cimport Tally
 
 import numpy as np
@@ -36,8 +36,7 @@ def scatter(X, list models, bint unit, n_threads):
     borrow_points(models[0].cluster_centers_, rows, models[0].scale_)
     with nogil:
         rows.open()
-        if not rows.survey():
-            complain(rows)
+        survey(rows)
     for model in models:
         labels = model.labels_
         results.append((np.zeros((len(model.cluster_centers_), rows.stride)), np.zeros((len(model.cluster_centers_), 3))))

@@ -1,6 +1,6 @@
 """What a run of sorted values, from `start` up to `end`, costs as one cluster."""
 
-from .kernels cimport ceil_div
+from .kernels cimport add_carefully, ceil_div
 from .run cimport heed
 
 cdef enum:
@@ -10,7 +10,7 @@ cdef enum:
 
 cdef int index_segments(Segments* segments, Run run) except -1 nogil:
     cdef int64_t count = segments.line.count, i
-    cdef double total = 0, lost = 0, before, weight
+    cdef double total = 0, lost = 0
     segments.leaves = count // LEAF
     segments.tree = <Piece*>run.take(2 * segments.leaves, sizeof(Piece))
     run.spread(leaves_task, segments, ceil_div(segments.leaves, LEAVES_PER_TASK), 10.0 * count)
@@ -21,9 +21,7 @@ cdef int index_segments(Segments* segments, Run run) except -1 nogil:
     segments.lost = segments.passed + count + 1
     segments.passed[0] = segments.lost[0] = 0
     for i in range(count):
-        before, weight = total, segments.line.weights[i]
-        total += weight
-        lost += min(before, weight) - (total - max(before, weight))
+        add_carefully(&total, &lost, segments.line.weights[i])
         segments.passed[i + 1], segments.lost[i + 1] = total, lost
         heed(run, i)
     return 0

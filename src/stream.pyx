@@ -10,12 +10,12 @@ from libc.string cimport memcpy, memset
 from .arrays cimport FLOAT64, INT32, INT64, Layout, describe, new_matrix, new_vector, vector_data
 from .centers cimport centers_for
 from .distance cimport inertia_of
-from .faults cimport complain
 from .machine cimport occupy
 from .metric cimport Metric, metric_named
 from .online cimport Online, online_for
 from .rows cimport Rows, borrow, borrow_points
 from .run cimport heed, new_run
+from .survey cimport survey
 from .tile_screen cimport tile_cycles
 from .tuning cimport CYCLES_WITH_GIL
 
@@ -111,8 +111,7 @@ cdef int take_step(Step step) except -1 nogil:
     step.rows.open()
     step.source.open()
     if step.rows.metric.unit:  # otherwise the referee will come upon any value that is not finite
-        if not step.rows.survey():
-            complain(step.rows)
+        survey(step.rows)
     # The centers are moved in the new array itself, unless they need padding: the group screen reads past their end.
     step.online.centers.published = step.centers
     step.online.centers.lent = step.rows.d == step.rows.stride and (step.online.assigner is None

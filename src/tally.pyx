@@ -121,8 +121,7 @@ cdef class Tally:
 
 
 cdef void transfer(Tally tally, int thread, int64_t start, const int32_t* row, const int32_t* left,
-                   const int32_t* joined,
-                   int count) noexcept nogil:
+                   const int32_t* joined, int count) noexcept nogil:
     cdef bint weighted = tally.weights.views != NULL
     cdef double weight[KM_BATCH]
     cdef km_batch* batch

@@ -22,6 +22,5 @@ cdef class Words:
     cdef void pack_center(self, int64_t center) noexcept nogil
     cdef bint holds(self, const Block* block) noexcept nogil
     cdef void rank(self, const Block* block, const int32_t* active, int64_t first, int count, float* tile,
-                   int32_t* label,
-                   float* upper, float* lower) noexcept nogil
+                   int32_t* label, float* upper, float* lower) noexcept nogil
     cdef void review(self, const Block* block, int64_t doubtful) noexcept nogil

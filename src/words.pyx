@@ -79,8 +79,7 @@ cdef class Words:
         return self.states[block.index] == ROUNDED
 
     cdef void rank(self, const Block* block, const int32_t* active, int64_t first, int count, float* tile,
-                   int32_t* label,
-                   float* upper, float* lower) noexcept nogil:
+                   int32_t* label, float* upper, float* lower) noexcept nogil:
         """The kernel's `rank`, for `count` of the block's active rows (NULL: all) from the `first` on."""
         cdef const int16_t* codes = self.codes + block.index * self.pitch
         cdef const char* row[KM_BATCH]

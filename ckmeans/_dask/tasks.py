@@ -63,7 +63,7 @@ def survey(block: Any, weights: Any, form: Form, index: int, statistics: bool) -
         rows, weights = _chunk(block, weights, form)
         if not len(rows):
             return Survey({"rows": 0, "largest": 0, "finest": math.inf, "heaviest": 0, "lightest": math.inf}, 0, None)
-        extent, counting = chunks.survey(rows, form.names, weights, form.metric), _counting(rows, weights, form)
+        extent, counting = chunks.extent(rows, form.names, weights, form.metric), _counting(rows, weights, form)
     except ValueError as error:
         raise ValueError(f"chunk {index}: {error}") from None
     if statistics and form.metric == "cosine":

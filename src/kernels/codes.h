@@ -44,8 +44,8 @@ INLINE void quantize_as(const km_batch *batch, const km_frame *shared, int limit
             vf missed = {0}, norm = {0}, total = {0};
             for (int64_t j = 0; j < d; j += LANES) {
                 const vf rounder = splat(ROUNDER);
-                vf x = load(packed + r * width + j), shifted = madd(x, splat(inverse[r]),
-                                                                    rounder), code = shifted - rounder;
+                vf x = load(packed + r * width + j);
+                vf shifted = madd(x, splat(inverse[r]), rounder), code = shifted - rounder;
                 vf miss = madd(code, splat(-scale[r]), x);
                 to_bytes(out + j, (vi)shifted + bias);
                 missed = madd(miss, miss, missed), norm = madd(code, code, norm), total += code;

@@ -62,8 +62,8 @@ INLINE int bound_as(const km_block block, const km_group group, const km_frame f
     for (int i = 0; i < count; i += SPAN) {
         int32_t all_rows[SPAN];
         if (!rows)
-            UNROLL for (int r = 0; r < SPAN; r += LANES) store(all_rows + r, (vf)least_i(lane_numbers() + i + r,
-                                                                                         splat_i(count - 1)));
+            UNROLL for (int r = 0; r < SPAN; r += LANES)
+                store(all_rows + r, (vf)least_i(lane_numbers() + i + r, splat_i(count - 1)));
         const int32_t *span = rows ? rows + i : all_rows;
         estimate_span(&block, &group.coarse, group.panels, span, count - i, best, scratch);
         for (int first = 0; first < SPAN && i + first < count; first += LANES) {
@@ -139,7 +139,8 @@ INLINE void collect_as(const km_block block, const km_group group, const km_fram
  * `lower` then covers the rest of the group. `scratch` holds 3 * SPAN estimates for each slot of the group. */
 static void collect(const km_block *block, const km_group *group, const km_frame *frame, int32_t *rows, int count,
                     float *lower, float *scratch, km_pairs *pairs) {
-    if (group->panels == GROUP_PANELS) collect_as(*block, *group, *frame, rows, count, lower, scratch, pairs,
-                                                  GROUP_PANELS);
-    else collect_as(*block, *group, *frame, rows, count, lower, scratch, pairs, group->panels);
+    if (group->panels == GROUP_PANELS)
+        collect_as(*block, *group, *frame, rows, count, lower, scratch, pairs, GROUP_PANELS);
+    else
+        collect_as(*block, *group, *frame, rows, count, lower, scratch, pairs, group->panels);
 }

@@ -39,8 +39,8 @@ static int narrow_margins(float *margin, const int32_t *labels, const float *shr
 /* Adds drift[label] to each upper bound. */
 static void raise_bounds(float *upper, const int32_t *labels, const float *drift, int k, int count) {
     int i = 0;
-    for (; i + LANES <= count; i += LANES) store(upper + i,
-                                                 (load(upper + i) + look_up(drift, k, labels + i)) * OUTWARD);
+    for (; i + LANES <= count; i += LANES)
+        store(upper + i, (load(upper + i) + look_up(drift, k, labels + i)) * OUTWARD);
     for (; i < count; i++) upper[i] = (upper[i] + drift[labels[i]]) * OUTWARD;
 }
 

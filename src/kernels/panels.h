@@ -51,8 +51,7 @@ enum { FINE_LIMIT = CENTER_LIMIT };
 
 /* Quantises a center into its slot of both layers, and gives the error after each. `scratch` holds four padded rows. */
 static void interleave(const double *center, int64_t d, const km_frame *frame, float *scratch, km_group *group,
-                       int slot,
-                       float errors[2]) {
+                       int slot, float errors[2]) {
     const km_batch batch = {.row = (const char **)&center, .count = 1, .wide = 1, .d = d};
     const int64_t octets = (d + 7) / 8, width = (d + KM_PAD - 1) / KM_PAD * KM_PAD;
     int8_t *codes = (int8_t *)(scratch + width);
@@ -67,8 +66,8 @@ static void interleave(const double *center, int64_t d, const km_frame *frame, f
     km_quantum fine = {.scale = coarse.scale * (0.501f / FINE_LIMIT)};
     vf norm = {0}, total = {0};
     for (int64_t j = 0; j < d && coarse.scale > 0; j += LANES) {
-        const vf x = load(scratch + j), near = (madd(x, splat(1 / coarse.scale),
-                                                     splat(ROUNDER)) - ROUNDER) * coarse.scale;
+        const vf x = load(scratch + j);
+        const vf near = (madd(x, splat(1 / coarse.scale), splat(ROUNDER)) - ROUNDER) * coarse.scale;
         const vf shifted = madd(x - near, splat(1 / fine.scale), splat(ROUNDER)), code = shifted - ROUNDER;
         const vf nearer = madd(code, splat(fine.scale), near);
         to_bytes(codes + j, (vi)shifted);
@@ -91,8 +90,7 @@ INLINE vi octet_at(const int8_t *codes) {
 
 /* |c|^2 - 2 x.c from DOTS rows to a group. `all` gets every one and, if there are several panels, best[r] their least. */
 INLINE void estimate_layer(const km_block *block, const km_layer *layer, int panels, const int32_t *rows,
-                           vf *restrict best,
-                           float *restrict all) {
+                           vf *restrict best, float *restrict all) {
     const int64_t bytes = 8 * (int64_t)block->octets;
     const int8_t *centers = layer->codes, *codes[DOTS];
     UNROLL for (int r = 0; r < DOTS; r++) codes[r] = block->codes + rows[r] * block->stride;
@@ -126,8 +124,8 @@ INLINE void estimate_layer(const km_block *block, const km_layer *layer, int pan
         } while ((at += 8) < bytes);
         const vf scale = load(layer->scale + p * LANES), norm = load(layer->norm + p * LANES);
         UNROLL for (int r = 0; r < DOTS; r++) {
-            __asm__("" : KM_VECTOR_REGISTER(sum[r][0]),
-                    KM_VECTOR_REGISTER(sum[r][1])); /* or GCC copies them in the loop */
+            /* Or GCC copies them in the loop. */
+            __asm__("" : KM_VECTOR_REGISTER(sum[r][0]), KM_VECTOR_REGISTER(sum[r][1]));
             const vf a = (vf)sum[r][0], b = (vf)sum[r][1];
             const vi product = (vi)SHUFFLE(a, b, NEIGHBOUR, 0) + (vi)SHUFFLE(a, b, NEIGHBOUR, 1);
             vf value = madd(__builtin_convertvector(product, vf) * scale, splat(block->quanta[rows[r]].scale), norm);

@@ -15,9 +15,13 @@ INLINE void note_lowest(lowest *low, vd value, int64_t at) {
 INLINE int first_lowest(const lowest low[2]) {
     double value = INFINITY;
     int64_t place = -1;
-    UNROLL for (int i = 0; i < 2 * HALF; i++) value = low[i / HALF].value[i % HALF] < value ? low[i / HALF].value[i % HALF] : value;
     UNROLL for (int i = 0; i < 2 * HALF; i++) {
-        const uint64_t here = low[i / HALF].value[i % HALF] == value ? (uint64_t)((vl)low[i / HALF].place)[i % HALF] : UINT64_MAX;
+        const double here = low[i / HALF].value[i % HALF];
+        value = here < value ? here : value;
+    }
+    UNROLL for (int i = 0; i < 2 * HALF; i++) {
+        const lowest *part = low + i / HALF;
+        const uint64_t here = part->value[i % HALF] == value ? (uint64_t)((vl)part->place)[i % HALF] : UINT64_MAX;
         place = here < (uint64_t)place ? (int64_t)here : place;
     }
     return value < INFINITY ? (int)place : -1;

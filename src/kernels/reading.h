@@ -77,9 +77,10 @@ INLINE void convert_as(const km_batch *batch, const char **source, int64_t strid
                     UNROLL for (int c = 0; c < COLUMNS; c++) __builtin_prefetch(values + (AHEAD + c) * stride);
                 else __builtin_prefetch(values + (AHEAD + i % COLUMNS) * stride);
             }
-            if (j + COLUMNS <= d) UNROLL for (int c = 0; c < COLUMNS; c++) convert_value(row, j + c,
-                                                                                         values + c * stride, type);
-            else for (int c = 0; j + c < d; c++) convert_value(row, j + c, values + c * stride, type);
+            if (j + COLUMNS <= d)
+                UNROLL for (int c = 0; c < COLUMNS; c++) convert_value(row, j + c, values + c * stride, type);
+            else
+                for (int c = 0; j + c < d; c++) convert_value(row, j + c, values + c * stride, type);
         }
 }
 
@@ -122,8 +123,8 @@ INLINE void read_as(const km_batch batch, double *restrict points, int64_t strid
         int64_t j = 0;
         prefetch_rows(&batch, &asked, i + ahead);
         for (; j < full; j += HALF) store_d(points + j, values_at(row, j, wide) * unit);
-        for (; j < stride; j += HALF) store_d(points + j,
-                                              j == full ? only(values_at(row, j, wide) * unit, last) : splat_d(0));
+        for (; j < stride; j += HALF)
+            store_d(points + j, j == full ? only(values_at(row, j, wide) * unit, last) : splat_d(0));
     }
 }
 

@@ -66,8 +66,7 @@ INLINE void measure_as(const km_batch *batch, const km_points *points, const int
     if (end.start == 0 && !row) { /* the common case of short rows, free of loops and branches */
         for (int i = 0; i < count; i++)
             out[i] = distance(rows[i], wide, unit ? unit + i : NULL, not_null(values + (point ? point[i] * stride : 0)),
-                              scale,
-                              &end, manhattan);
+                              scale, &end, manhattan);
         return;
     }
     for (int i = 0; i < count; i++) {
@@ -205,9 +204,10 @@ INLINE void tabulate_as(const double *columns, int count, int64_t d, const km_po
 /* out[p * out_stride + i] is the distance from transposed row i to point p. Writes whole vectors. */
 static void tabulate(const double *columns, int count, int64_t d, const km_points *points, int n_points, double *out,
                      int64_t out_stride) {
-    if (points->scale) SPECIALIZE(points->manhattan, tabulate_as, columns, count, d, points, n_points, out, out_stride,
-                                  points->scale);
-    else SPECIALIZE(points->manhattan, tabulate_as, columns, count, d, points, n_points, out, out_stride, NULL);
+    if (points->scale)
+        SPECIALIZE(points->manhattan, tabulate_as, columns, count, d, points, n_points, out, out_stride, points->scale);
+    else
+        SPECIALIZE(points->manhattan, tabulate_as, columns, count, d, points, n_points, out, out_stride, NULL);
 }
 
 /* The sum of weight * value, in the referee's order. Reads up to a multiple of KM_PARTS. */
@@ -223,8 +223,7 @@ static double total(const double *value, const double *weight, int count) {
 }
 
 INLINE int32_t closest_as(const km_batch *batch, const km_points *point, double *least_raw, double *total,
-                          const double *scale,
-                          int manhattan, int wide) {
+                          const double *scale, int manhattan, int wide) {
     const row_end end = end_of(batch->d);
     double best = *least_raw, sum = 0;
     int32_t found = -1;

@@ -10,13 +10,6 @@ INLINE double stored_at(const km_batch *batch, int r, int64_t e) {
     return batch->wide ? ((const double *)batch->row[r])[e] : ((const float *)batch->row[r])[e];
 }
 
-#define TWO_SUM(high, low, piece)                                   \
-    do {                                                            \
-        const __typeof__(high) sum = high + piece, part = sum - high; \
-        low += (high - (sum - part)) + (piece - part);              \
-        high = sum;                                                 \
-    } while (0)
-
 /* A point's squared length, as a float64 and the remainder. It need not be padded. */
 static void square_length(const double *point, const km_points *space, double norm[2]) {
     const int64_t full = space->stride / KM_PARTS * KM_PARTS;

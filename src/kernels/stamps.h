@@ -27,8 +27,8 @@ static void age(const km_group *group, int groups, float *lower, int64_t pitch, 
         for (int i = 0; i < count; i += LANES) {
             const vf kept = load(lower + i), held = g ? load(least_bound + i) : splat(INFINITY);
             const vf bound = where ? kept : decayed(kept, own.decay);
-            if (renew) store(lower + i,
-                             choose(((vi)kept & (KM_STAMPS - 1)) == own.stamp, stamped(bound, own.stamp), kept));
+            if (renew)
+                store(lower + i, choose(((vi)kept & (KM_STAMPS - 1)) == own.stamp, stamped(bound, own.stamp), kept));
             if (where) store(where + i, choose((bound < held) | -!g, (vf)splat_i(g), load(where + i)));
             store(least_bound + i, least(bound, held));
         }
@@ -43,7 +43,7 @@ static int expired(const km_group *group, const float *lower, const float *upper
     own.decay[own.stamp] = 0;
     for (; i + LANES <= count; i += LANES, index += LANES)
         found += compress(rows + found, index, below(decayed(load(lower + i), own.decay), load(upper + i)));
-    for (int r = 0; i + r < count; r++) rows[found] = i + r, found += decayed(load(lower + i),
-                                                                              own.decay)[r] < upper[i + r];
+    for (int r = 0; i + r < count; r++)
+        rows[found] = i + r, found += decayed(load(lower + i), own.decay)[r] < upper[i + r];
     return found;
 }

@@ -101,10 +101,9 @@ static void divide(const km_sums *sums, int64_t cluster, double weight_high, dou
     const double *limbs = sums->values + cluster * sums->limbs * sums->stride;
     for (int64_t j = 0; j < sums->stride; j += HALF) {
         vd high = load_d(limbs + j), low = {0}, product, product_low;
-        for (int l = 1; l < sums->limbs; l++) { /* Knuth's two-sum */
-            vd piece = load_d(limbs + l * sums->stride + j), total = high + piece, part = total - high;
-            low += (high - (total - part)) + (piece - part);
-            high = total;
+        for (int l = 1; l < sums->limbs; l++) {
+            const vd piece = load_d(limbs + l * sums->stride + j);
+            TWO_SUM(high, low, piece);
         }
         vd quotient = high / weight_high;
         exact_product(quotient, weight_high, &product, &product_low);

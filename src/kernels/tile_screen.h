@@ -67,14 +67,14 @@ INLINE void estimate(const float *tile, const vf norm[2], const float *centers, 
         UNROLL for (int c = 0; c < STEP; c++) {
             vf value = splat(centers[c]); /* for PRODUCTS, -2 times the coordinate */
             UNROLL for (int h = 0; h < 2; h++)
-                sum[c][h] = kind == MAGNITUDES ? sum[c][h] + magnitude(x[h] - value) : add_product(sum[c][h], x[h],
-                                                                                                   value, kind);
+                sum[c][h] = kind == MAGNITUDES ? sum[c][h] + magnitude(x[h] - value)
+                                               : add_product(sum[c][h], x[h], value, kind);
         }
     } while (--d);
 #ifdef KM_INT16
     if (kind == WORDS) /* or GCC copies them in the loop */
-        UNROLL for (int c = 0; c < STEP; c++) __asm__("" : KM_VECTOR_REGISTER(sum[c][0]),
-                                                      KM_VECTOR_REGISTER(sum[c][1]));
+        UNROLL for (int c = 0; c < STEP; c++)
+            __asm__("" : KM_VECTOR_REGISTER(sum[c][0]), KM_VECTOR_REGISTER(sum[c][1]));
 #endif
 }
 
@@ -155,8 +155,7 @@ static void rank(const km_batch *batch, const km_frame *frame, const km_tiled *c
 #ifdef KM_INT16
 /* The same for rows of int16 codes; the batch's `d` counts pairs of them. There are two centers or more. */
 static void rank_words(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile,
-                       int32_t *label,
-                       float *upper, float *lower) {
+                       int32_t *label, float *upper, float *lower) {
     rank_as(batch, frame, centers, tile, label, upper, lower, WORDS);
 }
 #endif

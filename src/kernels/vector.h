@@ -111,6 +111,14 @@ INLINE int compress(int32_t *p, vi v, uint32_t keep) {
     } while (0)
 #define PLUS(a, b) ((a) + (b))
 
+/* Knuth's: adds a piece to `high`, and what rounding takes from that to `low`. For scalars and vectors. */
+#define TWO_SUM(high, low, piece)                                     \
+    do {                                                              \
+        const __typeof__(high) sum = high + piece, part = sum - high; \
+        low += (high - (sum - part)) + (piece - part);                \
+        high = sum;                                                   \
+    } while (0)
+
 #define ZIP(i, high) (((i) & ~3) + ((i) >> 1 & 1) + ((i) & 1) * LANES + (high) * 2)
 #define ZIP_PAIRS(i, high) (((i) & ~3) + ((i) & 1) + ((i) >> 1 & 1) * LANES + (high) * 2)
 #define ZIP_HALF(i, high) (((i) & ~1) + ((i) & 1) * HALF + (high))

@@ -1,0 +1,4 @@
+from .rows cimport Rows
+
+
+cdef int survey(Rows rows) except -1 nogil
