@@ -51,7 +51,7 @@ asan: $(BUILDING)
 
 tsan: $(BUILDING)
 	tools/sanitize.sh $(RUN) thread -m pytest -q tests/test_threads.py tests/test_many.py \
-	    tests/test_online.py::test_threads_lose_no_row_and_see_whole_models $(call size,-k "not signal and not shape1 and not manhattan",)
+	    tests/test_online.py::test_threads_lose_no_row_and_see_whole_models $(call size,-k "not signal and not shape1 and not shape2 and not manhattan",)
 
 stress: cases leaks starve interrupt load
 

@@ -1,12 +1,13 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
+from .cell_screen cimport CellScreen
 from .centers cimport Centers
-from .tile_screen cimport TileScreen
 from .frame cimport Frame
 from .group_screen cimport GroupScreen
 from .rows cimport Rows
 from .tally cimport Tally
+from .tile_screen cimport TileScreen
 
 
 cdef enum Purpose:
@@ -19,6 +20,7 @@ cdef enum Purpose:
 cdef struct BlockState:
     bint by_groups  # which screen's bounds the block holds
     bint waiting  # for the tile screen, in this sweep
+    bint edited  # by `relabel`, since the last sweep
     int64_t retry  # the first sweep in which to try the group screen
 
 
@@ -31,6 +33,7 @@ cdef class Assigner:
     cdef Purpose purpose
     cdef TileScreen tiles
     cdef GroupScreen groups  # None where it would not pay
+    cdef CellScreen cells  # likewise
     cdef Frame frame
     cdef int32_t* labels
     cdef float* bound  # for each row: its margin, or under the group screen its upper bound
@@ -40,6 +43,7 @@ cdef class Assigner:
     cdef int64_t first, end  # the rows that a sweep labels
     cdef int64_t most_rows
     cdef int64_t sweeps
+    cdef int64_t likely_sweeps  # of the same rows, in all; it may be lowered before `allocate`
     cdef int64_t regroup_at  # the sweep by which the centers are near the places where they will stay
     cdef int64_t tried, refused  # blocks, by the group screen in this sweep
     cdef bint unmeasurable

@@ -5,14 +5,16 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from .block cimport Block, Moves
+from .cell_screen cimport cells_pay
 from .faults cimport complain
 from .frame cimport choose_frame, packed_above
 from .kernels cimport KM_GROUP, KM_TILE, ceil_div, clamp, round_up
 from .panels cimport Panels
 from .run cimport count_up, peek, raise_flag
 from .tile_screen cimport tile_cycles
-from .tuning cimport (CYCLES_PER_TASK, FEW_ROWS, INT8_COLUMNS_LOST, INT8_LEAST_PRODUCTS, INT8_LEAST_ROWS,
-                      INT16_LEAST_COLUMNS, INT16_LEAST_VALUES, MOST_SCREENED_COLUMNS)
+from .tuning cimport (CELL_LEAST_ROWS, CELL_SWEEPS, CYCLES_PER_TASK, FEW_ROWS,
+                      INT8_COLUMNS_LOST, INT8_LEAST_PRODUCTS, INT8_LEAST_ROWS, INT16_LEAST_COLUMNS, INT16_LEAST_VALUES,
+                      MOST_SCREENED_COLUMNS)
 from .words cimport Words
 
 
@@ -26,10 +28,14 @@ cdef Assigner assigner_for(Centers centers, int k, int64_t most_rows, Purpose pu
     assigner.tiles = TileScreen.__new__(TileScreen)
     assigner.tiles.rows, assigner.tiles.centers = centers.rows, centers
     assigner.most_rows, assigner.purpose = most_rows, purpose
+    assigner.likely_sweeps = CELL_SWEEPS if purpose == REPEATED and tally is not None else 1
     if (centers.rows.metric.manhattan or centers.rows.sparse or d > MOST_SCREENED_COLUMNS or purpose == MARGINS
             or purpose == RANKING):
         return assigner
-    if (centers.rows.run.kernels.quantize != NULL and most_rows >= INT8_LEAST_ROWS and k >= 2 * KM_GROUP
+    if most_rows >= CELL_LEAST_ROWS and cells_pay(k, d, assigner.likely_sweeps):
+        assigner.cells = CellScreen.__new__(CellScreen)
+        assigner.cells.centers = centers
+    elif (centers.rows.run.kernels.quantize != NULL and most_rows >= INT8_LEAST_ROWS and k >= 2 * KM_GROUP
             and k * (d - INT8_COLUMNS_LOST) >= INT8_LEAST_PRODUCTS * (2 if words else 1)):
         assigner.groups = GroupScreen.__new__(GroupScreen)
         assigner.groups.rows, assigner.groups.centers = centers.rows, centers
@@ -52,14 +58,17 @@ cdef class Assigner:
         if not keep and self.tally is None:
             screened &= self.rows.n > FEW_ROWS
         self.n_nearest = n_nearest
-        self.block_size = choose_block_size(self)
         if screened:
             choose_frame(self.rows, &self.frame)
+        if self.cells is not None:
+            self.cells.allocate(&self.frame, self.most_rows, self.likely_sweeps)
+        self.block_size = self.cells.block_size if by_cells(self) else choose_block_size(self)
         self.tiles.allocate(&self.frame if screened else NULL, self.block_size, n_nearest)
         if self.groups is not None:
             self.groups.allocate(&self.frame, self.block_size, self.most_rows if keep else 0)
         self.states = <BlockState*>self.rows.run.take(ceil_div(self.most_rows, self.block_size), sizeof(BlockState))
-        self.bound = <float*>self.rows.run.take(self.most_rows if keep else self.rows.run.threads * self.block_size, 4)
+        if not by_cells(self):
+            self.bound = <float*>self.rows.run.take(self.most_rows if keep else self.rows.run.threads * self.block_size, 4)
         if self.tally is not None:
             self.changes = <int32_t**>self.rows.run.take(self.rows.run.threads, sizeof(int32_t*))
             for thread in range(self.rows.run.threads):
@@ -92,7 +101,9 @@ cdef class Assigner:
             self.rows.run.spread(groups_task, <void*>self, blocks, cycles / 3)
         if self.groups is None or self.tried - self.refused < blocks:
             self.tiles.refresh()
-            self.rows.run.spread(tiles_task, <void*>self, blocks, cycles)
+            if by_cells(self):
+                self.cells.refresh()
+            self.rows.run.spread(cells_task if by_cells(self) else tiles_task, <void*>self, blocks, cycles)
         if self.unmeasurable:
             complain(self.rows)
         for c in range(self.centers.k):
@@ -103,15 +114,21 @@ cdef class Assigner:
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil:
         """Puts a row into another cluster until the next sweep."""
         cdef int32_t first = 0, left = self.labels[row]
-        self.labels[row], self.bound[row] = label, 0
+        self.labels[row], self.states[row // self.block_size].edited = label, True
         if self.states[row // self.block_size].by_groups:
             self.bound[row] = INFINITY
             self.groups.forget(row, left)
+        elif self.bound != NULL:
+            self.bound[row] = 0
         self.tally.record(0, Moves(row, 1, &first, &left, &label))
 
 
 cdef inline bint keeps_bounds(Assigner assigner) noexcept nogil:
     return assigner.purpose == REPEATED or assigner.purpose == MARGINS
+
+
+cdef inline bint by_cells(Assigner assigner) noexcept nogil:
+    return assigner.cells is not None and assigner.cells.block_size > 0
 
 
 cdef inline bint regroups(Assigner assigner) noexcept nogil:
@@ -135,9 +152,9 @@ cdef int choose_block_size(Assigner assigner) noexcept nogil:
 cdef Block begin_block(Assigner assigner, int64_t index, int thread) noexcept nogil:
     cdef int64_t size = assigner.block_size, start = assigner.first + index * size
     cdef Block block = Block(thread=thread, index=index, start=start, count=min(size, assigner.end - start), fresh=True,
-                             unmeasurable=False, labels=assigner.labels + index * size, bound=assigner.bound + thread * size)
-    if keeps_bounds(assigner):
-        block.bound = assigner.bound + index * size
+                             unmeasurable=False, labels=assigner.labels + index * size, bound=NULL)
+    if assigner.bound != NULL:
+        block.bound = assigner.bound + (index if keeps_bounds(assigner) else thread) * size
     if assigner.tally is not None:
         if assigner.sweeps == 0:
             memset(assigner.changes[thread], -1, block.count * sizeof(int32_t))
@@ -198,3 +215,14 @@ cdef void assign_by_tiles(Assigner assigner, int64_t index, int thread) noexcept
         state.by_groups = False
         assigner.tiles.assign(&block)
         finish_block(assigner, &block)
+
+
+cdef void cells_task(void* assigner, int64_t index, int thread) noexcept nogil:
+    assign_by_cells(<Assigner>assigner, index, thread)
+
+
+cdef void assign_by_cells(Assigner assigner, int64_t index, int thread) noexcept nogil:
+    cdef Block block = begin_block(assigner, index, thread)
+    block.fresh, assigner.states[index].edited = assigner.sweeps == 0 or assigner.states[index].edited, False
+    assigner.tiles.settle(&block, assigner.cells.assign(&block, assigner.tiles.scratch[thread].doubtful))
+    finish_block(assigner, &block)

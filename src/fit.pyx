@@ -45,6 +45,10 @@ cdef class Settings:
             lloyd.push = self.effort.finish.momentum if searched else 0
             lloyd.stopping.share = self.effort.finish.least_gain if self.auto_tol else 0
             lloyd.enough = self.effort.finish.iterations if searched and self.auto_tol else 0
+        if lloyd.enough or not searched:
+            lloyd.assigner.likely_sweeps = 1 + self.n_init * min(self.max_iter, lloyd.enough or self.max_iter)
+        if self.batch_size:  # an online fit asks for one labelling, at its end
+            lloyd.assigner.likely_sweeps = 1
 
 
 @cython.final

@@ -13,6 +13,8 @@ cdef extern from "kernels.h" nogil:
         KM_GAIN_SHIFT
         KM_PRODUCT_ROWS
         KM_GLANCED
+        KM_CELL_COLUMNS
+        KM_CELL_DEPTH
         KM_PAD
         KM_PARTS
         KM_MOST_TARGETS
@@ -58,6 +60,17 @@ cdef extern from "kernels.h" nogil:
         int k
         float unit
         float error
+
+    ctypedef struct km_cell:
+        pass
+
+    ctypedef struct km_tree:
+        float* lines
+        km_cell* cells
+        int64_t pitch
+        int d
+        int leaf
+        int room
 
     ctypedef struct km_quantum:
         float scale
@@ -151,6 +164,9 @@ cdef extern from "kernels.h" nogil:
         void (*rank)(const km_batch*, const km_frame*, const km_tiled*, float*, int32_t*, float*, float*) noexcept nogil
         void (*shortlist)(const km_batch*, const km_frame*, const km_tiled*, int, float*, int32_t*, int*) noexcept nogil
 
+        void (*plant)(const km_batch*, const km_frame*, const km_tree*, int) noexcept nogil
+        void (*grow)(const km_tree*, int, const km_frame*, float*) noexcept nogil
+        int (*descend)(const km_tree*, const float*, int64_t, int, bint, float*, int32_t*, int32_t*) noexcept nogil
         void (*round_to_words)(const km_batch*, const km_frame*, float, int16_t*) noexcept nogil
         void (*rank_words)(const km_batch*, const km_frame*, const km_tiled*, float*, int32_t*, float*,
                            float*) noexcept nogil

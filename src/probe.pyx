@@ -73,7 +73,7 @@ cdef dict kept(Assigner assigner):
     cdef double[::1] margin = np.full(n, np.nan), own = np.full(n, np.nan)
     cdef double[:, ::1] others = np.full((n, assigner.centers.k), np.nan)
     cdef int c
-    for row in range(n):
+    for row in range(n if assigner.bound != NULL else 0):
         if not assigner.states[row // size].by_groups:
             margin[row] = assigner.bound[row] / gain
             continue

@@ -31,6 +31,7 @@ cdef class TileScreen:
     cdef int allocate(self, const Frame* frame, int block_size, int n_nearest) except -1 nogil
     cdef int refresh(self) except -1 nogil
     cdef void assign(self, Block* block) noexcept nogil
+    cdef void settle(self, Block* block, int count) noexcept nogil
     cdef int within(self, int thread, int64_t start, int32_t* picks, int count, const double* raw) noexcept nogil
     cdef void nearest(self, int thread, const km_batch* batch, int n, int32_t* labels, double* raw) noexcept nogil
 

@@ -60,11 +60,8 @@ cdef class TileScreen:
 
     cdef void assign(self, Block* block) noexcept nogil:
         cdef TileScratch* scratch = &self.scratch[block.thread]
-        cdef int32_t label[KM_TILE]
-        cdef double raw[KM_TILE]
-        cdef km_batch* batch
         cdef int32_t* active = NULL
-        cdef int count = block.count, done = 0, i
+        cdef int count = block.count, i
         cdef bint in_words
         if self.frame == NULL:
             for i in range(count):
@@ -80,6 +77,15 @@ cdef class TileScreen:
                 self.words.review(block, count)
                 memcpy(scratch.active, scratch.doubtful, count * sizeof(int32_t))
                 count = screen_rows(self, block, scratch.active, count, False)
+        self.settle(block, count)
+
+    cdef void settle(self, Block* block, int count) noexcept nogil:
+        """Has the referee label the first `count` rows in the thread's list of doubtful ones."""
+        cdef TileScratch* scratch = &self.scratch[block.thread]
+        cdef int32_t label[KM_TILE]
+        cdef double raw[KM_TILE]
+        cdef km_batch* batch
+        cdef int done = 0, i
         while done < count:
             batch = self.rows.fetch(block.thread, block.start, scratch.doubtful + done,
                                     min(tile_rows(self.rows), count - done))
@@ -88,6 +94,9 @@ cdef class TileScreen:
                 block.labels[scratch.doubtful[done + i]] = label[i]
                 block.unmeasurable |= not isfinite(raw[i])
             done += batch.count
+            if done % 1024 == 0 and self.rows.run.stopped(block.thread):
+                block.unmeasurable = True  # so that nothing reads the missing labels
+                return
 
     cdef int within(self, int thread, int64_t start, int32_t* picks, int count, const double* raw) noexcept nogil:
         """Keeps, and counts, those of rows start + picks[i] that may have a center within raw[picks[i]]."""

@@ -30,11 +30,20 @@ cdef extern from *:
     # An int16 copy halves the products, but with few columns those are not the cost, and it costs a pass to make.
     const int INT16_LEAST_COLUMNS "5"
     const int INT16_LEAST_VALUES "10000"
+    # A k-d tree costs about 30 cycles a row to grow. For 2 << d centers that is repaid in half this many sweeps.
+    const int CELL_SWEEPS "40"
+    const int CELL_LEAST_ROWS "4000"
+    # Visiting a cell costs as much as labelling about 60 rows in it. With many centers, leaves go down to a quarter.
+    const int CELL_LEAF_ROWS "256"
+    # A larger tree has tighter cells, and is grown out of the cache.
+    const int CELL_MOST_BLOCK "262144"
     # With shorter rows than this, k-means++ and `transform` are as fast by the referee alone.
     const int SEEDING_SCREEN_COLUMNS "12"
     const int EXPANDED_COLUMNS "24"
     const int EXPANDED_ROWS "32"  # at least a whole batch of `transform`
-    # Group bounds get what promise of 2 bytes a value leaves after the int8 codes, and this much of the fixed 64 MB.
+    # A fit may take 48 bytes a row, of which all but the screens need up to this many, and 8 more under cosine.
+    const int OTHER_ROW_BYTES "32"
+    # Group bounds and k-d trees get what that and 2 bytes a value leave, and this much of the fixed 64 MB.
     const double SPARE_BOUND_BYTES "27e6"
     # The centers' last eight places get up to this much of it, where there are enough rows to repay measuring from them.
     const double TRAIL_BYTES "14e6"

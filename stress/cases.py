@@ -21,10 +21,11 @@ from tests.support import FACTORS, KINDS, METRICS, OFFSETS, STARTS, awkward_poin
 
 # A share of the cases, and its ranges of rows, columns and centers.
 SHAPES = (
-    (0.900, (1, 200), (1, 40), (1, 24)),
+    (0.888, (1, 200), (1, 40), (1, 24)),
     (0.060, (900, 1400), (5, 36), (2, 20)),  # the int16 screen
     (0.025, (130, 400), (66, 140), (60, 130)),  # the group screen
-    (0.010, (1000, 6000), (1, 4), (2, 60)),
+    (0.020, (3000, 7000), (1, 5), (2, 40)),  # the cell screen
+    (0.002, (4000, 6000), (1, 5), (100, 300)),
     (0.005, (10_000, 26_000), (1, 8), (2, 12)),  # the search on a sample, and momentum
 )
 LAYOUTS = (np.asarray, np.asarray, np.asfortranarray, lambda X: X[::-1, ::-1].copy()[::-1, ::-1])

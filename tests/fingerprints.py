@@ -35,7 +35,7 @@ def rows(n, d, dtype=np.float64):
 def fits():
     for metric in ("euclidean", "manhattan", "cosine"):
         same = {"metric": metric, "random_state": 1}
-        for n, d, k, dtype in [(150, 4, 5, "d"), (2500, 3, 20, "B"), (1200, 20, 9, "f"), (500, 90, 100, "f")]:
+        for n, d, k, dtype in [(150, 4, 5, "d"), (4500, 3, 20, "B"), (1200, 20, 9, "f"), (500, 90, 100, "f")]:
             X = rows(n, d, dtype)
             for init in ("auto", "k-means++"):
                 yield f"{metric} {n}x{d} {init}", KMeans(k, init=init, max_iter=8, **same).fit(X)

@@ -18,6 +18,8 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or li
 ROOT = Path(__file__).parent.parent
 METRICS = ("euclidean", "manhattan", "cosine")
 STARTS = ("auto", "k-means++", "random", "bounds")
+# Ranges of rows, columns and centers: small, for the int16 screen, and twice for the group screen.
+SHAPES = (((1, 200), (1, 40), (1, 40)), ((900, 1100), (12, 35), (2, 20)), *[((64, 300), (66, 140), (120, 290))] * 2)
 KINDS = ("normal", "grid", "clumps", "duplicates", "columns", "outliers", "near ties")
 OFFSETS = (0, 0, 1, 1e3, 1e6, -1.8e9)
 FACTORS = {np.float64: (1, 1, 1e-3, 1e-25, 1e15, 1e-120, 1e120), np.float32: (1, 1, 1e-3, 1e-25, 1e15, 1e-38)}
@@ -33,15 +35,10 @@ def iris():
 
 
 @st.composite
-def awkward(draw):
+def awkward(draw, shapes=None):
     """Rows and centers in shapes off the tile sizes, with offsets, scales, ties, duplicates and outliers."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    if draw(st.booleans()):  # large enough for the group screen
-        n, d, k = draw(st.integers(64, 300)), draw(st.integers(66, 140)), draw(st.integers(120, 290))
-    elif draw(st.booleans()):  # for the int16 one
-        n, d, k = draw(st.integers(900, 1100)), draw(st.integers(12, 35)), draw(st.integers(2, 20))
-    else:
-        n, d, k = draw(st.integers(1, 200)), draw(st.integers(1, 40)), draw(st.integers(1, 40))
+    n, d, k = (draw(st.integers(*each)) for each in shapes or draw(st.sampled_from(SHAPES)))
     dtype = draw(st.sampled_from([np.float64, np.float32]))
     kind, offset = draw(st.sampled_from(KINDS)), draw(st.sampled_from(OFFSETS))
     return awkward_points(rng, n, d, k, dtype, kind, offset, draw(st.sampled_from(FACTORS[dtype])))

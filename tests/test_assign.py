@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ckmeans._core import probe
@@ -67,6 +67,25 @@ def wander(centers, rng, steps=11):
         moved = path[-1] + share * towards
         path.append(np.where(moved.any(axis=1, keepdims=True), moved, path[-1]))
     return path
+
+
+@given(awkward(shapes=((4000, 5000), (1, 4), (32, 270))), st.sampled_from(["euclidean", "cosine"]), st.booleans())
+@settings(max_examples=25)
+def test_cells_give_the_oracles_labels_as_the_centers_move(simd, data, metric, scaled):
+    X, centers = data
+    scale = np.array([3, 1e-3, 1, 50][: X.shape[1]]) if scaled and metric != "cosine" else None
+    for step in probe.follow(X, wander(centers, np.random.default_rng(0), 3), metric, scale):
+        np.testing.assert_array_equal(step["labels"], reference.labels(X, step["centers"], metric, scale))
+    np.testing.assert_array_equal(with_centers(centers, metric=metric).predict(X), reference.labels(X, centers, metric))
+
+
+def test_cells_with_rows_that_no_cut_can_balance(simd):
+    X = np.tile(1.05 ** np.arange(-2000, 2000), (2, 1)).T * [1, -3]
+    centers = X[::40]
+    np.testing.assert_array_equal(with_centers(centers).predict(X), reference.labels(X, centers))
+    X[1234, 1] = np.nan
+    with pytest.raises(ValueError, match="row 1234, column 1"):
+        with_centers(centers).predict(X)
 
 
 def check_bounds(X, path, metric, scale=None):

@@ -36,7 +36,7 @@ def test_a_fit_and_a_labelling_of_three_times_the_cap(tmp_path):
     assert (sizes, json.loads(report)["sizes"]) == (f"{expected} True", expected)
 
 
-@pytest.mark.parametrize("d, k", [(20, 5), (100, 130)])
+@pytest.mark.parametrize("d, k", [(20, 5), (100, 130), (4, 40)])
 def test_doing_without_the_quantised_copy_changes_no_bit(monkeypatch, d, k):
     X = blobs(2**24 // d + 1, d, k, dtype=np.float32)
     expected = bits(KMeans(k, init=X[:k], max_iter=3).fit(X))

@@ -17,6 +17,8 @@ enum {
     KM_GAIN_SHIFT = 12,     /* see seeding.h */
     KM_PRODUCT_ROWS = 6,    /* see products.h */
     KM_GLANCED = 4,         /* see glance.h */
+    KM_CELL_COLUMNS = 4,    /* the most that the cell screen takes */
+    KM_CELL_DEPTH = 40,     /* and the most cuts on the way to a leaf */
     KM_PAD = 16,            /* per-column arrays are padded with zeros to a multiple of this */
     KM_PARTS = 8            /* the referee's partial sums; float64 points are padded with zeros to a multiple of this */
 };
@@ -65,6 +67,25 @@ typedef struct {
     int k;
     float unit, error; /* in int16: the packed length of a code of 1, and the most that rounding adds to a distance */
 } km_tiled;
+
+/* A box of packed rows in a k-d tree. */
+typedef struct {
+    float middle[KM_CELL_COLUMNS], half[KM_CELL_COLUMNS];
+    float slack;
+    int32_t start, count; /* of its rows' places */
+    int32_t halves;       /* the first of its two cells; 0 for a leaf */
+    int32_t label;
+} km_cell;
+
+/* The rows of a block, cell by cell. */
+typedef struct {
+    float *lines; /* `pitch` apart: one for each column; then as int32 the rows' numbers, and their last labels */
+    km_cell *cells;
+    int64_t pitch;
+    int d;
+    int leaf; /* a cell with no more rows is not cut */
+    int room; /* for cells */
+} km_tree;
 
 /* What goes with a point's int8 codes. The codes stand for the nearby point `scale * codes`. */
 typedef struct {
@@ -194,6 +215,12 @@ typedef struct {
                  float *lower);
     void (*shortlist)(const km_batch *, const km_frame *, const km_tiled *, int n, float *scratch, int32_t *lists,
                       int *lengths);
+
+    /* cell_tree.h and cell_screen.h */
+    void (*plant)(const km_batch *, const km_frame *, const km_tree *, int at);
+    void (*grow)(const km_tree *, int count, const km_frame *, float *spare);
+    int (*descend)(const km_tree *, const float *centers, int64_t pitch, int k, int fresh, float *scratch,
+                   int32_t *labels, int32_t *doubtful);
 
     /* codes.h and tile_screen.h; NULL where int16 is no faster than float32 */
     void (*round_to_words)(const km_batch *, const km_frame *, float unit, int16_t *codes);

@@ -50,49 +50,52 @@ static void transfer_stored(const km_batch *batch, int r, const double *weight, 
     }
 }
 
+/* `limbs` is given apart so that the usual numbers can be compiled on their own; `plain` rows are dense and unlocked. */
 INLINE void transfer_as(const km_batch *batch, const double *weight, const int32_t *from, const int32_t *to,
-                        const km_sums *shared, int wide) {
+                        const km_sums *shared, int limbs, int plain, int wide) {
     const km_batch local = *batch;
     const km_sums sums = *shared;
-    const int64_t d = batch->d, full = (d - 1) / HALF * HALF, size = sums.limbs * sums.stride;
-    const vl all = first_lanes_d(HALF), last = first_lanes_d(d - full);
-    const int count = batch->count, ahead = rows_ahead(row_bytes(batch));
+    const int64_t full = (local.d - 1) / HALF * HALF, size = limbs * sums.stride;
+    const vl all = first_lanes_d(HALF), last = first_lanes_d(local.d - full);
+    const int ahead = rows_ahead(row_bytes(batch));
+    const double *restrict rounder = sums.rounder;
     int asked = 1;
-    const char **rows = batch->row;
-    const double *units = batch->unit;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < local.count; i++) {
         const int32_t leaves = from[i], joins = to[i];
-        const char *row = rows[i];
+        double *joined = sums.values + joins * size, *left = leaves < 0 ? NULL : sums.values + leaves * size;
+        const char *row = local.row[i];
         prefetch_rows(&local, &asked, i + ahead);
-        if (sums.locks) { /* the lower first, so that two threads cannot wait for each other */
+        if (!plain && sums.locks) { /* the lower first, so that two threads cannot wait for each other */
             lock(sums.locks, leaves < joins ? leaves : joins);
             lock(sums.locks, leaves < joins ? joins : leaves);
         }
-        if (local.stored)
-            transfer_stored(batch, i, weight ? weight + i : NULL, shared, sums.values + joins * size,
-                            leaves < 0 ? NULL : sums.values + leaves * size);
-        else for (int64_t j = 0; j < d; j += HALF) {
+        if (!plain && local.stored) transfer_stored(batch, i, weight ? weight + i : NULL, shared, joined, left);
+        else for (int64_t j = 0; j <= full; j += HALF) {
             vd high = only(values_at(row, j, wide), j < full ? all : last), low = {0};
-            if (units) high *= units[i];
+            if (!plain && local.unit) high *= local.unit[i];
             high *= sums.gain;
             if (weight) exact_product(high, weight[i], &high, &low);
-            for (int l = 0; l < sums.limbs; l++) {
-                vd piece = cut(&high, sums.rounder[l]);
-                if (weight) piece += cut(&low, sums.rounder[l]);
-                double *limb = sums.values + l * sums.stride + j;
-                store_d(limb + joins * size, load_d(limb + joins * size) + piece);
-                if (leaves >= 0) store_d(limb + leaves * size, load_d(limb + leaves * size) - piece);
+            for (int l = 0; l < limbs; l++) {
+                const int64_t at = l * sums.stride + j;
+                vd piece = cut(&high, rounder[l]);
+                if (weight) piece += cut(&low, rounder[l]);
+                store_d(joined + at, load_d(joined + at) + piece);
+                if (leaves >= 0) store_d(left + at, load_d(left + at) - piece);
             }
         }
-        if (sums.locks) unlock(sums.locks, leaves), unlock(sums.locks, joins);
+        if (!plain && sums.locks) unlock(sums.locks, leaves), unlock(sums.locks, joins);
     }
 }
 
 /* Takes row i, times its weight if there are any, out of cluster from[i] (none if negative) and puts it into to[i]. */
 static void transfer(const km_batch *batch, const double *weight, const int32_t *from, const int32_t *to,
                      const km_sums *sums) {
-    if (weight) SPECIALIZE(batch->wide, transfer_as, batch, weight, from, to, sums);
-    else SPECIALIZE(batch->wide, transfer_as, batch, NULL, from, to, sums);
+#define TRANSFER(weight, limbs, plain) SPECIALIZE(batch->wide, transfer_as, batch, weight, from, to, sums, limbs, plain)
+    if (weight) TRANSFER(weight, sums->limbs, 0);
+    else if (sums->locks || batch->stored || batch->unit || sums->limbs > 3) TRANSFER(NULL, sums->limbs, 0);
+    else if (sums->limbs == 3) TRANSFER(NULL, 3, 1);
+    else if (sums->limbs == 2) TRANSFER(NULL, 2, 1);
+    else TRANSFER(NULL, 1, 1);
 }
 
 /* A cluster's sums over (weight_high + weight_low), still times the gain. Works with twice float64's digits, so a

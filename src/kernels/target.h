@@ -37,6 +37,8 @@ PRAGMA(GCC target(KM_FEATURES))
 #include "glance.h"
 #include "sparse_screen.h"
 #include "tile_screen.h"
+#include "cell_tree.h"
+#include "cell_screen.h"
 #ifdef KM_INT8
 #include "codes.h"
 #include "panels.h"
@@ -83,6 +85,9 @@ const km_kernels KM_TABLE = {
     .contested = contested,
     .rank = rank,
     .shortlist = shortlist,
+    .plant = plant,
+    .grow = grow,
+    .descend = descend,
 #ifdef KM_INT16
     .round_to_words = round_to_words,
     .rank_words = rank_words,
