@@ -58,7 +58,7 @@ INLINE rivals sift(const km_cell *cell, rivals all, float *out, int d) {
             value = madd(magnitude(apart), splat(-2 * cell->half[j]), value);
         }
         const uint32_t keep = ~below(splat(limit < CELL_NEAR ? limit : INFINITY), value) & first_bits(all.count - i);
-        int added;
+        int added = 0;
         UNROLL for (int j = 0; j <= d; j++)
             added = compress((int32_t *)out + j * kept.pitch + kept.count, (vi)load(all.lines + j * all.pitch + i), keep);
         kept.count += added;

@@ -63,7 +63,7 @@ INLINE int divide_cell(const km_tree *tree, const km_cell *cell, int column, flo
     for (int i = 0; i < count; i += LANES) {
         const uint32_t present = first_bits(count - i);
         const uint32_t lower = below(load(lines + column * pitch + i), splat(cut)) & present;
-        int ahead, behind;
+        int ahead = 0, behind = 0;
         UNROLL for (int j = 0; j <= d; j++) {
             const vi values = (vi)load(lines + j * pitch + i);
             ahead = compress((int32_t *)lines + j * pitch + front, values, lower);
