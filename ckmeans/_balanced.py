@@ -20,15 +20,13 @@ class BalancedKMeans(KMeans):
     """k-means in which each cluster's number of rows stays within limits.
 
     ``labels_`` is the cheapest assignment to ``cluster_centers_`` that keeps the limits, so a row's label may not be
-    its nearest center. ``predict`` gives the nearest center.
+    its nearest center. ``predict`` gives the nearest center. The parameters are those of ``KMeans``, and two more.
 
     Parameters
     ----------
     size_min, size_max
         The fewest and the most rows in a cluster: one number, or one for each cluster. They count rows, whatever their
         weight. With neither, sizes are equal, to within one row.
-
-    The other parameters are those of ``KMeans``.
 
     Examples
     --------

@@ -54,6 +54,29 @@ class KMeans(Model):
     verbose
         ``1`` shows a progress bar on stderr, ``2`` also the centers after each iteration.
 
+    Attributes
+    ----------
+    cluster_centers_
+        In the units of ``X``: float32 for float32 or float16 input, else float64. It may be edited or replaced.
+    labels_
+        Each row's nearest center, as int32.
+    inertia_
+        The weighted cost of all rows: squared distances, or under Manhattan and cosine the distances themselves.
+    cluster_sizes_
+        Each cluster's number of rows.
+    cluster_weights_
+        Their total weight.
+    scale_
+        The divisors of ``standardize``, or ``None``.
+    n_iter_
+        The iterations over all rows.
+    converged_
+        Whether the labels settled or ``tol`` was met.
+    n_features_in_
+        The number of columns.
+    feature_names_in_
+        Their names, if ``X`` had any.
+
     Examples
     --------
     >>> model = KMeans(2, random_state=0).fit([[0, 0], [1, 0], [9, 8], [9, 10]])

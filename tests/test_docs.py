@@ -12,7 +12,7 @@ import ckmeans
 from tests.support import ROOT
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/large-data.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/large-data.md", "docs/switching.md"])
 def test_pages(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL), {}
@@ -28,6 +28,18 @@ def test_docstrings():
     assert sum(result.attempted for result in results) > 5
 
 
-def test_the_topics_example(capsys):
-    runpy.run_path(str(ROOT / "examples" / "topics.py"))
-    assert len(re.findall(r"^ *\d+ texts:( \w+){8}$", capsys.readouterr().out, re.MULTILINE)) == 10
+@pytest.mark.parametrize(
+    "name, expected",
+    [
+        ("colors", r"16 colours, each pixel off by about \d+\.\d of 255 a channel\n"),
+        ("embeddings", r"(.*\n){2}8 of 140 clusters: \d\.\d% of the rows, (9\d|100)% of the matches\n"),
+        ("stream", r"(minute \d00: every source is within 0\.\d\d of a center\n){3}"),
+        ("many_sets", r"200 of 200 models have the same bits either way\n"),
+        ("topics", r"( *\d+ texts:( \w+){8}\n){10}"),
+    ],
+)
+def test_examples(name, expected, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", [name])
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
+    assert re.fullmatch(expected, capsys.readouterr().out)
