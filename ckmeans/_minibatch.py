@@ -61,7 +61,7 @@ class MiniBatchKMeans(Stream):
 
     @property
     def n_steps_(self) -> int:
-        """The iterations of ``fit``: each takes all rows as its batch."""
+        """The iterations of ``fit``, each of which takes all rows as its batch."""
         return self.n_iter_
 
     def _start(self) -> Init:
