@@ -65,7 +65,7 @@ starve: $(TESTING)
 	OPENBLAS_NUM_THREADS=1 $(RUN) -m stress.starving $(call size,2,1.1)
 
 interrupt: $(TESTING)
-	$(RUN) -m stress.interrupts $(call size,60000 8 20,2000000 16 100 --timed)
+	$(RUN) -u -m stress.interrupts $(call size,60000 8 20,2000000 16 100 --timed)
 
 load: $(TESTING)
 	$(RUN) -m stress.load $(call size,1,3)
