@@ -6,8 +6,33 @@ import argparse
 import os
 import subprocess
 import sys
+import threading
+import time
 
+import numpy as np
+
+from ckmeans import KMeans
+
+TURN = 1.0  # seconds
 SPIN = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
+
+
+def waits_for_the_gil() -> int:
+    """In a small fit, beside a busy Python thread. Each wait is made so long that the fit's time counts them."""
+    X, model, done = np.random.default_rng(0).random((4000, 8)), KMeans(8, random_state=0), threading.Event()
+
+    def spin() -> None:
+        while not done.is_set():
+            pass
+
+    model.fit(X)
+    sys.setswitchinterval(TURN)
+    threading.Thread(target=spin).start()
+    start = time.perf_counter()
+    model.fit(X)
+    seconds = time.perf_counter() - start
+    done.set()
+    return round(seconds / TURN)
 
 
 def main() -> None:
@@ -16,6 +41,9 @@ def main() -> None:
     rounds = parser.parse_args().rounds
     rivals = [subprocess.Popen([sys.executable, "-c", SPIN]) for _ in range(2 * len(os.sched_getaffinity(0)))]
     try:
+        waits = waits_for_the_gil()
+        print(f"a small fit waited for the GIL {waits} time(s)", flush=True)
+        assert waits <= 1
         for _ in range(rounds):
             subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "process"], check=True)
     finally:

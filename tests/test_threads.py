@@ -107,29 +107,3 @@ def test_other_threads_run_during_a_fit():
         print(seen)
     """
     assert run_python(code) == "[False]"
-
-
-@pytest.mark.skipif(FREE_THREADED, reason="there is no GIL to give up")
-def test_a_small_fit_retakes_the_gil_once():
-    # The other thread counts its turns, and hands the GIL straight back after each.
-    code = """
-        import sys, threading, time
-        import numpy as np, ckmeans
-        X, model, turns = np.random.rand(2000, 8), ckmeans.KMeans(8, random_state=0), [0]
-        def busy():
-            while True:
-                turns[0] += 1
-                end = time.perf_counter() + 0.05
-                while time.perf_counter() < end:
-                    pass
-                time.sleep(1e-3)
-        model.fit(X)
-        threading.Thread(target=busy, daemon=True).start()
-        sys.setswitchinterval(1000)
-        def turns_in_a_fit():
-            before = turns[0]
-            model.fit(X)
-            return turns[0] - before
-        print(min(turns_in_a_fit() for _ in range(5)) <= 1)
-    """
-    assert run_python(code) == "True"
