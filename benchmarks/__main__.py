@@ -31,7 +31,7 @@ HELD_TO_AVX2 = {
 
 def environment(flags: list[str], threads: int, avx2: bool) -> dict[str, str]:
     """The same thread count for all, and OpenBLAS told the processor class, which faiss's copy may not know."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("OPENBLAS_", "PYTHONDONTWRITE"))}
     env["OMP_NUM_THREADS"] = str(threads)
     if "avx2" in flags:
         env["OPENBLAS_CORETYPE"] = "SkylakeX" if "avx512f" in flags else "Haswell"

@@ -109,7 +109,7 @@ def transform_estimator(library: str, X: np.ndarray, start: np.ndarray) -> Timed
 
 
 def nearest_ckmeans(n: int, X: np.ndarray, start: np.ndarray) -> Timed:
-    return partial(fitted("ckmeans", X, start).nearest, X, n)
+    return partial(fitted("ckmeans", X, start).nearest, X, min(n, len(start)))
 
 
 def on_unit_rows(prepare: Prepare) -> Prepare:

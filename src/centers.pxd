@@ -37,3 +37,8 @@ cdef double normalize(Rows rows, const double* value, double* out) noexcept nogi
 
 cdef inline double* center_at(Centers centers, int64_t center) noexcept nogil:
     return centers.points.values + center * centers.points.stride
+
+
+cdef inline double loading_cycles(int64_t k, int64_t d) noexcept nogil:
+    """Counted low, so that centers which fit in one core's cache are loaded by the thread that will read them."""
+    return k * d / 8.0

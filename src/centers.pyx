@@ -54,7 +54,7 @@ cdef class Centers:
         """Takes k rows of `source`, from `first` on, just as they are."""
         cdef int64_t size = clamp(LOADED_PER_TASK // self.points.stride, 1, source.capacity), c
         cdef Load job = Load(<void*>self, <void*>source, first, size, False)
-        self.rows.run.spread(load_task, &job, ceil_div(self.k, size), self.k * self.points.stride / 4.0)
+        self.rows.run.spread(load_task, &job, ceil_div(self.k, size), loading_cycles(self.k, self.rows.d))
         if job.doubtful:
             require_finite_centers(source)
             for c in range(self.k if self.rows.metric.unit else 0):
@@ -64,7 +64,8 @@ cdef class Centers:
 
     cdef int read(self, Rows source) except -1 nogil:
         """`allocate` and `load`, for centers that will not move. Sparse rows need no padded copy, so they get none."""
-        self.lent = self.rows.sparse and not self.rows.metric.unit and is_one_block(source) and <size_t>source.data % 8 == 0
+        self.lent = (self.rows.sparse and not self.rows.metric.unit and source.type == KM_FLOAT64 and source.in_place
+                     and source.row_stride == 8 * source.d and <size_t>source.data % 8 == 0)
         self.published = <double*>source.data
         self.allocate(source.n)
         if self.lent:
@@ -159,10 +160,6 @@ cdef class Centers:
                 memcpy(<double*>out + c * d, value, d * sizeof(double))
 
 
-cdef inline bint is_one_block(Rows source) noexcept nogil:
-    return source.type == KM_FLOAT64 and source.in_place and source.row_stride == 8 * source.d and source.index == NULL
-
-
 cdef void load_task(void* context, int64_t index, int thread) noexcept nogil:
     cdef Load* job = <Load*>context
     if not load_some(<Centers>job.centers, <Rows>job.source, job.first, index * job.size, job.size, thread):
@@ -176,11 +173,8 @@ cdef bint load_some(Centers centers, Rows source, int64_t first, int64_t start, 
     cdef double* values = centers.published + start * stride
     cdef bint sound = True
     count = min(count, centers.k - start)
-    if <const char*>centers.published != source.data:
-        if is_one_block(source) and source.d == stride:
-            memcpy(values, source.data + (first + start) * source.row_stride, count * source.row_stride)
-        else:
-            centers.rows.run.kernels.read(source.fetch(thread, first + start, NULL, count), values, stride)
+    if <const char*>centers.published != source.data:  # not by memcpy, which is slow between some pairs of arrays on Zen
+        centers.rows.run.kernels.read(source.fetch(thread, first + start, NULL, count), values, stride)
     if not (centers.rows.sparse or centers.rows.metric.unit):
         return stride < INT32_MAX and isfinite(centers.rows.run.kernels.total(values, NULL, count * stride))
     for c in range(start, start + count):

@@ -59,7 +59,7 @@ cdef class Run:
         if <double>count * size > 1e18:
             return NULL
         cdef size_t needed = (count * size + KM_OVERREAD + LINE - 1) // LINE * LINE
-        cdef size_t alignment = HUGE_PAGE if needed >= 2 * HUGE_PAGE else LINE
+        cdef size_t alignment = HUGE_PAGE if needed >= HUGE_PAGE else LINE
         cdef Allocation* allocation
         cdef char* start
         if needed > self.spare_size:

@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 from .arrays cimport FLOAT64, INT32, INT64, Layout, describe, new_matrix, new_vector, vector_data
-from .centers cimport centers_for
+from .centers cimport centers_for, loading_cycles
 from .distance cimport inertia_of
 from .machine cimport occupy
 from .metric cimport Metric, metric_named
@@ -63,7 +63,7 @@ cdef class Pace:
         step.rows = borrow(X, self.metric, names)
         step.source = borrow_points(centers, step.rows, state.get("scale_"))
         cdef double cycles = rows.n * tile_cycles(rows.d, source.n)
-        step.rows.run = step.source.run = new_run(self.n_threads, cycles + source.n * rows.d / 4.0)
+        step.rows.run = step.source.run = new_run(self.n_threads, cycles + loading_cycles(source.n, rows.d))
         step.rows.weigh(weights)
         step.online = online_for(centers_for(step.rows), source.n, self.batch_size, self.decay)
         step.online.unfounded = min(source.n, <int64_t>state.get("_unfounded", 0))
