@@ -23,7 +23,8 @@ def resident(field: str) -> int:
 def one_fit(workload: str, fit: str) -> None:
     X, k = load(workload)
     start = starting_centers(X, k) + 1e-3  # cosine refuses a zero center
-    model = ckmeans.KMeans(k, **{"init": start, "max_iter": 3, "random_state": 0} | FITS[fit])
+    iterations = 20 if X.shape[1] <= 4 else 3  # a short fit would grow no k-d trees
+    model = ckmeans.KMeans(k, **{"init": start, "max_iter": iterations, "random_state": 0} | FITS[fit])
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of loading
     before = resident("VmRSS")
     model.fit(X)
