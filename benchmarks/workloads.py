@@ -135,7 +135,7 @@ WORKLOADS: dict[str, tuple[Callable[[], np.ndarray], int]] = {
     "embeddings": (embeddings, 512),
 }
 
-# Real data that came after the screens and the search were tuned.
+# Real data that the search was not tuned to.
 UNSEEN: dict[str, tuple[Callable[[], np.ndarray], int]] = {
     "tumours": (partial(_bundled, "breast_cancer"), 4),
     "digits": (partial(_bundled, "digits"), 10),
@@ -144,7 +144,7 @@ UNSEEN: dict[str, tuple[Callable[[], np.ndarray], int]] = {
     "wordpieces": (wordpieces, 200),
 }
 
-# Shapes that nothing was tuned to: rows x columns, k, and the form if it is not float32.
+# Other shapes: rows x columns, k, and the form if it is not float32.
 SWEEP = (
     "100x4k2", "1000x2k10", "1000x100k10", "2000x4096k2", "5000x4096k64", "10000x20k1000", "20000x300k5",
     "100000x1k2", "100000x1k256", "100000x6k16", "100000x12k400", "100000x24k200", "100000x48k32", "30000x1024k16",
