@@ -39,11 +39,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rounds", type=int)
     rounds = parser.parse_args().rounds
+    waits = waits_for_the_gil()  # first, because under load the busy thread may never get its turn
+    print(f"a small fit waited for the GIL {waits} time(s)", flush=True)
+    assert waits <= 1
     rivals = [subprocess.Popen([sys.executable, "-c", SPIN]) for _ in range(2 * len(os.sched_getaffinity(0)))]
     try:
-        waits = waits_for_the_gil()
-        print(f"a small fit waited for the GIL {waits} time(s)", flush=True)
-        assert waits <= 1
         for _ in range(rounds):
             subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "process"], check=True)
     finally:
