@@ -4,6 +4,7 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
+from .arena cimport Memory, memory_of, take
 from .block cimport Block, Moves
 from .cell_screen cimport cells_pay
 from .faults cimport complain
@@ -51,6 +52,7 @@ cdef Assigner assigner_for(Centers centers, int k, int64_t most_rows, Purpose pu
 @cython.no_gc
 cdef class Assigner:
     cdef int allocate(self, int n_nearest) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.rows.run.arena, <void*>self, sizeof(Assigner))
         cdef bint screened = self.rows.longest <= MOST_SCREENED_COLUMNS, keep = keeps_bounds(self)
         cdef int thread
         if self.rows.sparse:  # with fewer values than a center has, packing the centers would be most of the work
@@ -59,20 +61,20 @@ cdef class Assigner:
             screened &= self.rows.n > FEW_ROWS
         self.n_nearest = n_nearest
         if screened:
-            choose_frame(self.rows, &self.frame)
+            choose_frame(self.rows, &self.frame, memory)
         if self.cells is not None:
             self.cells.allocate(&self.frame, self.most_rows, self.likely_sweeps)
         self.block_size = self.cells.block_size if by_cells(self) else choose_block_size(self)
         self.tiles.allocate(&self.frame if screened else NULL, self.block_size, n_nearest)
         if self.groups is not None:
             self.groups.allocate(&self.frame, self.block_size, self.most_rows if keep else 0)
-        self.states = <BlockState*>self.rows.run.take(ceil_div(self.most_rows, self.block_size), sizeof(BlockState))
+        self.states = <BlockState*>take(memory, ceil_div(self.most_rows, self.block_size), sizeof(BlockState))
         if not by_cells(self):
-            self.bound = <float*>self.rows.run.take(self.most_rows if keep else self.rows.run.threads * self.block_size, 4)
+            self.bound = <float*>take(memory, self.most_rows if keep else self.rows.run.threads * self.block_size, 4)
         if self.tally is not None:
-            self.changes = <int32_t**>self.rows.run.take(self.rows.run.threads, sizeof(int32_t*))
+            self.changes = <int32_t**>take(memory, self.rows.run.threads, sizeof(int32_t*))
             for thread in range(self.rows.run.threads):
-                self.changes[thread] = <int32_t*>self.rows.run.take(3 * (self.block_size + KM_TILE), sizeof(int32_t))
+                self.changes[thread] = <int32_t*>take(memory, 3 * (self.block_size + KM_TILE), sizeof(int32_t))
         return 0
 
     cdef void restart(self, int32_t* labels, int64_t first, int64_t end) noexcept nogil:

@@ -5,10 +5,11 @@ A row takes part in about log k splits, where k-means++ would measure it against
 
 from libc.stdint cimport int64_t, uint64_t
 
+from .arena cimport Scope, close_scope, open_scope, take
 from .centers cimport center_at
 from .ordering cimport Entry, sort_entries
 from .rows cimport weight_of
-from .run cimport Allocation, heed
+from .run cimport heed
 from .splits cimport Split
 from .tuning cimport SEEDING_ROWS_PER_CENTER, SPLIT_ROWS, SPLIT_TOGETHER
 
@@ -49,11 +50,11 @@ cdef int study_all(Splitter splitter, int clusters) except -1 nogil:
 
 cdef int grow(Splitter splitter, int clusters) except -1 nogil:
     """The first `clusters` have centers and members. If the rows run out, the last centers are copies of the first."""
-    cdef Allocation* mark = splitter.rows.run.mark()
+    cdef Scope scope = open_scope(&splitter.rows.run.arena)
     cdef int k = splitter.centers.k, count, c
     cdef Split last = splitter.splits[clusters - 1]
-    cdef Round job = Round(<void*>splitter, <Entry*>splitter.rows.run.take(k, sizeof(Entry)),
-                           <int64_t*>splitter.rows.run.take(last.start + last.count, sizeof(int64_t)), clusters, 0)
+    cdef Round job = Round(<void*>splitter, <Entry*>take(scope.memory, k, sizeof(Entry)),
+                           <int64_t*>take(scope.memory, last.start + last.count, sizeof(int64_t)), clusters, 0)
     cdef int64_t rows
     study_all(splitter, clusters if clusters < k else 0)
     while job.clusters < k:
@@ -73,7 +74,7 @@ cdef int grow(Splitter splitter, int clusters) except -1 nogil:
         job.clusters += count
     for c in range(job.clusters, k):
         splitter.centers.place(c, center_at(splitter.centers, 0))
-    splitter.rows.run.release(mark)
+    close_scope(&scope)
     return 0
 
 

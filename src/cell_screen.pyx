@@ -2,6 +2,7 @@
 
 cimport cython
 
+from .arena cimport Memory, if_room, memory_of, take, zeros
 from .centers cimport center_at
 from .kernels cimport KM_CELL_DEPTH, KM_TILE, ceil_div, clamp, km_batch, km_cell, round_up
 from .tuning cimport CELL_LEAF_ROWS, CELL_MOST_BLOCK, OTHER_ROW_BYTES, SPARE_BOUND_BYTES
@@ -12,6 +13,7 @@ from .tuning cimport CELL_LEAF_ROWS, CELL_MOST_BLOCK, OTHER_ROW_BYTES, SPARE_BOU
 cdef class CellScreen:
     cdef int allocate(self, const Frame* frame, int64_t most_rows, int64_t sweeps) except -1 nogil:
         """For about so many `sweeps` of the same rows. Trees that cannot be kept are grown anew in each, if that pays."""
+        cdef Memory* memory = memory_of(&self.centers.rows.run.arena, <void*>self, sizeof(CellScreen))
         cdef int64_t k = self.centers.k, d = self.centers.rows.d, threads = self.centers.rows.run.threads
         # The more rows in a tree, the smaller its cells; but one sweep does not repay a deep tree.
         cdef int64_t most = CELL_MOST_BLOCK if sweeps > 1 else clamp(32 * k, 4096, CELL_MOST_BLOCK)
@@ -24,20 +26,20 @@ cdef class CellScreen:
         self.tree_bytes = round_up((d + 2) * self.shape.pitch * sizeof(float) + self.shape.room * sizeof(km_cell), 64)
         cdef double spare = 48 + 2 * d - OTHER_ROW_BYTES - 8 * self.centers.rows.metric.unit + SPARE_BOUND_BYTES / most_rows
         if sweeps > 1 and cells_pay(k, d, sweeps) and self.tree_bytes <= spare * size:
-            self.shape.lines = <float*>self.centers.rows.run.if_room(blocks, self.tree_bytes)
+            self.shape.lines = <float*>if_room(memory, blocks, self.tree_bytes)
         if self.shape.lines != NULL:
-            self.grown = <char*>self.centers.rows.run.zeros(blocks, 1)
+            self.grown = <char*>zeros(memory, blocks, 1)
         elif cells_pay(k, d, 1):
-            self.shape.lines = <float*>self.centers.rows.run.take(threads, self.tree_bytes)
+            self.shape.lines = <float*>take(memory, threads, self.tree_bytes)
         else:
             return 0
         self.block_size = size
-        self.lines = <float*>self.centers.rows.run.zeros((d + 1) * self.pitch, sizeof(float))
+        self.lines = <float*>zeros(memory, (d + 1) * self.pitch, sizeof(float))
         # For growing a tree; or for new labels and a list of centers at each depth, a quarter shorter than the last.
         size = (d + 1) * (self.shape.pitch + 5 * k + 2 * KM_TILE * (KM_CELL_DEPTH + 2))
-        self.scratch = <float**>self.centers.rows.run.take(threads, sizeof(float*))
+        self.scratch = <float**>take(memory, threads, sizeof(float*))
         for thread in range(threads):
-            self.scratch[thread] = <float*>self.centers.rows.run.take(size, sizeof(float))
+            self.scratch[thread] = <float*>take(memory, size, sizeof(float))
         return 0
 
     cdef void refresh(self) noexcept nogil:

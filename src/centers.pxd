@@ -12,7 +12,7 @@ cdef class Centers:
     cdef int k
     cdef km_points points  # what the referee measures against
     cdef double* published  # what users see. Under cosine `points` is this given length 1 again; otherwise the same
-    cdef bint lent  # `published` is the caller's memory, set before `allocate`
+    cdef bint lent  # `published` is an array of the caller's, set before `allocate`
     cdef bint rounded  # to float32
     cdef bint by_value  # ties go to the center that sorts first, not to the lowest index
     cdef int32_t* rank  # each center's place in that order

@@ -5,6 +5,7 @@ from libc.math cimport isfinite
 from libc.stdint cimport INT32_MAX
 from libc.string cimport memcmp, memcpy
 
+from .arena cimport Memory, memory_of, take, zeros
 from .distance cimport between
 from .faults cimport require_finite_centers
 from .kernels cimport KM_FLOAT64, KM_TILE, batch_of, ceil_div, clamp, km_batch
@@ -33,18 +34,19 @@ cdef Centers centers_for(Rows rows):
 @cython.no_gc
 cdef class Centers:
     cdef int allocate(self, int k) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.rows.run.arena, <void*>self, sizeof(Centers))
         cdef int64_t size = k * self.rows.stride
         cdef int c
         self.k = k
         if not self.lent:
-            self.published = <double*>self.rows.run.take(size, sizeof(double))
+            self.published = <double*>take(memory, size, sizeof(double))
         self.points = self.rows.points(self.published)
         if self.rows.metric.unit:
-            self.points.values = <double*>self.rows.run.take(size, sizeof(double))
+            self.points.values = <double*>take(memory, size, sizeof(double))
         if self.rows.sparse:
-            self.points.norms = <double*>self.rows.run.take(2 * <int64_t>k, sizeof(double))
-        self.drift = <double*>self.rows.run.zeros(k, sizeof(double))
-        self.rank = <int32_t*>self.rows.run.take(2 * <int64_t>k, sizeof(int32_t))
+            self.points.norms = <double*>take(memory, 2 * <int64_t>k, sizeof(double))
+        self.drift = <double*>zeros(memory, k, sizeof(double))
+        self.rank = <int32_t*>take(memory, 2 * <int64_t>k, sizeof(int32_t))
         self.order = self.rank + k
         for c in range(k):
             self.rank[c] = self.order[c] = c

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t
 
+from .arena cimport Scope, close_scope, open_scope
 from .assign cimport ONCE, Assigner, assigner_for
 from .centers cimport Centers, centers_for
 from .columns cimport Columns, describe_columns, find_divisors
@@ -35,11 +36,14 @@ def extent(X, names, weights, str metric):
 def column_statistics(X, weights):
     """Rows of the least values, the greatest, the weighted means and the deviations. Some weight is positive."""
     cdef Rows rows = lend(X, None, weights, "euclidean")
+    cdef Scope scope = open_scope(&rows.run.arena)
     cdef Columns columns
     with nogil:
         rows.open()
-        describe_columns(rows, &columns, True)
-    return np.array(<double[:4, :rows.d]>columns.low)
+        describe_columns(rows, &columns, True, scope.memory)
+    statistics = np.array(<double[:4, :rows.d]>columns.low)
+    close_scope(&scope)
+    return statistics
 
 
 def divisors(X, double[:, ::1] statistics, bint by_range):
@@ -56,6 +60,7 @@ def tally(X, weights, values, scale, str metric, Extent whole):
     cdef Centers centers = centers_for(rows)
     cdef Tally held = Tally.__new__(Tally)
     cdef double inertia
+    cdef int32_t[::1] labels = np.empty(rows.n, np.int32)
     held.rows, source.run = rows, rows.run
     cdef Assigner assigner = assigner_for(centers, source.n, rows.n, ONCE, held)
     with nogil:
@@ -68,7 +73,7 @@ def tally(X, weights, values, scale, str metric, Extent whole):
         held.allocate(source.n)
         held.clear()
         assigner.allocate(1)
-        assigner.restart(<int32_t*>rows.run.take(rows.n, sizeof(int32_t)), 0, rows.n)
+        assigner.restart(&labels[0], 0, rows.n)
         assigner.sweep()
         held.merge()
         inertia = inertia_of(rows, &centers.points, assigner.labels)

@@ -1,3 +1,4 @@
+from .arena cimport Memory
 from .rows cimport Rows
 
 
@@ -9,5 +10,5 @@ cdef struct Columns:
     double* deviation  # the weighted standard deviation of the population
 
 
-cdef int describe_columns(Rows rows, Columns* columns, bint deviations) except -1 nogil
+cdef int describe_columns(Rows rows, Columns* columns, bint deviations, Memory* memory) except -1 nogil
 cdef void find_divisors(Rows rows, const Columns* columns, bint by_range, double* divisors) noexcept nogil

@@ -5,10 +5,10 @@ from libc.math cimport INFINITY, fabs, isfinite, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
+from .arena cimport Memory, Scope, close_scope, open_scope, take
 from .faults cimport complain
 from .kernels cimport KM_FLOAT32, ceil_div, clamp, km_batch
 from .rows cimport value_at, weight_of
-from .run cimport Allocation
 
 cdef enum:
     PART_VALUES = 65536  # the least that a task reads
@@ -27,18 +27,18 @@ cdef struct Job:
     const double* shrink  # one over each range; values are mapped to [0, 1] so that their squares stay in range
 
 
-cdef int describe_columns(Rows rows, Columns* columns, bint deviations) except -1 nogil:
+cdef int describe_columns(Rows rows, Columns* columns, bint deviations, Memory* memory) except -1 nogil:
     cdef int64_t d = rows.d, part, j
-    columns.low = <double*>rows.run.take(4 * d, sizeof(double))
+    columns.low = <double*>take(memory, 4 * d, sizeof(double))
     columns.high, columns.mean, columns.deviation = columns.low + d, columns.low + 2 * d, columns.low + 3 * d
 
-    cdef Allocation* mark = rows.run.mark()
+    cdef Scope scope = open_scope(&rows.run.arena)
     cdef Job job = Job(<void*>rows, 0, NULL, NULL, NULL, NULL, NULL, NULL)
     job.parts = clamp(min(rows.n * d // PART_VALUES, HELD_VALUES // d), 1, rows.n)
-    job.first = <double*>rows.run.take(job.parts * (2 * d + 1) + d, sizeof(double))
+    job.first = <double*>take(scope.memory, job.parts * (2 * d + 1) + d, sizeof(double))
     job.second = job.first + job.parts * d
     job.weight = job.second + job.parts * d
-    job.points = <double*>rows.run.take(rows.run.threads * scratch_size(rows), sizeof(double))
+    job.points = <double*>take(scope.memory, rows.run.threads * scratch_size(rows), sizeof(double))
     cdef double* shrink = job.weight + job.parts
 
     rows.run.spread(part_task, &job, job.parts, rows.n * (4.0 + d))
@@ -58,7 +58,7 @@ cdef int describe_columns(Rows rows, Columns* columns, bint deviations) except -
         for j in range(d):
             columns.mean[j] = job.first[j] / shrink[j]
             columns.deviation[j] = sqrt(job.second[j] / job.weight[0]) / shrink[j]
-    rows.run.release(mark)
+    close_scope(&scope)
     return 0
 
 

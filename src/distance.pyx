@@ -3,12 +3,12 @@
 from libc.math cimport INFINITY, fabs, isfinite
 from libc.stdint cimport int64_t
 
+from .arena cimport Scope, close_scope, open_scope, take
 from .faults cimport complain
 from .kernels cimport KM_BATCH, add_carefully, batch_of, ceil_div
 from .metric cimport AT_RIGHT_ANGLES, cost_of, distance_of
 from .ordering cimport Entry, sort_entries
 from .rows cimport weight_of
-from .run cimport Allocation
 
 
 cdef enum:
@@ -144,18 +144,14 @@ cdef int measure_labelled(Rows rows, const km_points* points, const int32_t* lab
 cdef int add_costs(Rows rows, const km_points* points, const int32_t* labels, double reach, Costs* costs) except -1 nogil:
     """Over all rows, in an order that depends only on the shape of the input. Nothing is beyond a `reach` of 0."""
     cdef int64_t spans = ceil_div(rows.n, SPAN_BATCHES * rows.capacity), span
-    cdef Costs few[64]
-    cdef Allocation* mark = rows.run.mark() if spans > 64 else NULL
-    cdef Labelled job = Labelled(<void*>rows, points, labels, NULL, &few[0], reach)
+    cdef Scope scope = open_scope(&rows.run.arena)
+    cdef Labelled job = Labelled(<void*>rows, points, labels, NULL, <Costs*>take(scope.memory, spans, sizeof(Costs)), reach)
     cdef double total = 0, lost = 0, beyond = 0
-    if spans > 64:
-        job.costs = <Costs*>rows.run.take(spans, sizeof(Costs))
     measure_all(rows, &job)
     for span in range(spans):
         add_carefully(&total, &lost, job.costs[span].inertia)
         beyond += job.costs[span].beyond
-    if spans > 64:
-        rows.run.release(mark)
+    close_scope(&scope)
     if not isfinite(total):
         complain(rows)
     costs[0] = Costs(fabs(total + lost), beyond)

@@ -4,6 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport uint64_t
 
+from .arena cimport Memory, Scope, close_scope, open_scope, take
 from .arrays cimport FLOAT32, FLOAT64, INT32, INT64, new_matrix, new_vector
 from .centers cimport centers_for
 from .columns cimport Columns, describe_columns, find_divisors
@@ -11,7 +12,7 @@ from .distance cimport Costs, add_costs
 from .faults cimport complain, require_weight
 from .kernels cimport ceil_div
 from .lloyd cimport CALLED_OFF, CLOSE, STABLE, lloyd_for
-from .machine cimport occupy
+from .machine cimport FloatMode, occupy, restore_floats, standard_floats
 from .metric cimport metric_named
 from .online cimport online_for
 from .passes cimport run_passes
@@ -98,7 +99,7 @@ cdef class Fit:
             self.arrays["feature_names_in_"] = np.array(names, object)
 
     def allow(self, double size):
-        self.run.allowance = size
+        self.run.arena.memory.allowance = size
 
     def execute(self):
         with nogil:
@@ -113,17 +114,20 @@ cdef class Fit:
         return self.arrays
 
     cdef int compute(self) except -1 nogil:
+        cdef Scope scope = open_scope(&self.run.arena)
+        cdef FloatMode mode = standard_floats()
         occupy(1)
         try:
-            prepare_rows(self)
-            restart(self)
+            prepare_rows(self, scope.memory)
+            restart(self, scope.memory)
         finally:
-            self.run.release(NULL)
+            close_scope(&scope)
             occupy(-1)
+            restore_floats(mode)
         return 0
 
 
-cdef int prepare_rows(Fit fit) except -1 nogil:
+cdef int prepare_rows(Fit fit, Memory* memory) except -1 nogil:
     cdef Columns columns
     cdef double tol = fit.settings.tol, deviation
     cdef int64_t j
@@ -131,7 +135,7 @@ cdef int prepare_rows(Fit fit) except -1 nogil:
     survey(fit.rows)
     require_weight(fit.rows)
     if fit.divisors != NULL or tol > 0:
-        describe_columns(fit.rows, &columns, tol > 0 or not fit.settings.by_range)
+        describe_columns(fit.rows, &columns, tol > 0 or not fit.settings.by_range, memory)
     if fit.divisors != NULL:
         find_divisors(fit.rows, &columns, fit.settings.by_range, fit.divisors)
         fit.rows.divide_by(fit.divisors)
@@ -143,7 +147,7 @@ cdef int prepare_rows(Fit fit) except -1 nogil:
     return 0
 
 
-cdef int restart(Fit fit) except -1 nogil:
+cdef int restart(Fit fit, Memory* memory) except -1 nogil:
     cdef int32_t* labels = fit.best_labels
     cdef Costs costs
     cdef int ending, attempt
@@ -151,7 +155,7 @@ cdef int restart(Fit fit) except -1 nogil:
     if fit.seeder is not None:
         fit.seeder.allocate()
     if fit.n_init > 1:
-        labels = <int32_t*>fit.run.take(fit.rows.n, sizeof(int32_t))
+        labels = <int32_t*>take(memory, fit.rows.n, sizeof(int32_t))
     fit.inertia = INFINITY
     for attempt in range(fit.n_init):
         ending = try_once(fit, attempt, labels, &costs)

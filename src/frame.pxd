@@ -1,3 +1,4 @@
+from .arena cimport Memory
 from .kernels cimport km_frame
 from .rows cimport Rows
 
@@ -8,7 +9,7 @@ cdef struct Frame:
     double gain  # from the referee's lengths to packed ones
 
 
-cdef int choose_frame(Rows rows, Frame* frame) except -1 nogil
+cdef int choose_frame(Rows rows, Frame* frame, Memory* memory) except -1 nogil
 
 
 cdef inline float packed_above(const Frame* frame, double length) noexcept nogil:

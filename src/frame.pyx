@@ -4,6 +4,7 @@ from libc.math cimport NAN, fabs, frexp, isfinite, ldexp, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
+from .arena cimport Memory, take, zeros
 from .distance cimport between
 from .kernels cimport KM_FLOAT64, KM_PAD, clamp, km_batch, round_up
 from .metric cimport length_of
@@ -14,17 +15,17 @@ cdef enum:
     TRIMS = 4
 
 
-cdef int choose_frame(Rows rows, Frame* frame) except -1 nogil:
+cdef int choose_frame(Rows rows, Frame* frame, Memory* memory) except -1 nogil:
     cdef km_frame* packing = &frame.packing
     cdef int64_t width = round_up(rows.d, KM_PAD), j
     cdef int exponent = 0
-    packing.origin = <double*>rows.run.zeros(3 * width, sizeof(double))
+    packing.origin = <double*>zeros(memory, 3 * width, sizeof(double))
     packing.gain = packing.origin + width
     packing.origin32 = <float*>(packing.gain + width)
     packing.gain32 = packing.origin32 + width
     packing.manhattan = rows.metric.manhattan
 
-    cdef double radius = typical_value(rows) if rows.sparse else find_middle(rows, packing.origin, &frame.extent)
+    cdef double radius = typical_value(rows) if rows.sparse else find_middle(rows, packing.origin, &frame.extent, memory)
     if isfinite(radius):
         frexp(radius, &exponent)
     frame.gain = ldexp(1, -clamp(exponent, -1000, 1000))
@@ -62,10 +63,10 @@ cdef double typical_value(Rows rows) noexcept nogil:
     return largest
 
 
-cdef double find_middle(Rows rows, double* middle, double* extent) except? -1 nogil:
+cdef double find_middle(Rows rows, double* middle, double* extent, Memory* memory) except? -1 nogil:
     """Writes the mean of a few rows, outliers aside, and returns their typical distance from it."""
     cdef int count = min(rows.n, clamp(rows.n // 32, 4, SAMPLE)), kept = count, i, _trim
-    cdef double* sample = <double*>rows.run.take(count * rows.stride, sizeof(double))
+    cdef double* sample = <double*>take(memory, count * rows.stride, sizeof(double))
     cdef double* point[SAMPLE]
     cdef double raw[SAMPLE]
     cdef double typical = 0, farthest = 0

@@ -8,6 +8,7 @@ for g = (d + 16) 2u and g' = 4u, apart from underflow. Under cosine, a center is
 from libc.math cimport INFINITY, fabs, isfinite, ldexp, sqrt
 from libc.stdint cimport int64_t
 
+from .arena cimport Scope, close_scope, memory_of, open_scope, take, zeros
 from .kernels cimport KM_GLANCED, KM_PAD, KM_TILE, ceil_div, km_batch, round_up
 from .tuning cimport GLANCE_LEAST_COLUMNS, GLANCE_LEAST_VALUES, INT8_LEAST_ROWS, MOST_SCREENED_COLUMNS
 
@@ -31,12 +32,13 @@ cdef int narrow_down(Rows rows, Rows centers, int n) except -1 nogil:
     """Gives `centers` an index, ascending, of those that are left. Any that is not finite is among them."""
     cdef int64_t k = centers.n, width = round_up(rows.d, KM_PAD), kept = 0, row, c
     cdef Glance job = Glance(<void*>centers, NULL, rows.n + rows.metric.unit, width, round_up(k, KM_TILE), NULL)
-    cdef int64_t* index = <int64_t*>rows.run.zeros(k, sizeof(int64_t))
-    cdef double* point = <double*>rows.run.take(rows.stride + rows.n + n, sizeof(double))
+    cdef int64_t* index = <int64_t*>zeros(memory_of(&rows.run.arena, <void*>centers, sizeof(Rows)), k, sizeof(int64_t))
+    cdef Scope scope = open_scope(&rows.run.arena)
+    cdef double* point = <double*>take(scope.memory, rows.stride + rows.n + n, sizeof(double))
     cdef double* slack = point + rows.stride
     cdef double g = ldexp(rows.d + 16, -23), off_sphere = 0
-    job.rows = <float*>rows.run.zeros((job.count + KM_GLANCED * rows.run.threads) * width, sizeof(float))
-    job.estimates = <float*>rows.run.take(job.count * job.pitch, sizeof(float))
+    job.rows = <float*>zeros(scope.memory, (job.count + KM_GLANCED * rows.run.threads) * width, sizeof(float))
+    job.estimates = <float*>take(scope.memory, job.count * job.pitch, sizeof(float))
     for row in range(rows.n):
         rows.read(0, row, point)
         for c in range(rows.d):
@@ -46,6 +48,7 @@ cdef int narrow_down(Rows rows, Rows centers, int n) except -1 nogil:
     rows.run.spread(glance_task, &job, ceil_div(k, KM_TILE), k * job.count * (rows.d / 8.0 + 4))
     for c in range(k if rows.metric.unit else 0):
         if not isfinite(job.estimates[rows.n * job.pitch + c]):
+            close_scope(&scope)
             return 0
         off_sphere = max(off_sphere, fabs(1 - sqrt(job.estimates[rows.n * job.pitch + c])) * (1 + g) + 2 * g)
     for row in range(rows.n):
@@ -54,6 +57,7 @@ cdef int narrow_down(Rows rows, Rows centers, int n) except -1 nogil:
         if index[c]:
             index[kept] = c
             kept += 1
+    close_scope(&scope)
     centers.select(index, kept)
     return 0
 

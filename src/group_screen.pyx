@@ -8,6 +8,7 @@ cimport cython
 from libc.math cimport INFINITY, isfinite, sqrt
 from libc.string cimport memcpy, memset
 
+from .arena cimport Memory, if_room, memory_of, take, zeros
 from .distance cimport measure, nearer
 from .kernels cimport KM_BATCH, KM_STAMPS, KM_TILE, ceil_div, clamp, km_batch, km_block, km_kernels
 from .panels cimport code_stride
@@ -23,6 +24,7 @@ cdef extern from * nogil:
 cdef class GroupScreen:
     cdef int allocate(self, const Frame* frame, int block_size, int64_t kept_rows) except -1 nogil:
         """If memory is too short to keep the codes and bounds, each sweep makes them anew."""
+        cdef Memory* memory = memory_of(&self.rows.run.arena, <void*>self, sizeof(GroupScreen))
         cdef int64_t d = self.rows.d, blocks = ceil_div(kept_rows, block_size)
         cdef double spare = 2 * d - code_stride(d) + SPARE_BOUND_BYTES / (kept_rows or 64 * block_size)
         cdef int thread
@@ -33,16 +35,16 @@ cdef class GroupScreen:
                              kept_rows > 0)
         cdef int64_t block_bytes = (block_size * (code_stride(d) + sizeof(km_quantum))
                                     + self.panels.count * self.pitch * sizeof(float))
-        self.codes = <int8_t*>self.rows.run.if_room(blocks, block_bytes) if kept_rows else NULL
+        self.codes = <int8_t*>if_room(memory, blocks, block_bytes) if kept_rows else NULL
         self.keep = self.codes != NULL
         if self.keep:
-            self.blocks, self.quantized = blocks, <char*>self.rows.run.zeros(blocks, 1)
+            self.blocks, self.quantized = blocks, <char*>zeros(memory, blocks, 1)
         else:
             blocks = self.rows.run.threads
-            self.codes = <int8_t*>self.rows.run.take(blocks, block_bytes)
+            self.codes = <int8_t*>take(memory, blocks, block_bytes)
         self.quanta = <km_quantum*>(self.codes + blocks * block_size * code_stride(d))
         self.lower = <float*>(self.quanta + blocks * block_size)
-        self.scratch = <GroupScratch*>self.rows.run.take(self.rows.run.threads, sizeof(GroupScratch))
+        self.scratch = <GroupScratch*>take(memory, self.rows.run.threads, sizeof(GroupScratch))
         for thread in range(self.rows.run.threads):
             allocate_scratch(self, &self.scratch[thread])
         return 0
@@ -103,19 +105,20 @@ cdef class GroupScreen:
 
 
 cdef int allocate_scratch(GroupScreen screen, GroupScratch* scratch) except -1 nogil:
+    cdef Memory* memory = memory_of(&screen.rows.run.arena, <void*>screen, sizeof(GroupScreen))
     cdef int64_t size = screen.block_size + KM_TILE
     # Refereeing one pair costs about as much as eight in the tile screen.
     cdef int64_t room = screen.block_size * clamp(screen.centers.k // 8, 4, 32)
     cdef int64_t most = room + KM_TILE * (screen.panels.size + 1)
-    scratch.least = <float*>screen.rows.run.take(size, sizeof(float))
-    scratch.lead = <int32_t*>screen.rows.run.zeros(4 * size + screen.panels.count + 2, sizeof(int32_t))
+    scratch.least = <float*>take(memory, size, sizeof(float))
+    scratch.lead = <int32_t*>zeros(memory, 4 * size + screen.panels.count + 2, sizeof(int32_t))
     scratch.active, scratch.listed = scratch.lead + size, scratch.lead + 2 * size
     scratch.votes, scratch.ends = scratch.lead + 3 * size, scratch.lead + 4 * size
-    scratch.estimates = <float*>screen.rows.run.zeros(48 * screen.panels.size, sizeof(float))
-    cdef int32_t* lists = <int32_t*>screen.rows.run.take(2 * most, sizeof(int32_t))
+    scratch.estimates = <float*>zeros(memory, 48 * screen.panels.size, sizeof(float))
+    cdef int32_t* lists = <int32_t*>take(memory, 2 * most, sizeof(int32_t))
     scratch.pairs = km_pairs(lists, lists + most, 0, room)
-    scratch.best = <double*>screen.rows.run.take(size, sizeof(double))
-    scratch.raw = <double*>screen.rows.run.take(room, sizeof(double))
+    scratch.best = <double*>take(memory, size, sizeof(double))
+    scratch.raw = <double*>take(memory, room, sizeof(double))
     return 0
 
 

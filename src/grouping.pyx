@@ -3,11 +3,11 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
+from .arena cimport Scope, close_scope, open_scope, take
 from .centers cimport center_at
 from .distance cimport between
 from .kernels cimport ceil_div
 from .ordering cimport Entry, sort_entries
-from .run cimport Allocation
 
 cdef enum:
     ROUNDS = 3  # of two-means in each halving
@@ -22,11 +22,11 @@ cdef struct Level:
 
 cdef int group_centers(Centers centers, int size, int32_t* order) except -1 nogil:
     """Orders the centers so that each run of `size` is a group."""
-    cdef Allocation* mark = centers.rows.run.mark()
+    cdef Scope scope = open_scope(&centers.rows.run.arena)
     cdef Level level = Level(<void*>centers, NULL, NULL, size, ceil_div(centers.k, size), 1)
     cdef int c
-    level.entries = <Entry*>centers.rows.run.take(centers.k, sizeof(Entry))
-    level.poles = <double*>centers.rows.run.take(2 * centers.rows.run.threads * centers.points.stride, sizeof(double))
+    level.entries = <Entry*>take(scope.memory, centers.k, sizeof(Entry))
+    level.poles = <double*>take(scope.memory, 2 * centers.rows.run.threads * centers.points.stride, sizeof(double))
     for c in range(centers.k):
         level.entries[c].index = c
     while level.parts < level.groups:
@@ -34,7 +34,7 @@ cdef int group_centers(Centers centers, int size, int32_t* order) except -1 nogi
         level.parts *= 2
     for c in range(centers.k):
         order[c] = level.entries[c].index
-    centers.rows.run.release(mark)
+    close_scope(&scope)
     return 0
 
 

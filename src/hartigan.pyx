@@ -6,10 +6,10 @@ A row pulls its own mean towards itself, so in small clusters Lloyd's algorithm 
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
+from .arena cimport Scope, close_scope, open_scope, take
 from .distance cimport between
 from .kernels cimport km_batch, km_points
 from .rows cimport Rows, unit_weight, weight_of
-from .run cimport Allocation
 from .tuning cimport HARTIGAN_PASSES
 
 cdef enum:
@@ -27,9 +27,9 @@ cdef struct Pass:
 
 cdef int move_rows(Lloyd lloyd) except -1 nogil:
     """For Euclidean distance. The centers are the means of the labels, before and after. Returns whether any moved."""
-    cdef Allocation* mark = lloyd.centers.rows.run.mark()
+    cdef Scope scope = open_scope(&lloyd.centers.rows.run.arena)
     cdef int64_t k = lloyd.centers.k, stride = lloyd.centers.points.stride
-    cdef double* memory = <double*>lloyd.centers.rows.run.take((k + 1 + ROWS) * stride + k * (1 + ROWS), sizeof(double))
+    cdef double* memory = <double*>take(scope.memory, (k + 1 + ROWS) * stride + k * (1 + ROWS), sizeof(double))
     cdef Pass state = Pass(k, lloyd.centers.rows.points(memory), NULL, memory + k * stride, NULL, NULL)
     cdef int done = 0, c
     state.columns = state.point + stride
@@ -44,7 +44,7 @@ cdef int move_rows(Lloyd lloyd) except -1 nogil:
         lloyd.tally.merge()
         lloyd.updater.update(lloyd.assigner.labels)
         done += 1
-    lloyd.centers.rows.run.release(mark)
+    close_scope(&scope)
     return done > 0
 
 

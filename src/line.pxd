@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t
 
+from .arena cimport Memory
 from .rows cimport Rows
 
 
@@ -11,4 +12,4 @@ cdef struct Line:
     double gain  # the power of two that the values have been multiplied by
 
 
-cdef int sort_column(Rows rows, Line* line) except -1 nogil
+cdef int sort_column(Rows rows, Line* line, Memory* memory) except -1 nogil

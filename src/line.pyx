@@ -3,9 +3,10 @@
 from libc.math cimport ldexp
 from libc.stdint cimport uint64_t
 
+from .arena cimport Memory, Scope, close_scope, open_scope, take, zeros
 from .kernels cimport clamp, km_batch
 from .rows cimport unit_weight, value_at, weight_of
-from .run cimport Allocation, heed
+from .run cimport heed
 from .sums cimport span_of
 
 cdef enum:
@@ -24,24 +25,24 @@ cdef struct Keys:
     double* weights  # or NULL
 
 
-cdef int sort_column(Rows rows, Line* line) except -1 nogil:
-    line.values = <double*>rows.run.take(rows.n, sizeof(double))
-    line.weights = <double*>rows.run.take(rows.n, sizeof(double))
+cdef int sort_column(Rows rows, Line* line, Memory* memory) except -1 nogil:
+    line.values = <double*>take(memory, rows.n, sizeof(double))
+    line.weights = <double*>take(memory, rows.n, sizeof(double))
     line.gain = ldexp(1, clamp(VALUE_TOP - span_of(rows.digits).top, -1000, 1000))
-    cdef Allocation* mark = rows.run.mark()
+    cdef Scope scope = open_scope(&rows.run.arena)
     cdef Keys first = Keys(<uint64_t*>line.values, NULL)
-    cdef Keys second = Keys(<uint64_t*>rows.run.take(rows.n, sizeof(uint64_t)), NULL)
-    cdef int64_t* counts = <int64_t*>rows.run.zeros(DIGITS << BITS, sizeof(int64_t))
+    cdef Keys second = Keys(<uint64_t*>take(scope.memory, rows.n, sizeof(uint64_t)), NULL)
+    cdef int64_t* counts = <int64_t*>zeros(scope.memory, DIGITS << BITS, sizeof(int64_t))
     cdef int digit
     if rows.weight != NULL:
-        first.weights, second.weights = line.weights, <double*>rows.run.take(rows.n, sizeof(double))
+        first.weights, second.weights = line.weights, <double*>take(scope.memory, rows.n, sizeof(double))
     cdef int64_t count = read_keys(rows, line.gain, first, counts)
     for digit in range(DIGITS):
         if counts[(digit << BITS) + digit_of(first.keys[0], digit)] < count:
             distribute(rows, first, second, count, digit, counts + (digit << BITS))
             first, second = second, first
     join_equal(rows, first, count, line)
-    rows.run.release(mark)
+    close_scope(&scope)
     return rows.run.check()
 
 

@@ -2,6 +2,7 @@
 
 cimport cython
 
+from .arena cimport Memory, memory_of, take
 from .assign cimport REPEATED, assigner_for
 from .progress cimport report
 from .remote cimport fetch_farthest, sweep_remotely
@@ -31,6 +32,7 @@ cdef class Lloyd:
         return 0
 
     cdef int allocate(self) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.centers.rows.run.arena, <void*>self, sizeof(Lloyd))
         self.tally.allocate(self.centers.k)
         self.assigner.allocate(1)
         self.updater.allocate()
@@ -38,7 +40,7 @@ cdef class Lloyd:
             self.momentum.allocate()
         if self.transport is not None:
             self.transport.allocate()
-        self.members = <int64_t*>self.centers.rows.run.take(2 * <int64_t>self.centers.k, sizeof(int64_t))
+        self.members = <int64_t*>take(memory, 2 * <int64_t>self.centers.k, sizeof(int64_t))
         self.donor = self.members + self.centers.k
         return 0
 
@@ -105,8 +107,10 @@ cdef int iterate(Lloyd lloyd) except -1 nogil:
         if lloyd.listener is not None and report(lloyd.listener, b"lloyd", lloyd.n_iter, moved, lloyd.centers,
                                                  lloyd.assigner.labels):
             return CALLED_OFF
-        if ending == UNFINISHED and has_cycled(&lloyd.stopping, lloyd.updater, lloyd.n_iter - first):
-            break
+        if ending == UNFINISHED and can_cycle(lloyd.updater):
+            if has_cycled(&lloyd.stopping, lloyd.updater, lloyd.n_iter - first,
+                          memory_of(&lloyd.centers.rows.run.arena, <void*>lloyd, sizeof(Lloyd))):
+                break
         if ending == UNFINISHED and lloyd.n_iter - first == lloyd.enough:
             return CLOSE
     return ending

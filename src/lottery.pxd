@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t
 
+from .arena cimport Memory
 from .rows cimport Rows
 
 
@@ -14,7 +15,7 @@ cdef struct Lottery:
     int64_t chunks
 
 
-cdef int open_lottery(Lottery* lottery, Rows rows) except -1 nogil
+cdef int open_lottery(Lottery* lottery, Rows rows, Memory* memory) except -1 nogil
 cdef int even_chances(Lottery* lottery, Rows rows) except -1 nogil
 cdef void recount(Lottery* lottery, Rows rows, int64_t chunk) noexcept nogil
 cdef int draw_rows(Lottery* lottery, Rows rows, int count, int64_t* drawn) except -1 nogil

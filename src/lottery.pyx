@@ -3,6 +3,7 @@
 from libc.math cimport isfinite
 from libc.string cimport memcpy
 
+from .arena cimport Memory, take
 from .faults cimport complain
 from .kernels cimport KM_PARTS, ceil_div
 from .rows cimport weight_of
@@ -11,10 +12,10 @@ cdef enum:
     STRIDE = 64  # rows that a draw skips at a time within a chunk
 
 
-cdef int open_lottery(Lottery* lottery, Rows rows) except -1 nogil:
+cdef int open_lottery(Lottery* lottery, Rows rows, Memory* memory) except -1 nogil:
     lottery.chunks = ceil_div(rows.n, CHUNK)
-    lottery.mass = <double*>rows.run.take(rows.n, sizeof(double))
-    lottery.totals = <double*>rows.run.take(lottery.chunks, sizeof(double))
+    lottery.mass = <double*>take(memory, rows.n, sizeof(double))
+    lottery.totals = <double*>take(memory, lottery.chunks, sizeof(double))
     return even_chances(lottery, rows)
 
 

@@ -6,6 +6,10 @@ from .kernels cimport KM_MOST_TARGETS
 cdef extern from "kernels.h" nogil:
     int km_available(const km_kernels** tables)
 
+cdef extern from "float_mode.h" nogil:
+    FloatMode km_standard_floats()
+    void km_restore_floats(FloatMode mode)
+
 cdef extern from "pool.h" nogil:
     void km_pool_run(Task task, void* context, int64_t count, int threads, Poll poll, void* poll_context)
     void km_pool_occupy(int change)
@@ -50,6 +54,23 @@ cdef int idle_cores() noexcept nogil:
 
 cdef double clock() noexcept nogil:
     return km_clock()
+
+
+cdef FloatMode standard_floats() noexcept nogil:
+    """Gives this thread the floating-point mode that all results assume, and returns the one that it had."""
+    return km_standard_floats()
+
+
+cdef void restore_floats(FloatMode mode) noexcept nogil:
+    km_restore_floats(mode)
+
+
+def call_with_standard_floats(function, tuple args, dict keywords):
+    cdef FloatMode mode = km_standard_floats()
+    try:
+        return function(*args, **keywords)
+    finally:
+        km_restore_floats(mode)
 
 
 def available_simd():

@@ -7,6 +7,7 @@ pool's: giving one of those a Python state ends the process if memory is short.
 cimport cython
 from libc.stdint cimport int64_t
 
+from .arena cimport memory_of, take
 from .fit cimport Fit
 from .machine cimport idle_cores
 from .run cimport Run, count_up, is_raised, new_run, raise_flag
@@ -37,7 +38,7 @@ def execute_all(list fits, n_threads):
     for fit in fits:
         left += fit.cycles
     queue.run, queue.owned, queue.errors = new_run(n_threads, left), fits, dict.fromkeys(fits)
-    queue.fits = <void**>queue.run.take(len(fits), sizeof(void*))
+    queue.fits = <void**>take(memory_of(&queue.run.arena, <void*>queue, sizeof(Queue)), len(fits), sizeof(void*))
     queue.run.check()
     for fit in sorted(fits, key=work_of, reverse=True):
         fit.run.stop = queue.run.stop

@@ -4,6 +4,7 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
+from .arena cimport Memory, memory_of, take
 from .kernels cimport KM_BATCH, add_carefully, clamp, km_batch
 from .members cimport pick_members
 from .rows cimport Rows, value_at
@@ -17,14 +18,15 @@ cdef enum:
 @cython.no_gc
 cdef class Medians:
     cdef int allocate(self) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.tally.rows.run.arena, <void*>self, sizeof(Medians))
         cdef int64_t n = self.tally.rows.n, d = self.tally.rows.d
         # Each pass over a cluster's rows takes as many columns as fit in 2 bytes a value and 16 bytes a row.
         self.columns = clamp(2 + d // 4 + 2000000 // n, 1, min(d, 16))
-        self.members = <int64_t*>self.tally.rows.run.take(n, sizeof(int64_t))
-        self.starts = <int64_t*>self.tally.rows.run.take(self.tally.k + 1, sizeof(int64_t))
-        self.values = <double*>self.tally.rows.run.take(n * self.columns, sizeof(double))
+        self.members = <int64_t*>take(memory, n, sizeof(int64_t))
+        self.starts = <int64_t*>take(memory, self.tally.k + 1, sizeof(int64_t))
+        self.values = <double*>take(memory, n * self.columns, sizeof(double))
         if self.tally.rows.weight != NULL:
-            self.weights = <double*>self.tally.rows.run.take(n, sizeof(double))
+            self.weights = <double*>take(memory, n, sizeof(double))
         return 0
 
     cdef void find(self, int thread, int cluster, double* point) noexcept nogil:

@@ -9,6 +9,7 @@ from libc.math cimport isfinite
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+from .arena cimport Memory, memory_of, take
 from .centers cimport Centers, center_at
 from .distance cimport between
 from .kernels cimport ceil_div
@@ -19,8 +20,9 @@ from .metric cimport length_of
 @cython.no_gc
 cdef class Momentum:
     cdef int allocate(self) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.updater.centers.rows.run.arena, <void*>self, sizeof(Momentum))
         cdef int64_t size = self.updater.centers.k * self.updater.centers.points.stride
-        self.middles = <double*>self.updater.centers.rows.run.take(2 * size, sizeof(double))
+        self.middles = <double*>take(memory, 2 * size, sizeof(double))
         self.swept = self.middles + size
         return 0
 

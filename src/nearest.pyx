@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int64_t
 
+from .arena cimport Scope, close_scope, open_scope, take
 from .centers cimport Centers
 from .distance cimport write_distances
 from .faults cimport complain
@@ -40,9 +41,11 @@ cdef int fill_nearest(Assigner assigner, int n, int32_t* labels, void* distances
         assigner.tiles.refresh()
     else:
         job.scratch_size += KM_TILE * (d + k + n)
-    job.scratch = <double*>assigner.rows.run.take(assigner.rows.run.threads * job.scratch_size, sizeof(double))
+    cdef Scope scope = open_scope(&assigner.rows.run.arena)
+    job.scratch = <double*>take(scope.memory, assigner.rows.run.threads * job.scratch_size, sizeof(double))
     job.per_task = KM_TILE * clamp(<int64_t>(CYCLES_PER_TASK / 8 / cycles / KM_TILE), 1, 64)
     assigner.rows.run.spread(nearest_task, &job, ceil_div(rows, job.per_task), rows * cycles)
+    close_scope(&scope)
     return complain(assigner.rows) if job.unmeasurable else 0
 
 

@@ -5,6 +5,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX
 from libc.string cimport memset
 
+from .arena cimport Memory, memory_of, take, zeros
 from .centers cimport transpose_points
 from .distance cimport measure
 from .faults cimport complain
@@ -22,30 +23,32 @@ cdef enum:
 @cython.no_gc
 cdef class Offers:
     cdef int allocate(self) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.rows.run.arena, <void*>self, sizeof(Offers))
         cdef int64_t k = self.centers.k, n = self.rows.n, width = round_up(k + 1, KM_TILE), i
         cdef int thread
         self.width = width
-        self.labels = <int32_t*>self.rows.run.take(3 * n + k, sizeof(int32_t))
+        self.labels = <int32_t*>take(memory, 3 * n + k, sizeof(int32_t))
         self.after, self.before, self.heads = self.labels + n, self.labels + 2 * n, self.labels + 3 * n
-        self.candidates = <Entry*>self.rows.run.take(n, sizeof(Entry))
-        self.sizes = <int64_t*>self.rows.run.take(k, sizeof(int64_t))
-        self.cheapest = <double*>self.rows.run.take((k + 1) * width, sizeof(double))
+        self.candidates = <Entry*>take(memory, n, sizeof(Entry))
+        self.sizes = <int64_t*>take(memory, k, sizeof(int64_t))
+        self.cheapest = <double*>take(memory, (k + 1) * width, sizeof(double))
         for i in range((k + 1) * width):
             self.cheapest[i] = INFINITY
-        self.queues = <Queue*>self.rows.run.take(k * k, sizeof(Queue))
-        self.firsts = <Entry*>self.rows.run.take(k * k, sizeof(Entry))
-        self.columns = <double*>self.rows.run.take(width * self.rows.d, sizeof(double))
-        self.scratch = <double**>self.rows.run.take(self.rows.run.threads, sizeof(double*))
+        self.columns = <double*>take(memory, width * self.rows.d, sizeof(double))
+        self.scratch = <double**>take(memory, self.rows.run.threads, sizeof(double*))
         for thread in range(self.rows.run.threads):
-            self.scratch[thread] = <double*>self.rows.run.zeros((ROWS + 3) * width + ROWS * self.rows.stride, sizeof(double))
+            self.scratch[thread] = <double*>zeros(memory, (ROWS + 3) * width + ROWS * self.rows.stride, sizeof(double))
         return 0
 
     cdef int open(self, const double* prices) except -1 nogil:
-        """Puts each row where its cost plus the cluster's price is least. Longer queues will take memory from the run."""
+        """Puts each row where its cost plus the cluster's price is least. The queues last until the scope is closed."""
+        cdef Memory* memory = memory_of(&self.rows.run.arena, <void*>self, sizeof(Offers))
         cdef int k = self.centers.k
         cdef double cycles = <double>self.rows.n * k * (3 + self.rows.d / 4.0)
         cdef int32_t row
         self.prices = prices
+        self.queues = <Queue*>take(memory, <int64_t>k * k, sizeof(Queue))
+        self.firsts = <Entry*>take(memory, <int64_t>k * k, sizeof(Entry))
         transpose_points(self.rows, self.centers.points.values, k, self.columns)
         self.rows.run.spread(label_task, <void*>self, ceil_div(self.rows.n, ROWS_PER_TASK), cycles)
         if self.unmeasurable:
@@ -197,6 +200,7 @@ cdef inline void offer(Queue* queue, Entry entry) noexcept nogil:
 
 cdef int refill(Offers offers, Queue* queue, int source, int target) except -1 nogil:
     """Looks at all of the source's rows, and keeps several times as many as last time."""
+    cdef Memory* memory = memory_of(&offers.rows.run.arena, <void*>offers, sizeof(Offers))
     cdef double raw[2][KM_BATCH]
     cdef int32_t picks[KM_BATCH]
     cdef int32_t row = offers.heads[source]
@@ -217,7 +221,7 @@ cdef int refill(Offers offers, Queue* queue, int source, int target) except -1 n
     cdef int64_t kept = min(found, max(2 * <int64_t>queue.room, 8 + found // 64))
     if kept > queue.room:
         queue.room = min(2 * kept, <int64_t>INT32_MAX)
-        queue.heap = <Entry*>offers.rows.run.take(queue.room, sizeof(Entry))
+        queue.heap = <Entry*>take(memory, queue.room, sizeof(Entry))
     heapify(offers.candidates, found)
     queue.size = kept
     for i in range(queue.size):  # in ascending order, which is a heap

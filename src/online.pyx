@@ -8,6 +8,7 @@ cimport cython
 from libc.math cimport isfinite
 from libc.string cimport memcpy, memset
 
+from .arena cimport Memory, Scope, close_scope, memory_of, open_scope, take, zeros
 from .assign cimport MARGINS, REPEATED, assigner_for, holds
 from .centers cimport center_at, normalize
 from .distance cimport between, closest, closest_to_row
@@ -15,7 +16,6 @@ from .faults cimport complain
 from .kernels cimport clamp, km_batch
 from .metric cimport cost_of, length_of
 from .rows cimport value_at, weight_of
-from .run cimport Allocation
 from .tuning cimport FEW_ROWS, LONGEST_STRETCH, SHORTEST_STRETCH
 
 cdef enum:
@@ -40,11 +40,12 @@ cdef Online online_for(Centers centers, int k, int64_t batch_size, double decay)
 cdef class Online:
     cdef int allocate(self, double* counts, double* lengths) except -1 nogil:
         """Under cosine, the rows have been surveyed."""
+        cdef Memory* memory = memory_of(&self.rows.run.arena, <void*>self, sizeof(Online))
         self.counts, self.lengths = counts, lengths
-        self.points = <double*>self.rows.run.take((self.rows.capacity + 1) * self.rows.stride, sizeof(double))
-        self.ahead = <int32_t*>self.rows.run.take(self.stretch, sizeof(int32_t))
+        self.points = <double*>take(memory, (self.rows.capacity + 1) * self.rows.stride, sizeof(double))
+        self.ahead = <int32_t*>take(memory, self.stretch, sizeof(int32_t))
         if self.assigner is not None:
-            self.before = <double*>self.rows.run.take(self.centers.k * self.rows.stride, sizeof(double))
+            self.before = <double*>take(memory, self.centers.k * self.rows.stride, sizeof(double))
             self.assigner.allocate(1)
         return 0
 
@@ -185,11 +186,11 @@ cdef int64_t take_in(Online online, int64_t start, int64_t count, bint ahead, in
 cdef int64_t take_in_by_center(Online online, int64_t start, int64_t count, int32_t* labels) except -1 nogil:
     """The same for a labelled batch of sparse rows. A move costs a center's length, so each center makes one, towards
     the mean of its rows."""
-    cdef Allocation* mark = online.rows.run.mark()
+    cdef Scope scope = open_scope(&online.rows.run.arena)
     cdef int k = online.centers.k, c
-    cdef double* weights = <double*>online.rows.run.take(count, sizeof(double))  # as they are at the batch's end
-    cdef double* totals = <double*>online.rows.run.zeros(k, sizeof(double))
-    cdef int64_t* first = <int64_t*>memset(online.rows.run.take(k + count, sizeof(int64_t)), -1, k * sizeof(int64_t))
+    cdef double* weights = <double*>take(scope.memory, count, sizeof(double))  # as they are at the batch's end
+    cdef double* totals = <double*>zeros(scope.memory, k, sizeof(double))
+    cdef int64_t* first = <int64_t*>memset(take(scope.memory, k + count, sizeof(int64_t)), -1, k * sizeof(int64_t))
     cdef int64_t* following = first + k
     cdef int64_t moved = 0, i
     cdef double left = 1
@@ -212,7 +213,7 @@ cdef int64_t take_in_by_center(Online online, int64_t start, int64_t count, int3
             remember(online, c)
             online.absorb(c, online.points, totals[c], NULL)
             watch(online, online.rows.stride)
-    online.rows.run.release(mark)
+    close_scope(&scope)
     return moved
 
 

@@ -8,9 +8,10 @@ ends add up to more than a known solution cannot hold that cut, and the next, fi
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
 
+from .arena cimport Memory, Scope, close_scope, open_scope, take, zeros
 from .layers cimport Cell, Layer, best_step, next_layer
 from .line cimport sort_column
-from .run cimport Allocation, Run, heed
+from .run cimport Run, heed
 from .segments cimport Segments, cost_between, index_segments, middle_of, piece_of, weight_between
 from .tuning cimport MEDIAN_SLOWNESS, MOST_TABLE_ENTRIES
 
@@ -38,51 +39,51 @@ cdef struct Table:
 
 cdef int place_optimum(Centers centers) except -1 nogil:
     """Returns False, and leaves the centers alone, if the table would be too large."""
-    cdef Allocation* mark = centers.rows.run.mark()
-    cdef double* point = <double*>centers.rows.run.zeros(centers.points.stride, sizeof(double))
+    cdef Scope scope = open_scope(&centers.rows.run.arena)
+    cdef double* point = <double*>zeros(scope.memory, centers.points.stride, sizeof(double))
     cdef Problem problem
     cdef int64_t start
     cdef int c
-    sort_column(centers.rows, &problem.segments.line)
+    sort_column(centers.rows, &problem.segments.line, scope.memory)
     problem.segments.median = centers.rows.metric.median
     problem.k = min(<int64_t>centers.k, problem.segments.line.count)
-    cdef bint solved = solve(&problem, centers.rows.run)
+    cdef bint solved = solve(&problem, centers.rows.run, scope.memory)
     centers.rounded = False
     for c in range(centers.k if solved else 0):
         if c < problem.k:
             start = min(problem.cuts[c], problem.segments.line.count - 1)
             point[0] = middle_of(&problem.segments, start, max(problem.cuts[c + 1], start + 1))
         centers.place(c, point)
-    centers.rows.run.release(mark)
+    close_scope(&scope)
     return solved
 
 
-cdef int solve(Problem* problem, Run run) except -1 nogil:
+cdef int solve(Problem* problem, Run run, Memory* memory) except -1 nogil:
     cdef int64_t count = problem.segments.line.count, k = problem.k, j
     cdef double fineness = COARSEST, before
-    cdef Allocation* mark
+    cdef Scope scope
     cdef Table table
     cdef bint exact
     # The last table has about 2 k sqrt(k count) entries, or all of them.
     if min(<double>k * (count - k + 1), 2 * k * sqrt(<double>k * count)) > most_entries(problem):
         return False
-    index_segments(&problem.segments, run)
-    problem.low = <int64_t*>run.take(3 * (k + 1), sizeof(int64_t))
+    index_segments(&problem.segments, run, memory)
+    problem.low = <int64_t*>take(memory, 3 * (k + 1), sizeof(int64_t))
     problem.high, problem.cuts = problem.low + k + 1, problem.low + 2 * (k + 1)
     for j in range(k + 1):
         problem.low[j], problem.high[j], problem.cuts[j] = j, count - k + j, j * count // k
     problem.high[0], problem.low[k], problem.bound = 0, count, INFINITY
     rate_cuts(problem)
     while problem.bound > 0:
-        mark, before = run.mark(), problem.bound
-        exact = lay_grid(problem, &table, fineness, run)
-        if not forward(problem, &table, run):
+        scope, before = open_scope(&run.arena), problem.bound
+        exact = lay_grid(problem, &table, fineness, run, scope.memory)
+        if not forward(problem, &table, run, scope.memory):
             return False
         rate_cuts(problem)
         if exact and 2 * problem.bound >= before:  # or the table's rounding was on the scale of a far worse solution
             break
-        backward(problem, &table, run)
-        run.release(mark)
+        backward(problem, &table, run, scope.memory)
+        close_scope(&scope)
         fineness = fineness * FINER if 2 * problem.bound >= before else COARSEST
     return True
 
@@ -103,14 +104,14 @@ cdef inline double limit_of(const Problem* problem) noexcept nogil:
     return problem.bound * (1 + 1e-9)
 
 
-cdef int lay_grid(const Problem* problem, Table* table, double fineness, Run run) except -1 nogil:
+cdef int lay_grid(const Problem* problem, Table* table, double fineness, Run run, Memory* memory) except -1 nogil:
     """Makes cells of about 1 / fineness of a cluster. Returns whether each that a cut can have is a single place."""
     cdef int64_t count = problem.segments.line.count, place = 0, span
     # An even cluster of weight W and width h costs W h^2 / 12, or W h / 4 about its median.
     cdef double most = problem.bound / problem.k / (fineness * fineness) * (4 if problem.segments.median else 12 / fineness)
     cdef bint exact = True
     cdef int j = 0
-    table.starts, table.count = <int64_t*>run.take(count + 2, sizeof(int64_t)), 0
+    table.starts, table.count = <int64_t*>take(memory, count + 2, sizeof(int64_t)), 0
     while place <= count:
         while problem.high[j] < place:
             j += 1
@@ -124,7 +125,7 @@ cdef int lay_grid(const Problem* problem, Table* table, double fineness, Run run
         exact &= span == 0
         place += span + 1
     table.starts[table.count] = count + 1
-    table.cells = <Cell*>run.take(table.count, sizeof(Cell))
+    table.cells = <Cell*>take(memory, table.count, sizeof(Cell))
     return exact
 
 
@@ -166,9 +167,9 @@ cdef int64_t cell_of(const Table* table, int64_t place) noexcept nogil:
     return low
 
 
-cdef int forward(Problem* problem, Table* table, Run run) except -1 nogil:
+cdef int forward(Problem* problem, Table* table, Run run, Memory* memory) except -1 nogil:
     """Fills the table, and puts the cuts on its cheapest path. Returns False instead if it would be too large."""
-    cdef Layer* layers = <Layer*>run.take(problem.k + 1, sizeof(Layer))
+    cdef Layer* layers = <Layer*>take(memory, problem.k + 1, sizeof(Layer))
     cdef int64_t entries = 0, cell = table.count - 1
     cdef int j
     for j in range(problem.k + 1):
@@ -177,7 +178,7 @@ cdef int forward(Problem* problem, Table* table, Run run) except -1 nogil:
     if entries > 4 * most_entries(problem):
         return False
     table.layers = layers
-    layers[0].costs = <double*>run.take(entries, sizeof(double))
+    layers[0].costs = <double*>take(memory, entries, sizeof(double))
     layers[0].costs[0] = 0
     list_cells(problem, table, False, run)
     for j in range(1, problem.k + 1):
@@ -191,9 +192,9 @@ cdef int forward(Problem* problem, Table* table, Run run) except -1 nogil:
     return True
 
 
-cdef int backward(Problem* problem, Table* table, Run run) except -1 nogil:
+cdef int backward(Problem* problem, Table* table, Run run, Memory* memory) except -1 nogil:
     """Comes from the other end, and narrows each cut's range to the cells that a good enough path goes through."""
-    cdef double* room = <double*>run.take(2 * table.count, sizeof(double))
+    cdef double* room = <double*>take(memory, 2 * table.count, sizeof(double))
     cdef int64_t last = table.count - 1, first, end, i
     cdef Layer before = Layer(0, 1, room), layer
     cdef const Layer* ahead

@@ -5,6 +5,7 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int8_t
 from libc.string cimport memset
 
+from .arena cimport Memory, if_room, memory_of, take, zeros
 from .centers cimport center_at
 from .frame cimport packed_above
 from .grouping cimport group_centers
@@ -17,11 +18,12 @@ from .tuning cimport TRAIL_BYTES, TRAIL_ROWS_PER_CENTER
 @cython.no_gc
 cdef class Panels:
     cdef int allocate(self, const Frame* frame, int most_groups, bint repeated) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.centers.rows.run.arena, <void*>self, sizeof(Panels))
         self.frame = frame
         self.size = round_up(ceil_div(self.centers.k, most_groups), KM_GROUP)
         self.count = ceil_div(self.centers.k, self.size)
         self.octets = ceil_div(self.centers.rows.d, 8)
-        return lay_out(self, self.centers.rows.run, repeated)
+        return lay_out(self, self.centers.rows.run, repeated, memory)
 
     cdef int regroup(self, bint nearby) except -1 nogil:
         """Groups nearby centers, which pays only if bounds are kept, or else takes them as they come."""
@@ -43,18 +45,18 @@ cdef class Panels:
         return 0
 
 
-cdef int lay_out(Panels panels, Run run, bint repeated) except -1 nogil:
+cdef int lay_out(Panels panels, Run run, bint repeated, Memory* memory) except -1 nogil:
     cdef int64_t k = panels.centers.k, d = panels.centers.rows.d, slots = <int64_t>panels.count * panels.size
     cdef int64_t slot_bytes = 8 * (panels.octets + 1), first, g
-    cdef int8_t* codes = <int8_t*>run.take(2 * slots, slot_bytes)
-    cdef float* floats = <float*>run.take(4 * slots + k, sizeof(float))
+    cdef int8_t* codes = <int8_t*>take(memory, 2 * slots, slot_bytes)
+    cdef float* floats = <float*>take(memory, 4 * slots + k, sizeof(float))
     cdef km_group* group
     cdef int thread
     panels.center_drift = floats + 4 * slots
-    panels.slots = <Slot*>run.take(slots, sizeof(Slot))
-    panels.order = <int32_t*>run.zeros(slots + k, sizeof(int32_t))
+    panels.slots = <Slot*>take(memory, slots, sizeof(Slot))
+    panels.order = <int32_t*>zeros(memory, slots + k, sizeof(int32_t))
     panels.group_of = panels.order + slots
-    panels.groups = <km_group*>run.zeros(panels.count, sizeof(km_group))
+    panels.groups = <km_group*>zeros(memory, panels.count, sizeof(km_group))
     for g in range(panels.count):
         group, first = &panels.groups[g], g * panels.size
         group.coarse = km_layer(codes + first * slot_bytes, floats + first, floats + slots + first, 0)
@@ -63,10 +65,10 @@ cdef int lay_out(Panels panels, Run run, bint repeated) except -1 nogil:
         group.center = panels.order + first
         group.panels = ceil_div(min(<int64_t>panels.size, k - first), run.kernels.lanes)
     if repeated and 4.0 * KM_STAMPS * k * d <= TRAIL_BYTES and panels.centers.rows.n >= TRAIL_ROWS_PER_CENTER * k:
-        panels.trail = <float*>run.if_room(KM_STAMPS * k * d, sizeof(float))
-    panels.scratch = <float**>run.take(run.threads, sizeof(float*))
+        panels.trail = <float*>if_room(memory, KM_STAMPS * k * d, sizeof(float))
+    panels.scratch = <float**>take(memory, run.threads, sizeof(float*))
     for thread in range(run.threads):
-        panels.scratch[thread] = <float*>run.take(4 * round_up(d, KM_PAD), sizeof(float))
+        panels.scratch[thread] = <float*>take(memory, 4 * round_up(d, KM_PAD), sizeof(float))
     return 0
 
 

@@ -3,21 +3,22 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
+from .arena cimport Scope, close_scope, memory_of, open_scope, take
 from .lloyd cimport CALLED_OFF, STABLE, UNFINISHED
 from .progress cimport report
 from .repair cimport find_donors
 from .rows cimport Rows, weight_of
-from .run cimport Allocation, heed
+from .run cimport heed
 
 
 cdef int run_passes(Online online, Lloyd lloyd, bint shuffle, int32_t* labels) except -1 nogil:
     """Returns the Ending. `lloyd` lends its limit and listener, and makes the last labelling."""
-    cdef Allocation* mark = online.rows.run.mark()
-    cdef int64_t* members = <int64_t*>online.rows.run.take(2 * <int64_t>online.centers.k, sizeof(int64_t))
+    cdef Scope scope = open_scope(&online.rows.run.arena)
+    cdef int64_t* members = <int64_t*>take(scope.memory, 2 * <int64_t>online.centers.k, sizeof(int64_t))
     cdef int64_t passes = 0, moved
     cdef int ending = UNFINISHED, c
     if shuffle:
-        online.rows.select(shuffled(online.rows), online.rows.n)
+        shuffle_rows(online.rows)
     memset(labels, -1, online.rows.n * sizeof(int32_t))
     for c in range(online.centers.k):
         online.counts[c], online.lengths[c] = 0, 1
@@ -28,8 +29,7 @@ cdef int run_passes(Online online, Lloyd lloyd, bint shuffle, int32_t* labels) e
             ending = STABLE
         if lloyd.listener is not None and report(lloyd.listener, b"online", passes, moved, online.centers, labels):
             ending = CALLED_OFF
-    online.rows.unselect()
-    online.rows.run.release(mark)
+    close_scope(&scope)
 
     lloyd.allocate()
     lloyd.start(labels)
@@ -45,15 +45,17 @@ cdef int run_passes(Online online, Lloyd lloyd, bint shuffle, int32_t* labels) e
     return ending
 
 
-cdef int64_t* shuffled(Rows rows) except NULL nogil:
-    cdef int64_t* order = <int64_t*>rows.run.take(rows.n, sizeof(int64_t))
+cdef int shuffle_rows(Rows rows) except -1 nogil:
+    """Puts the rows in a random order until the scope is closed."""
+    cdef int64_t* order = <int64_t*>take(memory_of(&rows.run.arena, <void*>rows, sizeof(Rows)), rows.n, sizeof(int64_t))
     cdef int64_t i, other
     for i in range(rows.n):  # Fisher and Yates, inside out
         other = min(i, <int64_t>(rows.run.uniform() * (i + 1)))
         order[i] = order[other] if other < i else i
         order[other] = i
         heed(rows.run, i)
-    return order
+    rows.select(order, rows.n)
+    return 0
 
 
 cdef int fill_empty(Online online, int32_t* labels, int64_t* members) except -1 nogil:

@@ -4,13 +4,13 @@ cimport cython
 from libc.math cimport INFINITY, M_E
 from libc.string cimport memcpy, memset
 
+from .arena cimport Memory, Scope, close_scope, memory_of, open_scope, take, zeros
 from .centers cimport center_at, centers_for
 from .distance cimport between, measure
 from .frame cimport choose_frame
 from .kernels cimport KM_BATCH, KM_GAIN_SHIFT, KM_TILE, km_batch, km_points, round_up
 from .lottery cimport CHUNK, draw_rows, open_lottery, recount
 from .rows cimport from_point
-from .run cimport Allocation
 from .tuning cimport MOST_SCREENED_COLUMNS, SEEDING_SCREEN_COLUMNS
 
 cdef enum:
@@ -33,12 +33,12 @@ cdef PlusPlus plusplus_for(Centers centers):
 cdef class PlusPlus:
     cdef int seed(self, int32_t* owner) except -1 nogil:
         """`owner` is scratch, with an entry for each row."""
-        cdef Allocation* mark = self.rows.run.mark()
+        cdef Scope scope = open_scope(&self.rows.run.arena)
         cdef int64_t drawn[MOST_TRIALS]
         cdef double cycles = self.rows.n * (4 + self.rows.d / 4.0)
         cdef int k = self.centers.k, c, t
-        self.owner = owner
         allocate(self)
+        self.owner = owner
         for c in range(k):
             self.center, self.winner = c, 0
             if not draw_rows(&self.lottery, self.rows, self.trials.k if c else 1, drawn):
@@ -57,7 +57,7 @@ cdef class PlusPlus:
             self.centers.place(c, center_at(self.trials, self.winner))
             if c < k - 1:
                 self.rows.run.spread(adopt_task, <void*>self, self.lottery.chunks, cycles / (1 + c / 8.0))
-        self.rows.run.release(mark)
+        close_scope(&scope)
         return 0
 
 
@@ -70,19 +70,20 @@ cdef int trials_for(double k) noexcept nogil:
 
 
 cdef int allocate(PlusPlus seeder) except -1 nogil:
+    cdef Memory* memory = memory_of(&seeder.rows.run.arena, <void*>seeder, sizeof(PlusPlus))
     cdef int trials = trials_for(seeder.centers.k)
-    open_lottery(&seeder.lottery, seeder.rows)
+    open_lottery(&seeder.lottery, seeder.rows, memory)
     seeder.trials.allocate(trials)
     seeder.center = seeder.centers.k - 1
     if screening(seeder):
-        choose_frame(seeder.rows, &seeder.frame)
+        choose_frame(seeder.rows, &seeder.frame, memory)
         seeder.screen.allocate(&seeder.frame, 0, 1)
-    seeder.reach = <double*>seeder.rows.run.zeros(seeder.centers.k, sizeof(double))
-    seeder.savings = <double*>seeder.rows.run.take(seeder.lottery.chunks * MOST_TRIALS, sizeof(double))
-    seeder.gains = <int32_t*>seeder.rows.run.take(seeder.rows.n + 1, sizeof(int32_t))
-    seeder.n_gains = <int*>seeder.rows.run.take(seeder.lottery.chunks, sizeof(int))
+    seeder.reach = <double*>zeros(memory, seeder.centers.k, sizeof(double))
+    seeder.savings = <double*>take(memory, seeder.lottery.chunks * MOST_TRIALS, sizeof(double))
+    seeder.gains = <int32_t*>take(memory, seeder.rows.n + 1, sizeof(int32_t))
+    seeder.n_gains = <int*>take(memory, seeder.lottery.chunks, sizeof(int))
     seeder.scratch_size = trials * PITCH + round_up(max(<int64_t>TILE_VALUES, 16 * seeder.rows.longest), 8)
-    seeder.scratch = <double*>seeder.rows.run.take(seeder.rows.run.threads * seeder.scratch_size, sizeof(double))
+    seeder.scratch = <double*>take(memory, seeder.rows.run.threads * seeder.scratch_size, sizeof(double))
     return 0
 
 

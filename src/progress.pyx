@@ -3,6 +3,7 @@
 import numpy as np
 
 from .distance cimport inertia_of
+from .machine cimport standard_floats
 
 
 cdef int report(object listener, const char* phase, int64_t iteration, int64_t moved, Centers centers,
@@ -16,4 +17,6 @@ cdef int tell(object listener, const char* phase, int64_t iteration, double iner
     values = np.empty((centers.k, centers.rows.d))
     cdef double[:, ::1] view = values
     centers.export(&view[0, 0], False)
-    return bool(listener(phase.decode(), iteration, inertia, moved, values))
+    cdef bint called_off = listener(phase.decode(), iteration, inertia, moved, values)
+    standard_floats()  # the listener may have loaded a library that changes the mode
+    return called_off

@@ -4,6 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int32_t, int64_t
 
+from .arena cimport Scope, close_scope, memory_of, open_scope, take
 from .arrays cimport FLOAT32, FLOAT64, INT32, Layout, describe, new_matrix, new_vector
 from .assign cimport ONCE, RANKING, Assigner, assigner_for
 from .centers cimport Centers, centers_for
@@ -11,7 +12,7 @@ from .distance cimport inertia_of, measure_labelled
 from .faults cimport complain, require_finite_centers
 from .glance cimport narrow_down, worth_a_glance
 from .kernels cimport km_batch, km_points
-from .machine cimport occupy
+from .machine cimport FloatMode, occupy, restore_floats, standard_floats
 from .metric cimport distance_of, metric_named
 from .nearest cimport fill_nearest
 from .rows cimport Rows, borrow, borrow_points, gives_float32
@@ -127,15 +128,18 @@ cdef int ask(Query query, Question question) except -1:
         if question != DISTANCES and question != LABELLED:
             query.assigner = assigner_for(query.centers, query.source.n, query.rows.n,
                                           RANKING if question == NEAREST else ONCE, None)
-    if query.cycles < CYCLES_WITH_GIL:
-        return answer(query, question)
-    with nogil:
-        occupy(1)
-        try:
-            answer(query, question)
-        finally:
-            occupy(-1)
-    return 0
+    cdef FloatMode mode = standard_floats()
+    try:
+        if query.cycles < CYCLES_WITH_GIL:
+            return answer(query, question)
+        with nogil:
+            occupy(1)
+            try:
+                return answer(query, question)
+            finally:
+                occupy(-1)
+    finally:
+        restore_floats(mode)
 
 
 cdef int answer(Query query, Question question) except -1 nogil:
@@ -154,7 +158,6 @@ cdef int answer(Query query, Question question) except -1 nogil:
 
 
 cdef int consult_centers(Query query, Question question) except -1 nogil:
-
     query.centers.read(query.source)
     if question == DISTANCES and query.rows.sparse:
         return fill_sparse_distances(query.centers, query.distances, query.float32)
@@ -166,7 +169,8 @@ cdef int consult_centers(Query query, Question question) except -1 nogil:
         return fill_nearest(query.assigner, query.n_nearest, query.labels, query.distances, query.float32)
     query.assigner.allocate(1)
     if question == INERTIA:
-        query.labels = <int32_t*>query.run.take(query.rows.n, sizeof(int32_t))
+        query.labels = <int32_t*>take(memory_of(&query.run.arena, <void*>query, sizeof(Query)),
+                                       query.rows.n, sizeof(int32_t))
         if query.rows.metric.unit:
             survey(query.rows)
     query.assigner.restart(query.labels, 0, query.rows.n)
@@ -187,7 +191,8 @@ cdef int measure_own(Query query, double* distances) except -1 nogil:
 
 cdef int label_few(Query query) except -1 nogil:
     """The referee alone, with the parts swapped: the centers are read in place, and measured against each row."""
-    cdef km_points point = query.rows.points(<double*>query.run.take(query.rows.stride, sizeof(double)))
+    cdef Scope scope = open_scope(&query.run.arena)
+    cdef km_points point = query.rows.points(<double*>take(scope.memory, query.rows.stride, sizeof(double)))
     cdef double best, total
     cdef km_batch* batch
     cdef int64_t row, first
@@ -205,4 +210,5 @@ cdef int label_few(Query query) except -1 nogil:
             require_finite_centers(query.source)
             if not isfinite(best):
                 complain(query.rows)
+    close_scope(&scope)
     return 0

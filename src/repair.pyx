@@ -2,11 +2,12 @@
 
 from libc.string cimport memcpy
 
+from .arena cimport Scope, close_scope, open_scope, take
 from .distance cimport between, closest_to_row, measure_labelled
 from .kernels cimport km_points
 from .metric cimport cost_of
 from .rows cimport weight_of
-from .run cimport Allocation, heed
+from .run cimport heed
 
 
 cdef int find_donors(Centers centers, const int32_t* labels, int64_t* members, int64_t* donor) except -1 nogil:
@@ -15,16 +16,16 @@ cdef int find_donors(Centers centers, const int32_t* labels, int64_t* members, i
     A row is passed over if it is the last of its cluster, or if a row taken earlier serves it as well. `donor` gets a row
     or -1 for every cluster, and the answer is the number of rows.
     """
-    cdef Allocation* mark = centers.rows.run.mark()
+    cdef Scope scope = open_scope(&centers.rows.run.arena)
     cdef int64_t stride = centers.points.stride, size = 0, row, i
     cdef int c, wanted = 0, found = 0
     for c in range(centers.k):
         donor[c] = -1
         wanted += members[c] == 0
-    cdef double* raw = <double*>centers.rows.run.take(centers.rows.n, sizeof(double))
-    cdef int64_t* heap = <int64_t*>centers.rows.run.take(centers.rows.n, sizeof(int64_t))
-    cdef int32_t* empty = <int32_t*>centers.rows.run.take(wanted, sizeof(int32_t))
-    cdef double* point = <double*>centers.rows.run.take((wanted + 2) * stride, sizeof(double))
+    cdef double* raw = <double*>take(scope.memory, centers.rows.n, sizeof(double))
+    cdef int64_t* heap = <int64_t*>take(scope.memory, centers.rows.n, sizeof(int64_t))
+    cdef int32_t* empty = <int32_t*>take(scope.memory, wanted, sizeof(int32_t))
+    cdef double* point = <double*>take(scope.memory, (wanted + 2) * stride, sizeof(double))
     cdef double* value = point + stride
     cdef double* taken = value + stride
     cdef double own = 0
@@ -69,7 +70,7 @@ cdef int find_donors(Centers centers, const int32_t* labels, int64_t* members, i
             donor[empty[found]] = row
             members[labels[row]] -= 1
             found += 1
-    centers.rows.run.release(mark)
+    close_scope(&scope)
     return found
 
 

@@ -4,6 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs, frexp, isfinite, ldexp, sqrt
 from libc.string cimport memcpy
 
+from .arena cimport Memory, memory_of, take, zeros
 from .arrays cimport describe, vector_data
 from .kernels cimport (KM_BATCH, KM_FLOAT32, KM_FLOAT64, KM_OVERREAD, KM_PAD, KM_PARTS, KM_TILE, batch_of, clamp,
                        km_stored, round_up)
@@ -86,22 +87,23 @@ cdef class Rows:
         return 0
 
     cdef int open(self) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.run.arena, <void*>self, sizeof(Rows))
         cdef int64_t entries = round_up(self.capacity, KM_TILE)
         cdef Reader* reader
         cdef int thread
-        self.readers = <Reader**>self.run.take(self.run.threads, sizeof(Reader*))
+        self.readers = <Reader**>take(memory, self.run.threads, sizeof(Reader*))
         for thread in range(self.run.threads):
-            reader = self.readers[thread] = <Reader*>self.run.take(1, sizeof(Reader))
+            reader = self.readers[thread] = <Reader*>take(memory, 1, sizeof(Reader))
             reader.batch = batch_of(NULL, 0, self.d)
             reader.batch.wide = self.type == KM_FLOAT64
-            reader.batch.row = <const char**>self.run.take(2 * entries, sizeof(char*))
+            reader.batch.row = <const char**>take(memory, 2 * entries, sizeof(char*))
             reader.source = reader.batch.row + entries
             if self.sparse:
-                reader.batch.stored = <km_stored*>self.run.take(entries, sizeof(km_stored))
+                reader.batch.stored = <km_stored*>take(memory, entries, sizeof(km_stored))
             else:
-                reader.staging = <char*>self.run.take(self.capacity * self.d, 8 if reader.batch.wide else 4)
+                reader.staging = <char*>take(memory, self.capacity * self.d, 8 if reader.batch.wide else 4)
             if self.metric.unit:
-                reader.factors = <double*>self.run.zeros(entries, sizeof(double))
+                reader.factors = <double*>zeros(memory, entries, sizeof(double))
         if self.divisor != NULL:
             self.divide_by(self.divisor)
         return 0 if self.weights is None else self.weights.open()
@@ -115,8 +117,9 @@ cdef class Rows:
 
     cdef int divide_by(self, const double* divisors) except -1 nogil:
         """From now on, distances take each column in units of its divisor."""
+        cdef Memory* memory = memory_of(&self.run.arena, <void*>self, sizeof(Rows))
         cdef int64_t j
-        self.scale = <double*>self.run.zeros(round_up(self.d, KM_PAD), sizeof(double))
+        self.scale = <double*>zeros(memory, round_up(self.d, KM_PAD), sizeof(double))
         for j in range(self.d):
             self.scale[j] = 1 / divisors[j]
         return 0

@@ -1,12 +1,9 @@
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
+from .arena cimport Arena
 from .kernels cimport km_kernels
 from .machine cimport Task
-
-
-cdef struct Allocation:
-    Allocation* previous
 
 
 @cython.final
@@ -15,22 +12,12 @@ cdef class Run:
     cdef const km_kernels* kernels
     cdef int threads
     cdef uint64_t random_state
-    cdef Allocation* newest
-    cdef char* spare
-    cdef size_t spare_size
-    cdef double allowance  # the most bytes for a copy that only saves time; 0 for any
+    cdef Arena arena
     cdef double next_check
     cdef object failure
     cdef bint interrupted
     cdef bint* stop  # that flag, or the one that several runs share
     cdef bint watches_signals
-
-    cdef void* try_take(self, int64_t count, size_t size) noexcept nogil
-    cdef void* if_room(self, int64_t count, size_t size) noexcept nogil
-    cdef void* take(self, int64_t count, size_t size) except NULL nogil
-    cdef void* zeros(self, int64_t count, size_t size) except NULL nogil
-    cdef Allocation* mark(self) noexcept nogil
-    cdef void release(self, Allocation* mark) noexcept nogil
 
     cdef int spread(self, Task task, void* context, int64_t count, double cycles) except -1 nogil
     cdef int check(self) except -1 nogil

@@ -2,35 +2,10 @@
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport uintptr_t
-from libc.stdlib cimport free, malloc
-from libc.string cimport memset
 
-from .kernels cimport KM_OVERREAD
-from .machine cimport clock, current_kernels, pool_run, thread_limit
+from .arena cimport free_arena
+from .machine cimport clock, current_kernels, pool_run, standard_floats, thread_limit
 from .tuning cimport CYCLES_PER_TASK, CYCLES_PER_THREAD, SIGNAL_SECONDS
-
-
-cdef extern from * nogil:
-    """
-    #ifdef __linux__
-    #include <sys/mman.h>
-    #define prefer_huge_pages(start, size) madvise(start, size, MADV_HUGEPAGE)
-    #else
-    #define prefer_huge_pages(start, size) 0
-    #endif
-    #ifdef __SANITIZE_ADDRESS__
-    #define SLAB 0 /* so that the sanitiser sees each piece */
-    #else
-    #define SLAB 16384
-    #endif
-    """
-    const size_t SLAB  # small pieces are cut from allocations of this size
-    int prefer_huge_pages(void* start, size_t size)
-
-cdef enum:
-    LINE = 64  # every piece starts on a cache line of its own, and kernels may read past its end
-    HUGE_PAGE = 2097152
 
 
 cdef Run new_run(object n_threads, double cycles):
@@ -52,56 +27,7 @@ cdef Run new_run(object n_threads, double cycles):
 @cython.no_gc
 cdef class Run:
     def __dealloc__(self):
-        self.release(NULL)
-
-    cdef void* try_take(self, int64_t count, size_t size) noexcept nogil:
-        """Memory that lives until `release` or the end of the run; NULL if there is none."""
-        if <double>count * size > 1e18:
-            return NULL
-        cdef size_t needed = (count * size + KM_OVERREAD + LINE - 1) // LINE * LINE
-        cdef size_t alignment = HUGE_PAGE if needed >= HUGE_PAGE else LINE
-        cdef Allocation* allocation
-        cdef char* start
-        if needed > self.spare_size:
-            allocation = <Allocation*>malloc(max(needed, <size_t>SLAB) + alignment + sizeof(Allocation))
-            if allocation == NULL:
-                return NULL
-            allocation.previous = self.newest
-            self.newest = allocation
-            start = <char*>((<uintptr_t>(allocation + 1) + alignment - 1) & ~<uintptr_t>(alignment - 1))
-            if alignment == HUGE_PAGE:
-                prefer_huge_pages(start, needed)
-            if needed >= SLAB:
-                return start
-            self.spare, self.spare_size = start, SLAB
-        self.spare += needed
-        self.spare_size -= needed
-        return self.spare - needed
-
-    cdef void* if_room(self, int64_t count, size_t size) noexcept nogil:
-        """Memory that the caller can do without."""
-        return NULL if 0 < self.allowance < <double>count * size else self.try_take(count, size)
-
-    cdef void* take(self, int64_t count, size_t size) except NULL nogil:
-        cdef void* memory = self.try_take(count, size)
-        if memory == NULL:
-            out_of_memory(<double>count * size)
-        return memory
-
-    cdef void* zeros(self, int64_t count, size_t size) except NULL nogil:
-        return memset(self.take(count, size), 0, count * size)
-
-    cdef Allocation* mark(self) noexcept nogil:
-        self.spare_size = 0
-        return self.newest
-
-    cdef void release(self, Allocation* mark) noexcept nogil:
-        """Frees all that was taken since `mark`."""
-        cdef Allocation* allocation
-        self.spare_size = 0
-        while self.newest != mark:
-            allocation, self.newest = self.newest, self.newest.previous
-            free(allocation)
+        free_arena(&self.arena)
 
     cdef int spread(self, Task task, void* context, int64_t count, double cycles) except -1 nogil:
         """Runs `count` tasks, about `cycles` of work in all, on as many threads as that is worth."""
@@ -149,13 +75,10 @@ cdef void handle_signals(Run run) noexcept with gil:
     except BaseException as error:
         run.failure = error
         raise_flag(run.stop)
+    standard_floats()  # the handler may have loaded a library that changes the mode
 
 
 cdef int raise_failure(Run run) except -1 with gil:
     """Raises what a signal handler raised. A run stopped by another run's `stop` has nothing of its own."""
     failure, run.failure = run.failure, None
     raise KeyboardInterrupt if failure is None else failure
-
-
-cdef int out_of_memory(double size) except -1 with gil:
-    raise MemoryError(f"cannot allocate {size / 1e6:,.0f} MB of working memory; use fewer rows, columns or clusters")

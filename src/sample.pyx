@@ -2,10 +2,11 @@
 
 from libc.string cimport memcpy
 
+from .arena cimport Memory, Scope, close_scope, memory_of, open_scope, take
 from .arrays cimport Layout
 from .kernels cimport KM_FLOAT32, KM_FLOAT64, ceil_div, km_batch
 from .rows cimport unit_weight, weight_of
-from .run cimport Allocation, heed
+from .run cimport heed
 from .survey cimport survey
 
 
@@ -32,14 +33,14 @@ cdef void lay_out(Rows sample, Rows rows, int64_t size, const char* data) noexce
 
 cdef double draw_sample(Rows sample, Rows rows) except -1 nogil:
     """Returns the weight that each row of the sample stands for, in the units of `unit_weight`."""
-    cdef Copy job = Copy(<void*>rows, <char*>rows.run.take(sample.n, sample.row_stride), sample.n, sample.row_stride)
-    cdef Allocation* mark = rows.run.mark()
-    cdef int64_t* drawn = <int64_t*>rows.run.take(sample.n, sizeof(int64_t))
+    cdef Memory* memory = memory_of(&rows.run.arena, <void*>sample, sizeof(Rows))
+    cdef Copy job = Copy(<void*>rows, <char*>take(memory, sample.n, sample.row_stride), sample.n, sample.row_stride)
+    cdef Scope scope = open_scope(&rows.run.arena)
+    cdef int64_t* drawn = <int64_t*>take(memory_of(&rows.run.arena, <void*>rows, sizeof(Rows)), sample.n, sizeof(int64_t))
     cdef double share = draw_strata(rows, sample.n, drawn)
     rows.select(drawn, sample.n)
     rows.run.spread(copy_task, &job, ceil_div(sample.n, rows.capacity), sample.n * (50.0 + rows.d))
-    rows.unselect()
-    rows.run.release(mark)
+    close_scope(&scope)
 
     lay_out(sample, rows, sample.n, job.out)
     sample.scale = rows.scale

@@ -4,13 +4,14 @@ from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
+from .arena cimport Scope, close_scope, open_scope, take
 from .block cimport Moves
 from .distance cimport measure_labelled
 from .kernels cimport KM_BATCH, ceil_div, km_points
 from .machine cimport occupy
 from .metric cimport Metric
 from .rows cimport Rows, borrow, borrow_points, weight_of
-from .run cimport Allocation, heed, new_run
+from .run cimport heed, new_run
 from .survey cimport survey
 from .tally cimport Tally
 
@@ -51,8 +52,8 @@ def scatter(X, list models, bint unit, n_threads):
 
 
 cdef int add_up(Tally tally, const int32_t* labels, int k, double* means, double* sums) except -1 nogil:
-    cdef Allocation* mark = tally.rows.run.mark()
-    cdef double* raw = <double*>tally.rows.run.take(tally.rows.n, sizeof(double))
+    cdef Scope scope = open_scope(&tally.rows.run.arena)
+    cdef double* raw = <double*>take(scope.memory, tally.rows.n, sizeof(double))
     cdef km_points points = tally.rows.points(means)
     cdef Labelling job = Labelling(<void*>tally, labels)
     cdef int64_t row
@@ -70,7 +71,7 @@ cdef int add_up(Tally tally, const int32_t* labels, int k, double* means, double
             sums[3 * labels[row] + 1] += sqrt(raw[row])
             sums[3 * labels[row] + 2] += raw[row]
         heed(tally.rows.run, row)
-    tally.rows.run.release(mark)
+    close_scope(&scope)
     return 0
 
 

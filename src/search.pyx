@@ -5,6 +5,7 @@ The shape and the effort set the number of rounds. The clock has no say.
 
 cimport cython
 
+from .arena cimport Scope, close_scope, open_scope, take
 from .bisect cimport grow
 from .centers cimport Centers, center_at, centers_for
 from .distance cimport measure_labelled
@@ -13,7 +14,6 @@ from .metric cimport cost_of
 from .optimum cimport place_optimum
 from .rounds cimport rounds_for
 from .rows cimport borrow_points, unit_weight
-from .run cimport Allocation
 from .sample cimport draw_sample, sample_for
 from .splits cimport Splitter
 from .tuning cimport (FIRST_SWAPS, LEAST_SHRINKAGE, MOST_SHRINKAGE, RESCUE_ROUNDS, SMALL_INPUT_ROWS, SMALL_ROUNDS_WORK,
@@ -57,7 +57,7 @@ cdef class Search:
         self.whole.begin(labels)
         if self.solved or self.called_off() or not (self.sampled is None or small or self.effort.final_rounds):
             return 0
-        cdef Allocation* mark = self.lloyd.centers.rows.run.mark()
+        cdef Scope scope = open_scope(&self.lloyd.centers.rows.run.arena)
         self.whole.swapper.allocate()
         if self.sampled is None:
             explore(self, self.whole, labels)
@@ -65,18 +65,18 @@ cdef class Search:
             self.whole.improve(self.effort.final_rounds, 1 + self.lloyd.centers.k // (2 * FIRST_SWAPS))
         if not self.called_off():
             self.whole.polish(small)
-        self.lloyd.centers.rows.run.release(mark)
+        close_scope(&scope)
         return 0
 
     cdef int rescue(self, double beyond) except -1 nogil:
         """If the cost `beyond` the reach deserves a center, the sample has missed some rows. Then returns True."""
         if self.solved or self.sampled is None or not beyond > self.spare:
             return False
-        cdef Allocation* mark = self.lloyd.centers.rows.run.mark()
+        cdef Scope scope = open_scope(&self.lloyd.centers.rows.run.arena)
         self.lloyd.centers.rounded = False
         self.whole.swapper.allocate()
         self.whole.improve(RESCUE_ROUNDS, 0)
-        self.lloyd.centers.rows.run.release(mark)
+        close_scope(&scope)
         return True
 
     cdef bint called_off(self) noexcept nogil:
@@ -84,10 +84,10 @@ cdef class Search:
 
 
 cdef int on_sample(Search search, Rounds rounds, Centers centers) except -1 nogil:
-    cdef Allocation* mark = centers.rows.run.mark()
+    cdef Scope scope = open_scope(&centers.rows.run.arena)
     cdef int64_t size = rounds.centers.rows.n, row
-    cdef int32_t* labels = <int32_t*>centers.rows.run.take(size, sizeof(int32_t))
-    cdef double* raw = <double*>centers.rows.run.take(size, sizeof(double))
+    cdef int32_t* labels = <int32_t*>take(scope.memory, size, sizeof(int32_t))
+    cdef double* raw = <double*>take(scope.memory, size, sizeof(double))
     cdef int c
     rounds.share = draw_sample(rounds.centers.rows, centers.rows) / unit_weight(centers.rows)
     rounds.centers.allocate(centers.k)
@@ -103,7 +103,7 @@ cdef int on_sample(Search search, Rounds rounds, Centers centers) except -1 nogi
     centers.rounded = False
     for c in range(centers.k):
         centers.place(c, center_at(rounds.centers, c))
-    centers.rows.run.release(mark)
+    close_scope(&scope)
     return 0
 
 

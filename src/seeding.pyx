@@ -3,12 +3,12 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from .arena cimport Scope, close_scope, memory_of, open_scope, take, zeros
 from .centers cimport center_at
 from .columns cimport describe_columns
 from .lottery cimport CHUNK, Lottery, draw_rows, even_chances, open_lottery, recount
 from .plusplus cimport plusplus_for
 from .rows cimport borrow_points
-from .run cimport Allocation
 
 
 cdef Seeder seeder_for(Centers centers, object init):
@@ -33,7 +33,8 @@ cdef class Seeder:
         if self.start == GIVEN:
             self.given.open()
         elif self.start == BOUNDS:
-            describe_columns(self.centers.rows, &self.columns, False)
+            describe_columns(self.centers.rows, &self.columns, False,
+                             memory_of(&self.centers.rows.run.arena, <void*>self, sizeof(Seeder)))
         return 0
 
     cdef int seed(self, int restart, int32_t* scratch) except -1 nogil:
@@ -54,12 +55,12 @@ cdef class Seeder:
 
 cdef int seed_rows(Centers centers) except -1 nogil:
     """k different rows, drawn by weight; if fewer weigh anything, the draw starts over."""
-    cdef Allocation* mark = centers.rows.run.mark()
-    cdef double* point = <double*>centers.rows.run.take(centers.points.stride, sizeof(double))
+    cdef Scope scope = open_scope(&centers.rows.run.arena)
+    cdef double* point = <double*>take(scope.memory, centers.points.stride, sizeof(double))
     cdef Lottery lottery
     cdef int64_t row = 0
     cdef int c
-    open_lottery(&lottery, centers.rows)
+    open_lottery(&lottery, centers.rows, scope.memory)
     for c in range(centers.k):
         if not draw_rows(&lottery, centers.rows, 1, &row):
             even_chances(&lottery, centers.rows)
@@ -69,13 +70,13 @@ cdef int seed_rows(Centers centers) except -1 nogil:
         centers.rows.read(0, row, point)
         centers.place(c, point)
         centers.rows.run.check()
-    centers.rows.run.release(mark)
+    close_scope(&scope)
     return 0
 
 
 cdef int seed_between(Centers centers, const Columns* columns) except -1 nogil:
-    cdef Allocation* mark = centers.rows.run.mark()
-    cdef double* point = <double*>centers.rows.run.zeros(centers.points.stride, sizeof(double))
+    cdef Scope scope = open_scope(&centers.rows.run.arena)
+    cdef double* point = <double*>zeros(scope.memory, centers.points.stride, sizeof(double))
     cdef int64_t j
     cdef int c
     for c in range(centers.k):
@@ -83,5 +84,5 @@ cdef int seed_between(Centers centers, const Columns* columns) except -1 nogil:
             point[j] = min(columns.high[j],
                            columns.low[j] + centers.rows.run.uniform() * (columns.high[j] - columns.low[j]))
         centers.place(c, point)
-    centers.rows.run.release(mark)
+    close_scope(&scope)
     return 0

@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t
 
+from .arena cimport Memory
 from .line cimport Line
 from .run cimport Run
 
@@ -20,7 +21,7 @@ cdef struct Segments:
     double* lost  # what rounding has taken from that
 
 
-cdef int index_segments(Segments* segments, Run run) except -1 nogil
+cdef int index_segments(Segments* segments, Run run, Memory* memory) except -1 nogil
 cdef Piece piece_of(const Segments* segments, int64_t start, int64_t end) noexcept nogil
 cdef double cost_between(const Segments* segments, int64_t start, int64_t end) noexcept nogil
 cdef double middle_of(const Segments* segments, int64_t start, int64_t end) noexcept nogil

@@ -1,5 +1,6 @@
 """What a run of sorted values, from `start` up to `end`, costs as one cluster."""
 
+from .arena cimport Memory, take
 from .kernels cimport add_carefully, ceil_div
 from .run cimport heed
 
@@ -8,16 +9,16 @@ cdef enum:
     LEAVES_PER_TASK = 4096
 
 
-cdef int index_segments(Segments* segments, Run run) except -1 nogil:
+cdef int index_segments(Segments* segments, Run run, Memory* memory) except -1 nogil:
     cdef int64_t count = segments.line.count, i
     cdef double total = 0, lost = 0
     segments.leaves = count // LEAF
-    segments.tree = <Piece*>run.take(2 * segments.leaves, sizeof(Piece))
+    segments.tree = <Piece*>take(memory, 2 * segments.leaves, sizeof(Piece))
     run.spread(leaves_task, segments, ceil_div(segments.leaves, LEAVES_PER_TASK), 10.0 * count)
     for i in range(segments.leaves - 1, 0, -1):
         segments.tree[i] = join(segments.tree[2 * i], segments.tree[2 * i + 1])
         heed(run, i)
-    segments.passed = <double*>run.take(2 * (count + 1), sizeof(double))
+    segments.passed = <double*>take(memory, 2 * (count + 1), sizeof(double))
     segments.lost = segments.passed + count + 1
     segments.passed[0] = segments.lost[0] = 0
     for i in range(count):

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t
 
+from .arena cimport Scope, close_scope, if_room, open_scope, take
 from .centers cimport center_at
 from .distance cimport measure, write_distances
 from .faults cimport complain
@@ -29,13 +30,15 @@ cdef int fill_sparse_distances(Centers centers, void* out, bint float32) except 
     cdef int64_t n = centers.rows.n, d = centers.rows.d, values = centers.rows.starts[n]
     cdef Table table = Table(<void*>centers, round_up(centers.k, KM_PARTS), NULL, NULL, 0, out, float32, False)
     cdef double cycles = 2.0 * centers.k * (n + values)
+    cdef Scope scope = open_scope(&centers.rows.run.arena)
     if values > d:
-        table.columns = <double*>centers.rows.run.if_room(d * table.width, sizeof(double))
+        table.columns = <double*>if_room(scope.memory, d * table.width, sizeof(double))
     if table.columns != NULL:
         centers.rows.run.spread(transpose_task, &table, ceil_div(d, COLUMNS_PER_TASK), 3.0 * d * table.width)
-    table.raw = <double*>centers.rows.run.take(centers.rows.run.threads * table.width, sizeof(double))
+    table.raw = <double*>take(scope.memory, centers.rows.run.threads * table.width, sizeof(double))
     table.per_task = 1 + <int64_t>(n * CYCLES_PER_TASK / 4 / cycles)
     centers.rows.run.spread(rows_task, &table, ceil_div(n, table.per_task), cycles)
+    close_scope(&scope)
     return complain(centers.rows) if table.unmeasurable else 0
 
 

@@ -8,12 +8,13 @@ cimport cython
 from libc.math cimport isfinite, ldexp, sqrt
 from libc.string cimport memcpy, memset
 
+from .arena cimport Memory, Scope, close_scope, memory_of, open_scope, take, zeros
 from .centers cimport center_at, normalize
 from .distance cimport between, measure
 from .kernels cimport KM_BATCH, km_batch, km_points, km_sums
 from .members cimport list_members, pick_members
 from .rows cimport from_point, unit_weight, weight_of
-from .run cimport Allocation, scramble, unit_interval
+from .run cimport scramble, unit_interval
 from .tuning cimport FAR_ROW, SPLIT_ITERATIONS, SPLIT_ROWS
 
 cdef enum:
@@ -31,24 +32,25 @@ cdef Splitter splitter_for(Centers centers):
 @cython.no_gc
 cdef class Splitter:
     cdef int allocate(self, int64_t most_members) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.rows.run.arena, <void*>self, sizeof(Splitter))
         cdef int thread
-        self.members = <int64_t*>self.rows.run.take(most_members, sizeof(int64_t))
-        self.splits = <Split*>self.rows.run.take(self.centers.k, sizeof(Split))
-        self.spans = <double*>self.rows.run.zeros(self.centers.k * self.rows.stride, sizeof(double))
-        self.scratch = <double**>self.rows.run.take(self.rows.run.threads, sizeof(double*))
+        self.members = <int64_t*>take(memory, most_members, sizeof(int64_t))
+        self.splits = <Split*>take(memory, self.centers.k, sizeof(Split))
+        self.spans = <double*>zeros(memory, self.centers.k * self.rows.stride, sizeof(double))
+        self.scratch = <double**>take(memory, self.rows.run.threads, sizeof(double*))
         for thread in range(self.rows.run.threads):
-            self.scratch[thread] = <double*>self.rows.run.take(POINTS * self.rows.stride, sizeof(double))
+            self.scratch[thread] = <double*>take(memory, POINTS * self.rows.stride, sizeof(double))
         return 0
 
     cdef int recall(self, Tally tally, const int32_t* labels) except -1 nogil:
         """Takes the clusters' members from a labelling."""
-        cdef Allocation* mark = self.rows.run.mark()
-        cdef int64_t* starts = <int64_t*>self.rows.run.take(tally.k + 1, sizeof(int64_t))
+        cdef Scope scope = open_scope(&self.rows.run.arena)
+        cdef int64_t* starts = <int64_t*>take(scope.memory, tally.k + 1, sizeof(int64_t))
         cdef int c
         list_members(tally, labels, False, starts, self.members)
         for c in range(tally.k):
             self.splits[c] = Split(starts[c], starts[c + 1] - starts[c], 0, 0)
-        self.rows.run.release(mark)
+        close_scope(&scope)
         return 0
 
     cdef void study(self, int cluster, uint64_t seed, bint recenter, int thread) noexcept nogil:

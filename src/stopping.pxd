@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from .arena cimport Memory
 from .update cimport Updater
 
 
@@ -13,7 +14,7 @@ cdef struct Stopping:
 
 
 cdef bint close_enough(Stopping* stopping, Updater updater, const int32_t* labels) noexcept nogil
-cdef int has_cycled(Stopping* stopping, Updater updater, int64_t iteration) except -1 nogil
+cdef int has_cycled(Stopping* stopping, Updater updater, int64_t iteration, Memory* memory) except -1 nogil
 
 
 cdef inline bint can_cycle(Updater updater) noexcept nogil:

@@ -2,6 +2,7 @@
 
 from libc.string cimport memcpy
 
+from .arena cimport Memory, zeros
 from .centers cimport Centers
 from .distance cimport measure
 from .kernels cimport km_batch
@@ -58,13 +59,11 @@ cdef double typical_square(Centers centers, const int32_t* labels) noexcept nogi
     return means[GROUPS // 2]
 
 
-cdef int has_cycled(Stopping* stopping, Updater updater, int64_t iteration) except -1 nogil:
+cdef int has_cycled(Stopping* stopping, Updater updater, int64_t iteration, Memory* memory) except -1 nogil:
     """The same labels give the same centers, so those are compared. `iteration` counts these calls, from 1."""
     cdef uint64_t digest = 0, bits = 0
     cdef uint64_t* seen = stopping.seen
     cdef int64_t i
-    if not can_cycle(updater):
-        return False
     for i in range(updater.centers.k * updater.centers.points.stride):
         memcpy(&bits, updater.centers.published + i, sizeof(bits))
         digest = scramble(digest + bits + 1)
@@ -73,7 +72,7 @@ cdef int has_cycled(Stopping* stopping, Updater updater, int64_t iteration) exce
             return True
     if iteration > stopping.room:
         stopping.room = 2 * iteration + 300
-        stopping.seen = <uint64_t*>updater.centers.rows.run.zeros(stopping.room, sizeof(uint64_t))
+        stopping.seen = <uint64_t*>zeros(memory, stopping.room, sizeof(uint64_t))
         if seen != NULL:
             memcpy(stopping.seen, seen, (iteration - 1) * sizeof(uint64_t))
     stopping.seen[iteration - 1] = digest

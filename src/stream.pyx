@@ -10,7 +10,7 @@ from libc.string cimport memcpy, memset
 from .arrays cimport FLOAT64, INT32, INT64, Layout, describe, new_matrix, new_vector, vector_data
 from .centers cimport centers_for, loading_cycles
 from .distance cimport inertia_of
-from .machine cimport occupy
+from .machine cimport FloatMode, occupy, restore_floats, standard_floats
 from .metric cimport Metric, metric_named
 from .online cimport Online, online_for
 from .rows cimport Rows, borrow, borrow_points
@@ -77,15 +77,19 @@ cdef class Pace:
             learned["_lengths"] = new_vector(source.n, FLOAT64, &step.lengths)
             memcpy(step.lengths, lengths, source.n * sizeof(double))
 
-        if 3 * cycles + source.n * rows.d < CYCLES_WITH_GIL:
-            take_step(step)
-        else:
-            with nogil:
-                occupy(1)
-                try:
-                    take_step(step)
-                finally:
-                    occupy(-1)
+        cdef FloatMode mode = standard_floats()
+        try:
+            if 3 * cycles + source.n * rows.d < CYCLES_WITH_GIL:
+                take_step(step)
+            else:
+                with nogil:
+                    occupy(1)
+                    try:
+                        take_step(step)
+                    finally:
+                        occupy(-1)
+        finally:
+            restore_floats(mode)
         learned["inertia_"] = step.inertia
         learned["_unfounded"] = step.online.unfounded
         PyDict_Update(state, learned)

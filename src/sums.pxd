@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t
 
+from .arena cimport Memory
 from .kernels cimport km_digits, km_sums
 from .rows cimport Rows
 
@@ -19,7 +20,8 @@ cdef struct Span:
 
 
 cdef Span span_of(km_digits digits) noexcept nogil
-cdef int allocate_sums(Sums* sums, Rows rows, int k, Span values, int target, Span factors) except -1 nogil
+cdef int allocate_sums(Sums* sums, Rows rows, int k, Span values, int target, Span factors,
+                       Memory* memory) except -1 nogil
 cdef int clear_sums(Sums* sums, Rows rows) except -1 nogil
 cdef void gather_sums(Sums* sums, int64_t cluster) noexcept nogil
 cdef double first_column(Sums* sums, int64_t cluster, double* low) noexcept nogil

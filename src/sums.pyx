@@ -3,6 +3,7 @@
 from libc.math cimport frexp, isfinite, ldexp
 from libc.string cimport memset
 
+from .arena cimport Memory, take, zeros
 from .kernels cimport ceil_div, clamp, round_up
 from .tuning cimport PRIVATE_SUM_BYTES
 
@@ -19,7 +20,8 @@ cdef Span span_of(km_digits digits) noexcept nogil:
     return span
 
 
-cdef int allocate_sums(Sums* sums, Rows rows, int k, Span values, int target, Span factors) except -1 nogil:
+cdef int allocate_sums(Sums* sums, Rows rows, int k, Span values, int target, Span factors,
+                       Memory* memory) except -1 nogil:
     """Room for all rows, whose values are first scaled to just below 2^target and then multiplied by their factors."""
     cdef int shift = clamp(target - values.top, -1000, 1000), row_bits = 0, thread, limb
     cdef int top = values.top + shift + factors.top
@@ -30,17 +32,17 @@ cdef int allocate_sums(Sums* sums, Rows rows, int k, Span values, int target, Sp
     view.limbs = max(1, ceil_div(top - bottom, width))
     view.stride = round_up(rows.d, rows.run.kernels.lanes // 2)
     view.gain = ldexp(1, shift)
-    view.rounder = <double*>rows.run.take(view.limbs, sizeof(double))
+    view.rounder = <double*>take(memory, view.limbs, sizeof(double))
     for limb in range(view.limbs):
         view.rounder[limb] = ldexp(1.5, 52 + max(top - (limb + 1) * width, -1074))
     sums.k = k
     sums.size = view.limbs * view.stride
     sums.copies = rows.run.threads if <double>k * sums.size * sizeof(double) <= PRIVATE_SUM_BYTES else 1
-    view.locks = <char*>rows.run.zeros(k, 1) if sums.copies < rows.run.threads else NULL
-    sums.views = <km_sums*>rows.run.take(rows.run.threads, sizeof(km_sums))
+    view.locks = <char*>zeros(memory, k, 1) if sums.copies < rows.run.threads else NULL
+    sums.views = <km_sums*>take(memory, rows.run.threads, sizeof(km_sums))
     for thread in range(rows.run.threads):
         if thread < sums.copies:
-            view.values = <double*>rows.run.take(k * sums.size, sizeof(double))
+            view.values = <double*>take(memory, k * sums.size, sizeof(double))
         sums.views[thread] = view
     return 0
 

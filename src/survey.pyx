@@ -4,6 +4,7 @@ from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
+from .arena cimport memory_of, take
 from .faults cimport complain
 from .kernels cimport KM_OVERREAD, KM_TILE, batch_of, ceil_div, km_batch, km_digits
 from .run cimport raise_flag
@@ -25,7 +26,7 @@ cdef int survey(Rows rows) except -1 nogil:
     for thread in range(rows.run.threads):
         rows.readers[thread].digits = rows.digits
     if rows.metric.unit:
-        job.unit = <double*>rows.run.take(rows.n + KM_TILE, sizeof(double))
+        job.unit = <double*>take(memory_of(&rows.run.arena, <void*>rows, sizeof(Rows)), rows.n + KM_TILE, sizeof(double))
         memset(job.unit + rows.n, 0, KM_TILE * sizeof(double))
     rows.run.spread(survey_task, &job, ceil_div(rows.n, rows.capacity * SURVEY_BATCHES), rows.n * (2 + rows.d / 4.0))
     for thread in range(rows.run.threads):

@@ -5,6 +5,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
+from .arena cimport Memory, memory_of, take, zeros
 from .assign cimport RANKING, assigner_for
 from .bisect cimport study_all
 from .centers cimport center_at, normalize
@@ -33,16 +34,17 @@ cdef Swapper swapper_for(Lloyd lloyd, int k):
 @cython.no_gc
 cdef class Swapper:
     cdef int allocate(self) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.centers.rows.run.arena, <void*>self, sizeof(Swapper))
         cdef int64_t k = self.centers.k, near = min(k, <int64_t>NEIGHBORS)
         self.splitter.allocate(self.centers.rows.n)
         self.ranker.allocate(near)
-        self.kept = <double*>self.centers.rows.run.take(k * self.centers.points.stride, sizeof(double))
-        self.weights = <double*>self.centers.rows.run.take((2 + near) * k, sizeof(double))
+        self.kept = <double*>take(memory, k * self.centers.points.stride, sizeof(double))
+        self.weights = <double*>take(memory, (2 + near) * k, sizeof(double))
         self.costs, self.gaps = self.weights + k, self.weights + 2 * k
-        self.partner = <int32_t*>self.centers.rows.run.zeros((1 + near) * k, sizeof(int32_t))
+        self.partner = <int32_t*>zeros(memory, (1 + near) * k, sizeof(int32_t))
         self.neighbors = self.partner + k
-        self.order = <Entry*>self.centers.rows.run.take(2 * k, sizeof(Entry))
-        self.roles = <char*>self.centers.rows.run.take(k, 1)
+        self.order = <Entry*>take(memory, 2 * k, sizeof(Entry))
+        self.roles = <char*>take(memory, k, 1)
         return 0
 
     cdef void keep(self) noexcept nogil:

@@ -4,6 +4,7 @@ cimport cython
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
+from .arena cimport Memory, memory_of, take
 from .kernels cimport KM_BATCH, KM_FLOAT64, km_batch
 from .rows cimport weight_of
 from .sums cimport Span, allocate_sums, clear_sums, first_column, gather_sums, span_of
@@ -19,23 +20,24 @@ cdef enum:
 cdef class Tally:
     cdef int allocate(self, int k) except -1 nogil:
         """The rows have been surveyed."""
+        cdef Memory* memory = memory_of(&self.rows.run.arena, <void*>self, sizeof(Tally))
         cdef Span values = span_of(self.rows.digits), factors = Span(0, 0), weights
         cdef int thread
         self.k = k
-        self.parts = <Count**>self.rows.run.take(self.rows.run.threads, sizeof(Count*))
+        self.parts = <Count**>take(memory, self.rows.run.threads, sizeof(Count*))
         for thread in range(self.rows.run.threads):
-            self.parts[thread] = <Count*>self.rows.run.take(k, sizeof(Count))
+            self.parts[thread] = <Count*>take(memory, k, sizeof(Count))
         self.counts = self.parts[0]
         if self.rows.weights is not None:
             weights = span_of(self.rows.weights.digits)
-            allocate_sums(&self.weights, self.rows.weights, k, weights, WEIGHT_TOP, factors)
+            allocate_sums(&self.weights, self.rows.weights, k, weights, WEIGHT_TOP, factors, memory)
             factors.top = min(WEIGHT_TOP, weights.top + 1000)
             factors.bottom = factors.top - (weights.top - weights.bottom)
         if self.rows.metric.unit:
             # A direction needs digits relative to length 1, far more than its type holds, but not every last one.
             values = Span(1, -90 if self.rows.type == KM_FLOAT64 else -62)
         if not self.rows.metric.median:
-            allocate_sums(&self.sums, self.rows, k, values, VALUE_TOP, factors)
+            allocate_sums(&self.sums, self.rows, k, values, VALUE_TOP, factors, memory)
         return 0
 
     cdef int clear(self) except -1 nogil:

@@ -8,6 +8,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs, isfinite, ldexp
 from libc.string cimport memcpy, memset
 
+from .arena cimport Memory, memory_of, take
 from .centers cimport center_at
 from .distance cimport judge
 from .frame cimport packed_above
@@ -22,20 +23,21 @@ cdef enum:
 @cython.no_gc
 cdef class TileScreen:
     cdef int allocate(self, const Frame* frame, int block_size, int n_nearest) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.rows.run.arena, <void*>self, sizeof(TileScreen))
         cdef int64_t k = self.centers.k, d = self.rows.d if frame != NULL else 0
         cdef int64_t tile = (d + k + KM_TILE + n_nearest) * (1 if self.rows.sparse else <int>KM_TILE)
         cdef int step = <int>KM_TILE if self.rows.sparse else self.rows.run.kernels.step, thread
         cdef TileScratch* scratch
         self.frame = frame
-        self.tiled = km_tiled(<float*>self.rows.run.take(round_up(k, step) * (d + 1), sizeof(float)), k, 0, 0)
-        self.shrink = <float*>self.rows.run.take(k, sizeof(float))
-        self.scratch = <TileScratch*>self.rows.run.take(self.rows.run.threads, sizeof(TileScratch))
+        self.tiled = km_tiled(<float*>take(memory, round_up(k, step) * (d + 1), sizeof(float)), k, 0, 0)
+        self.shrink = <float*>take(memory, k, sizeof(float))
+        self.scratch = <TileScratch*>take(memory, self.rows.run.threads, sizeof(TileScratch))
         for thread in range(self.rows.run.threads):
             scratch = &self.scratch[thread]
-            scratch.tile = <float*>self.rows.run.take(tile, sizeof(float))
-            scratch.lists = <int32_t*>self.rows.run.take((k | 1) * tile_rows(self.rows), sizeof(int32_t))
-            scratch.raw = <double*>self.rows.run.take(3 * (k + 8), sizeof(double))
-            scratch.active = <int32_t*>self.rows.run.take(2 * (block_size + KM_TILE), sizeof(int32_t))
+            scratch.tile = <float*>take(memory, tile, sizeof(float))
+            scratch.lists = <int32_t*>take(memory, (k | 1) * tile_rows(self.rows), sizeof(int32_t))
+            scratch.raw = <double*>take(memory, 3 * (k + 8), sizeof(double))
+            scratch.active = <int32_t*>take(memory, 2 * (block_size + KM_TILE), sizeof(int32_t))
             scratch.doubtful = scratch.active + block_size + KM_TILE
         return 0 if self.words is None else self.words.allocate(frame, block_size)
 

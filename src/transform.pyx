@@ -8,6 +8,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
+from .arena cimport Memory, Scope, close_scope, open_scope, take, zeros
 from .centers cimport center_at, transpose_points
 from .distance cimport between, write_distances
 from .faults cimport complain
@@ -43,26 +44,28 @@ cdef int fill_distances(Centers centers, void* out, bint float32) except -1 nogi
     cdef Table table = Table(<void*>centers.rows, &centers.points, k, width, NULL, NULL, NULL, NULL, 0, 0, out, float32,
                              False)
     cdef int64_t rows = min(<int>ROWS, centers.rows.capacity)
-    table.columns = <double*>centers.rows.run.take(width * d, sizeof(double))
+    cdef Scope scope = open_scope(&centers.rows.run.arena)
+    table.columns = <double*>take(scope.memory, width * d, sizeof(double))
     if (not centers.rows.metric.manhattan and EXPANDED_COLUMNS <= d <= MOST_SCREENED_COLUMNS and k > KM_TILE // 2
             and centers.rows.n >= EXPANDED_ROWS):
-        prepare_expansion(&table, centers)
+        prepare_expansion(&table, centers, scope.memory)
     else:
         transpose_points(centers.rows, centers.points.values, k, table.columns)
     table.scratch_size = (rows + 2) * width + rows * centers.points.stride
-    table.scratch = <double*>centers.rows.run.take(centers.rows.run.threads * table.scratch_size, sizeof(double))
+    table.scratch = <double*>take(scope.memory, centers.rows.run.threads * table.scratch_size, sizeof(double))
     table.per_task = rows * clamp(<int64_t>(CYCLES_PER_TASK / cycles / rows), 1, 256)
     centers.rows.run.spread(table_task, &table, ceil_div(centers.rows.n, table.per_task), centers.rows.n * cycles)
+    close_scope(&scope)
     return complain(centers.rows) if table.unmeasurable else 0
 
 
-cdef int prepare_expansion(Table* table, Centers centers) except -1 nogil:
+cdef int prepare_expansion(Table* table, Centers centers, Memory* memory) except -1 nogil:
     cdef int64_t stride = centers.points.stride, c, j
-    cdef double* shifted = <double*>centers.rows.run.take(table.k * stride, sizeof(double))
+    cdef double* shifted = <double*>take(memory, table.k * stride, sizeof(double))
     cdef Frame frame
-    choose_frame(centers.rows, &frame)
-    table.origin = <double*>centers.rows.run.zeros(stride, sizeof(double))
-    table.norms = <double*>centers.rows.run.zeros(table.width, sizeof(double))
+    choose_frame(centers.rows, &frame, memory)
+    table.origin = <double*>zeros(memory, stride, sizeof(double))
+    table.norms = <double*>zeros(memory, table.width, sizeof(double))
     for j in range(centers.rows.d):
         table.origin[j] = frame.packing.origin[j]
     for c in range(table.k):

@@ -9,6 +9,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy, memset
 
+from .arena cimport Memory, Scope, close_scope, memory_of, open_scope, take, zeros
 from .block cimport Moves
 from .centers cimport center_at
 from .distance cimport inertia_of
@@ -17,7 +18,6 @@ from .kernels cimport KM_TILE, ceil_div, clamp
 from .offers cimport best_offer
 from .ordering cimport Entry, sort_entries
 from .rows cimport unit_weight
-from .run cimport Allocation
 
 cdef enum:
     ROWS_PER_TASK = 2048
@@ -39,24 +39,25 @@ cdef Transport transport_for(Centers centers, Tally tally, object limits):
 @cython.no_gc
 cdef class Transport:
     cdef int allocate(self) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.centers.rows.run.arena, <void*>self, sizeof(Transport))
         self.offers.allocate()
         cdef int64_t width = self.offers.width, node
-        self.nodes = <Node*>self.centers.rows.run.zeros(width, sizeof(Node))
-        self.prices = <double*>self.centers.rows.run.take(3 * width, sizeof(double))
+        self.nodes = <Node*>zeros(memory, width, sizeof(Node))
+        self.prices = <double*>take(memory, 3 * width, sizeof(double))
         self.open_prices, self.tentative = self.prices + width, self.prices + 2 * width
-        self.previous = <int64_t*>self.centers.rows.run.zeros(width, sizeof(int64_t))
-        self.settled = <int32_t*>self.centers.rows.run.take(width, sizeof(int32_t))
+        self.previous = <int64_t*>zeros(memory, width, sizeof(int64_t))
+        self.settled = <int32_t*>take(memory, width, sizeof(int32_t))
         for node in range(3 * width):
             self.prices[node] = INFINITY
         return 0
 
     cdef int match_sizes(self) except -1 nogil:
         """Renumbers the centers so that the larger of the tally's clusters get the larger limits."""
-        cdef Allocation* mark = self.centers.rows.run.mark()
+        cdef Scope scope = open_scope(&self.centers.rows.run.arena)
         cdef int64_t k = self.centers.k, stride = self.centers.points.stride, c
-        cdef Entry* found = <Entry*>self.centers.rows.run.take(2 * k, sizeof(Entry))
+        cdef Entry* found = <Entry*>take(scope.memory, 2 * k, sizeof(Entry))
         cdef Entry* wanted = found + k
-        cdef double* values = <double*>self.centers.rows.run.take(k * stride, sizeof(double))
+        cdef double* values = <double*>take(scope.memory, k * stride, sizeof(double))
         memcpy(values, center_at(self.centers, 0), k * stride * sizeof(double))
         for c in range(k):
             found[c], wanted[c] = Entry(self.tally.counts[c].rows, c), Entry(self.least[c] + self.most[c], c)
@@ -64,7 +65,7 @@ cdef class Transport:
         sort_entries(wanted, k)
         for c in range(k):
             self.centers.place(wanted[c].index, values + found[c].index * stride)
-        self.centers.rows.run.release(mark)
+        close_scope(&scope)
         return 0
 
     cdef void restart(self, int32_t* labels) noexcept nogil:
@@ -77,12 +78,12 @@ cdef class Transport:
         """Brings the labels and the tally up to date with the centers."""
         self.centers.sort()
         review_prices(self)
-        cdef Allocation* mark = self.centers.rows.run.mark()
+        cdef Scope scope = open_scope(&self.centers.rows.run.arena)
         self.offers.open(self.prices)
         set_quotas(self)
         while send(self, find_paths(self)):
             pass
-        self.centers.rows.run.release(mark)
+        close_scope(&scope)
         return self.centers.rows.run.spread(record_task, <void*>self, ceil_div(self.centers.rows.n, ROWS_PER_TASK),
                                             4.0 * self.centers.rows.n)
 

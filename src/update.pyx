@@ -4,6 +4,7 @@ cimport cython
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+from .arena cimport Memory, memory_of, take
 from .centers cimport center_at
 from .kernels cimport ceil_div, clamp
 from .members cimport list_members
@@ -22,11 +23,12 @@ cdef Updater updater_for(Centers centers, Tally tally):
 @cython.no_gc
 cdef class Updater:
     cdef int allocate(self) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.centers.rows.run.arena, <void*>self, sizeof(Updater))
         cdef int threads = self.centers.rows.run.threads, thread
-        self.shift = <double*>self.centers.rows.run.take(self.centers.k, sizeof(double))
-        self.scratch = <double**>self.centers.rows.run.take(threads, sizeof(double*))
+        self.shift = <double*>take(memory, self.centers.k, sizeof(double))
+        self.scratch = <double**>take(memory, threads, sizeof(double*))
         for thread in range(threads):
-            self.scratch[thread] = <double*>self.centers.rows.run.take(2 * self.centers.points.stride, sizeof(double))
+            self.scratch[thread] = <double*>take(memory, 2 * self.centers.points.stride, sizeof(double))
         self.per_task = 1 if self.medians is not None else clamp(8192 // self.centers.rows.d, 1, 256)
         return 0 if self.medians is None else self.medians.allocate()
 

@@ -5,6 +5,7 @@ from libc.math cimport INFINITY, isfinite, sqrt
 from libc.stdint cimport INT32_MAX
 from libc.string cimport memchr
 
+from .arena cimport Memory, if_room, memory_of, zeros
 from .centers cimport center_at
 from .kernels cimport KM_BATCH, KM_WORD_RADIUS, ceil_div, km_batch, round_up
 
@@ -21,20 +22,21 @@ cdef enum BlockState:
 @cython.no_gc
 cdef class Words:
     cdef int allocate(self, const Frame* frame, int block_size) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.centers.rows.run.arena, <void*>self, sizeof(Words))
         cdef int64_t d = self.centers.rows.d, blocks = ceil_div(self.centers.rows.n, block_size)
         cdef int64_t slots = round_up(self.centers.k, self.centers.rows.run.kernels.step)
         self.frame = frame
         self.stride = round_up(d, 2)
         self.pitch = round_up(block_size * self.stride, 32) + 32  # the kernels write and read a vector past a row
         self.tiled.k = self.centers.k
-        self.tiled.values = <float*>self.centers.rows.run.zeros(slots * (self.stride // 2 + 1), sizeof(float))
+        self.tiled.values = <float*>zeros(memory, slots * (self.stride // 2 + 1), sizeof(float))
         self.tiled.unit = frame.extent * frame.gain / KM_WORD_RADIUS
         # Rounding moves a row and a center by up to half a unit in each column; float32's part is under 0.02 each.
         self.tiled.error = (sqrt(d) + 0.1) * self.tiled.unit
-        self.clipped = <char*>self.centers.rows.run.zeros(self.centers.k, 1)
-        self.states = <char*>self.centers.rows.run.zeros(blocks, 1)
+        self.clipped = <char*>zeros(memory, self.centers.k, 1)
+        self.states = <char*>zeros(memory, blocks, 1)
         if 1e-9 < self.tiled.unit < 1:
-            self.codes = <int16_t*>self.centers.rows.run.if_room(blocks * self.pitch, sizeof(int16_t))
+            self.codes = <int16_t*>if_room(memory, blocks * self.pitch, sizeof(int16_t))
         return 0
 
     cdef void pack_center(self, int64_t center) noexcept nogil:

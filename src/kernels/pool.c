@@ -3,16 +3,19 @@
 #include <Python.h>
 #include <pythread.h>
 
+#include "float_mode.h"
 #include "pool.h"
 
 #ifdef _WIN32
 #include <windows.h>
 #else
 #include <pthread.h>
+#include <sched.h>
 #include <time.h>
 #endif
 
 #define SPIN_SECONDS 200e-6 /* longer than the gaps between the phases of a fit, and than a wake-up */
+#define LOCK_SPINS 200      /* a few microseconds: a lock that is held longer has a holder who is waiting for a core */
 
 #define LOAD(x) __atomic_load_n(&(x), __ATOMIC_SEQ_CST)
 #define STORE(x, value) __atomic_store_n(&(x), value, __ATOMIC_SEQ_CST)
@@ -64,6 +67,7 @@ double km_clock(void) {
     return (double)ticks.QuadPart / (double)rate.QuadPart;
 }
 static void nap(void) { Sleep(1); }
+static void give_way(void) { SwitchToThread(); }
 static int watch_forks(void) { return 0; }
 #else
 double km_clock(void) {
@@ -72,6 +76,7 @@ double km_clock(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 static void nap(void) { nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL); }
+static void give_way(void) { sched_yield(); }
 
 /* Only the forking thread lives on in the child. */
 static void forget_threads(void) {
@@ -80,6 +85,14 @@ static void forget_threads(void) {
 }
 static int watch_forks(void) { return pthread_atfork(NULL, NULL, forget_threads); }
 #endif
+
+void km_wait_for_lock(char *lock) {
+    int spins = 0;
+    while (__atomic_load_n(lock, __ATOMIC_RELAXED) || __atomic_test_and_set(lock, __ATOMIC_ACQUIRE)) {
+        if (spins < LOCK_SPINS) spins++, relax();
+        else give_way();
+    }
+}
 
 int km_pool_init(void) {
     depths = PyThread_tss_alloc();
@@ -108,6 +121,7 @@ static job *await_offer(worker *self) {
 }
 
 static void serve(void *self) {
+    km_standard_floats(); /* a new thread inherits its maker's mode */
     set_depth(1);
     for (;;) {
         job *work = await_offer(self);

@@ -21,6 +21,9 @@ void km_pool_occupy(int change);
 /* How many more threads could compute now. */
 int km_pool_idle(void);
 
+/* Takes a spin lock that was found held. It spins briefly, and then yields the core, which the holder may need. */
+void km_wait_for_lock(char *lock);
+
 /* Seconds on a clock that never goes back. */
 double km_clock(void);
 

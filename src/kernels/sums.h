@@ -20,9 +20,8 @@ INLINE vd cut(vd *rest, double rounder) {
 }
 
 INLINE void lock(char *locks, int32_t cluster) {
-    if (cluster >= 0)
-        while (__atomic_test_and_set(locks + cluster, __ATOMIC_ACQUIRE))
-            while (__atomic_load_n(locks + cluster, __ATOMIC_RELAXED)) {}
+    if (cluster >= 0 && __builtin_expect(__atomic_test_and_set(locks + cluster, __ATOMIC_ACQUIRE), 0))
+        km_wait_for_lock(locks + cluster);
 }
 
 INLINE void unlock(char *locks, int32_t cluster) {

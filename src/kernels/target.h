@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernels.h"
+#include "pool.h"
 
 #if defined(KM_AVX512) || defined(KM_AVX2)
 #include <immintrin.h>
