@@ -34,12 +34,13 @@ cdef class Assigner:
     cdef TileScreen tiles
     cdef GroupScreen groups  # None where it would not pay
     cdef CellScreen cells  # likewise
-    cdef Frame frame
+    cdef Frame frame  # of the region that is being swept
     cdef int32_t* labels
-    cdef float* bound  # for each row: its margin, or under the group screen its upper bound
-    cdef int32_t** changes  # each thread's lists for a Block
+    cdef float* bound  # for each place: its row's margin, or under the group screen its upper bound
+    cdef int32_t** changes  # each thread's three lists of moves and, if there is an `order`, a block's labels
     cdef BlockState* states
     cdef int block_size
+    cdef int64_t blocks
     cdef int64_t first, end  # the rows that a sweep labels
     cdef int64_t most_rows
     cdef int64_t sweeps
@@ -49,10 +50,19 @@ cdef class Assigner:
     cdef bint unmeasurable
     cdef int n_nearest
 
+    # A row's place is its number, counted from `first`; unless the rows are sorted by region, as `sort_by_region` says.
+    cdef int regions
+    cdef Frame* frames
+    cdef int64_t* order  # the row in each place, or NULL
+    cdef int64_t* starts
+    cdef int64_t* ends
+    cdef int64_t start, stop  # the places that are being swept
+
     cdef int allocate(self, int n_nearest) except -1 nogil
     cdef void restart(self, int32_t* labels, int64_t first, int64_t end) noexcept nogil
     cdef float margin_for(self, double drift) noexcept nogil
     cdef int sweep(self) except -1 nogil
+    cdef int64_t enter(self, int region) noexcept nogil
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil
 
 

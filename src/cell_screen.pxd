@@ -21,7 +21,7 @@ cdef class CellScreen:
     cdef int64_t pitch
     cdef float** scratch
 
-    cdef int allocate(self, const Frame* frame, int64_t most_rows, int64_t sweeps) except -1 nogil
+    cdef int allocate(self, const Frame* frame, int64_t most_rows, int regions, int64_t sweeps) except -1 nogil
     cdef void refresh(self) noexcept nogil
     cdef int assign(self, const Block* block, int32_t* doubtful) noexcept nogil
 

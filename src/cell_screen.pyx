@@ -11,15 +11,16 @@ from .tuning cimport CELL_LEAF_ROWS, CELL_MOST_BLOCK, OTHER_ROW_BYTES, SPARE_BOU
 @cython.final
 @cython.no_gc
 cdef class CellScreen:
-    cdef int allocate(self, const Frame* frame, int64_t most_rows, int64_t sweeps) except -1 nogil:
+    cdef int allocate(self, const Frame* frame, int64_t most_rows, int regions, int64_t sweeps) except -1 nogil:
         """For about so many `sweeps` of the same rows. Trees that cannot be kept are grown anew in each, if that pays."""
         cdef Memory* memory = memory_of(&self.centers.rows.run.arena, <void*>self, sizeof(CellScreen))
         cdef int64_t k = self.centers.k, d = self.centers.rows.d, threads = self.centers.rows.run.threads
         # The more rows in a tree, the smaller its cells; but one sweep does not repay a deep tree.
         cdef int64_t most = CELL_MOST_BLOCK if sweeps > 1 else clamp(32 * k, 4096, CELL_MOST_BLOCK)
         most = clamp(1073741824 // k, KM_TILE, most)  # for Ctrl-C, should the boxes rule nothing out
-        cdef int64_t size = round_up(ceil_div(most_rows, round_up(ceil_div(most_rows, most), threads)), KM_TILE)
-        cdef int64_t blocks = ceil_div(most_rows, size), thread
+        cdef int64_t parts = threads * min(regions * regions, 4)  # each region's blocks are shared out on their own
+        cdef int64_t size = round_up(ceil_div(most_rows, round_up(ceil_div(most_rows, most), parts)), KM_TILE)
+        cdef int64_t blocks = ceil_div(most_rows, size) + regions - 1, thread
         cdef int leaf = clamp(size // k, CELL_LEAF_ROWS // 4, CELL_LEAF_ROWS)
         self.frame, self.pitch = frame, round_up(k, KM_TILE)
         self.shape = km_tree(lines=NULL, cells=NULL, pitch=size + 80, d=d, leaf=leaf, room=1 + 6 * size // leaf)

@@ -31,7 +31,8 @@ cdef class Centers:
 
 
 cdef Centers centers_for(Rows rows)
-cdef void transpose_points(Rows rows, const double* points, int64_t count, double* columns) noexcept nogil
+cdef void transpose_points(Rows rows, const double* points, const int32_t* order, int64_t count,
+                           double* columns) noexcept nogil
 cdef double normalize(Rows rows, const double* value, double* out) noexcept nogil
 
 

@@ -198,14 +198,19 @@ cdef inline bint sorts_before(Centers centers, int32_t a, int32_t b) noexcept no
     return a < b
 
 
-cdef void transpose_points(Rows rows, const double* points, int64_t count, double* columns) noexcept nogil:
-    """Lays padded points out for the kernels that take them in lanes, repeating the last up to a multiple of KM_TILE."""
+cdef void transpose_points(Rows rows, const double* points, const int32_t* order, int64_t count,
+                           double* columns) noexcept nogil:
+    """Lays padded points out for the kernels that take them in lanes, repeating the last up to a multiple of KM_TILE.
+
+    `order` lists them; without it they are taken as they come.
+    """
     cdef const char* row[KM_TILE]
     cdef km_batch batch = batch_of(&row[0], KM_TILE, rows.d)
-    cdef int64_t tile, i
+    cdef int64_t tile, at, i
     for tile in range(ceil_div(count, KM_TILE)):
         for i in range(KM_TILE):
-            row[i] = <const char*>(points + min(tile * KM_TILE + i, count - 1) * rows.stride)
+            at = min(tile * KM_TILE + i, count - 1)
+            row[i] = <const char*>(points + (at if order == NULL else order[at]) * rows.stride)
         rows.run.kernels.transpose(&batch, columns + tile * KM_TILE * rows.d)
 
 

@@ -41,5 +41,5 @@ cdef class GroupScreen:
 
     cdef int allocate(self, const Frame* frame, int block_size, int64_t kept_rows) except -1 nogil
     cdef void drop_codes(self) noexcept nogil
-    cdef bint assign(self, Block* block) noexcept nogil
+    cdef int assign(self, Block* block, int32_t* doubtful) noexcept nogil
     cdef void forget(self, int64_t row, int32_t label) noexcept nogil

@@ -11,7 +11,7 @@ from libc.string cimport memcpy, memset
 from .arena cimport Memory, if_room, memory_of, take, zeros
 from .distance cimport measure, nearer
 from .kernels cimport KM_BATCH, KM_STAMPS, KM_TILE, ceil_div, clamp, km_batch, km_block, km_kernels
-from .panels cimport code_stride
+from .panels cimport code_stride, stand_in_length, stand_in_reach
 from .tuning cimport SPARE_BOUND_BYTES
 
 
@@ -54,8 +54,11 @@ cdef class GroupScreen:
         if self.keep:
             memset(self.quantized, 0, self.blocks)
 
-    cdef bint assign(self, Block* block) noexcept nogil:
-        """Labels a block; or changes no label and returns False, if the screen leaves too many candidates here."""
+    cdef int assign(self, Block* block, int32_t* doubtful) noexcept nogil:
+        """Labels a block, but for the rows that it lists and counts as too near a far center.
+
+        If the screen leaves too many candidates here, it changes no label and returns -1.
+        """
         cdef const km_kernels* kernels = self.rows.run.kernels
         cdef GroupScratch scratch = self.scratch[block.thread]
         cdef int64_t place = block.index if self.keep else block.thread
@@ -64,15 +67,19 @@ cdef class GroupScreen:
                                       self.quanta + place * self.block_size, block.bound, stride, self.panels.octets)
         cdef float* lower = self.lower + place * self.panels.count * self.pitch
         cdef bint fresh = block.fresh or not self.keep
-        cdef int n_active, count, g
+        cdef bint stand_ins = self.panels.far < INFINITY
+        cdef int n_active, n_doubtful = 0, count, g
         if not (self.keep and self.quantized[place]):
             quantize_block(self, block, &rows)
         if fresh:
             n_active = start_bounds(self, block, &rows, lower, &scratch)
         else:
             n_active = loosen_bounds(self, block, &rows, lower, &scratch)
-        if n_active == 0:
-            return True
+        if stand_ins:
+            n_doubtful = skip_long_rows(self, &rows, &scratch, n_active, doubtful)
+            n_active -= n_doubtful
+        if n_active + n_doubtful == 0 or 2 * n_doubtful > block.count:
+            return -1 if n_doubtful else 0
 
         # Each row meets its most promising group first, so that its upper bound is tight before it meets the rest.
         scratch.pairs.count = 0
@@ -93,9 +100,9 @@ cdef class GroupScreen:
                 kernels.collect(&rows, &self.panels.groups[g], &self.frame.packing, scratch.listed, count,
                                 lower + g * self.pitch, scratch.estimates, &scratch.pairs)
         if scratch.pairs.count > scratch.pairs.room:
-            return False
+            return -1
         settle(self, block, lower, &scratch)
-        return True
+        return withdraw_bounds(self, block, lower, scratch.active, n_active, doubtful, n_doubtful) if stand_ins else 0
 
     cdef void forget(self, int64_t row, int32_t label) noexcept nogil:
         """A row has left center `label`, which its bounds do not cover."""
@@ -165,6 +172,36 @@ cdef int loosen_bounds(GroupScreen screen, const Block* block, const km_block* r
         prefetch(rows.quanta + row)
         for at in range(0, rows.stride, 64):
             prefetch(rows.codes + row * rows.stride + at)
+    return count
+
+
+cdef int skip_long_rows(GroupScreen screen, const km_block* rows, GroupScratch* scratch, int count,
+                        int32_t* doubtful) noexcept nogil:
+    """Moves the active rows that are too long for the far centers' stand-ins to `doubtful`, and counts them."""
+    cdef float reach = stand_in_reach(screen.panels.far) * (1 - screen.frame.packing.relative_error)
+    cdef int kept = 0, row, i
+    for i in range(count):
+        row = scratch.active[i]
+        if rows.quanta[row].norm < reach * reach and rows.quanta[row].error < reach:
+            scratch.active[kept], scratch.lead[kept] = row, scratch.lead[i]
+            kept += 1
+        else:
+            doubtful[i - kept], rows.upper[row] = row, -INFINITY  # no group can beat that, so it meets none
+    return count - kept
+
+
+cdef int withdraw_bounds(GroupScreen screen, const Block* block, float* lower, const int32_t* active, int n_active,
+                         int32_t* doubtful, int count) noexcept nogil:
+    """Adds the rows whose upper bound may come from a stand-in to `doubtful`. All those lose their bounds."""
+    cdef float limit = stand_in_length(screen.panels.far) * (1 - screen.frame.packing.relative_error)
+    cdef int g, i
+    for i in range(n_active):
+        doubtful[count] = active[i]
+        count += not block.bound[active[i]] < limit
+    for i in range(count):
+        block.bound[doubtful[i]] = INFINITY
+        for g in range(screen.panels.count):
+            lower[g * screen.pitch + doubtful[i]] = 0
     return count
 
 

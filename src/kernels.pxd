@@ -54,6 +54,10 @@ cdef extern from "kernels.h" nogil:
         float relative_error
         float blur
         bint manhattan
+        const int32_t* centered
+        int64_t n_centered
+        double origin_length
+        float extra_norm
 
     ctypedef struct km_tiled:
         float* values

@@ -49,10 +49,13 @@ cdef class Offers:
         self.prices = prices
         self.queues = <Queue*>take(memory, <int64_t>k * k, sizeof(Queue))
         self.firsts = <Entry*>take(memory, <int64_t>k * k, sizeof(Entry))
-        transpose_points(self.rows, self.centers.points.values, k, self.columns)
+        # A tie goes to the first lane, so for labelling the centers lie in the order in which they will be published.
+        transpose_points(self.rows, self.centers.points.values, self.centers.order, k, self.columns)
         self.rows.run.spread(label_task, <void*>self, ceil_div(self.rows.n, ROWS_PER_TASK), cycles)
         if self.unmeasurable:
             complain(self.rows)
+        if self.centers.by_value:
+            transpose_points(self.rows, self.centers.points.values, NULL, k, self.columns)
         memset(self.heads, -1, k * sizeof(int32_t))
         memset(self.sizes, 0, k * sizeof(int64_t))
         for row in range(self.rows.n - 1, -1, -1):
@@ -134,7 +137,7 @@ cdef void label_rows(Offers offers, int64_t start, int64_t end, int thread) noex
     cdef double unit = unit_weight(offers.rows), weight
     cdef int count, best, i
     for c in range(width):
-        prices[c] = offers.prices[c] if c < k else INFINITY
+        prices[c] = offers.prices[offers.centers.order[c]] if c < k else INFINITY
     while start < end:
         count = min(min(<int>ROWS, offers.rows.capacity), end - start)
         for i in range(count):
@@ -148,9 +151,11 @@ cdef void label_rows(Offers offers, int64_t start, int64_t end, int thread) noex
             if best < 0:
                 raise_flag(&offers.unmeasurable)
                 return
-            for c in range(k if weight == 0 else 0):  # such a row has only the distance to go by
-                best = c if totals[c] == totals[best] and raw[c] < raw[best] else best
-            offers.labels[start + i] = best
+            # A weightless row has only the distance to go by, and under cosine a zero row not even that.
+            if weight == 0 and not (offers.rows.has_zero_rows and offers.rows.unit[start + i] == 0):
+                for c in range(k):
+                    best = c if totals[c] == totals[best] and raw[c] < raw[best] else best
+            offers.labels[start + i] = offers.centers.order[best]
             raw += width
         start += count
 

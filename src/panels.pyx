@@ -1,7 +1,7 @@
 """The centers as the group screen reads them: quantised, laid out group by group, and with their recent past."""
 
 cimport cython
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, ldexp, sqrt
 from libc.stdint cimport int8_t
 from libc.string cimport memset
 
@@ -11,7 +11,7 @@ from .frame cimport packed_above
 from .grouping cimport group_centers
 from .kernels cimport KM_GROUP, KM_PAD, batch_of, ceil_div, km_batch, km_layer, km_points, round_up
 from .run cimport Run
-from .tuning cimport TRAIL_BYTES, TRAIL_ROWS_PER_CENTER
+from .tuning cimport FAR_CENTER, TRAIL_BYTES, TRAIL_ROWS_PER_CENTER
 
 
 @cython.final
@@ -37,12 +37,45 @@ cdef class Panels:
         self.sweeps = 0
         return 0
 
-    cdef int refresh(self) except -1 nogil:
-        """Quantises the centers that have moved, and begins a new stamp."""
+    cdef int refresh(self, bint new_sweep) except -1 nogil:
+        """Quantises the centers that have moved. The first refresh of a sweep also begins a new stamp."""
+        self.following = new_sweep
         self.centers.rows.run.spread(refresh_task, <void*>self, self.count,
                                      self.centers.k * (99.0 + 2 * self.centers.rows.d))
-        self.sweeps += 1
+        self.sweeps += new_sweep
+        replace_far_centers(self)
         return 0
+
+
+cdef void replace_far_centers(Panels panels) noexcept nogil:
+    """Gives each group its error, which is the largest of its centers'. A center's error grows with its length, so one on
+    an outlier would spoil its group for every row. Such a center c gets a stand-in that has no error.
+
+    The stand-in has no products and the norm 0.2 |c|^2, so its estimate is |x|^2 + 0.2 |c|^2. For a row with
+    |x| <= 0.4 |c| that is at most |x|^2 + |c|^2 - 2 |x| |c|, which is at most the true squared distance. It is not an
+    upper bound: group_screen.pyx hands on the rows that are longer, or whose upper bound may come from a stand-in.
+    """
+    cdef float limit = INFINITY
+    cdef km_group* group
+    cdef const Slot* slot
+    cdef int place, i
+    for place in range(panels.centers.k):
+        limit = min(limit, panels.slots[place].length)
+    limit = FAR_CENTER * max(limit, packed_above(panels.frame, panels.frame.bulk))
+    panels.far = INFINITY
+    for place in range(panels.centers.k):
+        group, slot, i = &panels.groups[place // panels.size], &panels.slots[place], place % panels.size
+        if i == 0:
+            group.coarse.error = group.fine.error = 0
+        if slot.length > limit:
+            panels.far = min(panels.far, slot.length)
+            group.coarse.scale[i] = group.fine.scale[i] = group.fine.norm[i] = 0
+            group.coarse.norm[i] = stand_in_length(slot.length) * stand_in_length(slot.length)
+        else:
+            group.coarse.scale[i], group.fine.scale[i] = slot.scales[0], slot.scales[1]
+            group.coarse.norm[i], group.fine.norm[i] = slot.norms[0], slot.norms[1]
+            group.coarse.error = max(group.coarse.error, slot.errors[0])
+            group.fine.error = max(group.fine.error, slot.errors[1])
 
 
 cdef int lay_out(Panels panels, Run run, bint repeated, Memory* memory) except -1 nogil:
@@ -80,25 +113,33 @@ cdef void refresh_group(Panels panels, int64_t g, float* scratch) noexcept nogil
     cdef km_group* group = &panels.groups[g]
     cdef int used = min(<int64_t>panels.size, panels.centers.k - g * panels.size), i
     cdef size_t code_bytes = <size_t>panels.size * (panels.octets + 1) * 8
-    cdef Slot* slot
     cdef double drift
     if panels.sweeps == 0 and used < panels.size:
         memset(group.coarse.codes, 0, code_bytes)
         memset(group.fine.codes, 0, code_bytes)
         for i in range(used, panels.size):
             group.coarse.scale[i], group.coarse.norm[i], group.fine.scale[i], group.fine.norm[i] = 0, INFINITY, 0, 0
-    group.coarse.error = group.fine.error = 0
-    group.stamp = panels.sweeps % KM_STAMPS
-    memset(group.decay, 0, sizeof(group.decay))
+    if panels.following:
+        group.stamp = panels.sweeps % KM_STAMPS
+        memset(group.decay, 0, sizeof(group.decay))
     for i in range(used):
-        slot, drift = &panels.slots[g * panels.size + i], panels.centers.drift[group.center[i]]
-        panels.center_drift[group.center[i]] = packed_above(panels.frame, drift) if drift >= 0 else 0
-        if panels.sweeps == 0 or drift >= 0:
-            panels.centers.rows.run.kernels.interleave(center_at(panels.centers, group.center[i]), panels.centers.rows.d,
-                                                       &panels.frame.packing, scratch, group, i, slot.errors)
-        group.coarse.error = max(group.coarse.error, slot.errors[0])
-        group.fine.error = max(group.fine.error, slot.errors[1])
-        follow_center(panels, group, g * panels.size + i)
+        drift = panels.centers.drift[group.center[i]]
+        if panels.sweeps == 0 or drift >= 0 or panels.frame_changes:
+            quantize_center(panels, group, i, &panels.slots[g * panels.size + i], scratch)
+        if panels.following:
+            panels.center_drift[group.center[i]] = packed_above(panels.frame, drift) if drift >= 0 else 0
+            follow_center(panels, group, g * panels.size + i)
+
+
+cdef void quantize_center(Panels panels, km_group* group, int i, Slot* slot, float* scratch) noexcept nogil:
+    panels.centers.rows.run.kernels.interleave(center_at(panels.centers, group.center[i]), panels.centers.rows.d,
+                                               &panels.frame.packing, scratch, group, i, slot.errors)
+    slot.scales[0], slot.scales[1] = group.coarse.scale[i], group.fine.scale[i]
+    slot.norms[0], slot.norms[1] = group.coarse.norm[i], group.fine.norm[i]
+    if slot.errors[0] < INFINITY:
+        slot.length = max(sqrt(slot.norms[0]) * (1 - panels.frame.packing.relative_error) - slot.errors[0], 0)
+    else:  # its codes would be 2^40 long or more, and rounding at most doubles a length
+        slot.length = ldexp(1, 38)
 
 
 cdef void follow_center(Panels panels, km_group* group, int64_t place) noexcept nogil:

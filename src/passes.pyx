@@ -29,6 +29,7 @@ cdef int run_passes(Online online, Lloyd lloyd, bint shuffle, int32_t* labels) e
             ending = STABLE
         if lloyd.listener is not None and report(lloyd.listener, b"online", passes, moved, online.centers, labels):
             ending = CALLED_OFF
+    online.rows.unselect()
     close_scope(&scope)
 
     lloyd.allocate()

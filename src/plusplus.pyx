@@ -77,7 +77,7 @@ cdef int allocate(PlusPlus seeder) except -1 nogil:
     seeder.center = seeder.centers.k - 1
     if screening(seeder):
         choose_frame(seeder.rows, &seeder.frame, memory)
-        seeder.screen.allocate(&seeder.frame, 0, 1)
+        seeder.screen.allocate(&seeder.frame, 0, 0, 1)
     seeder.reach = <double*>zeros(memory, seeder.centers.k, sizeof(double))
     seeder.savings = <double*>take(memory, seeder.lottery.chunks * MOST_TRIALS, sizeof(double))
     seeder.gains = <int32_t*>take(memory, seeder.rows.n + 1, sizeof(int32_t))

@@ -8,7 +8,7 @@ from .centers cimport Centers, centers_for
 from .kernels cimport KM_STAMPS, KM_TILE, km_group
 from .lloyd cimport Lloyd, lloyd_for
 from .metric cimport metric_named
-from .rows cimport Rows, borrow, borrow_points
+from .rows cimport Rows, borrow, borrow_points, number_of
 from .run cimport new_run
 from .survey cimport survey
 
@@ -20,6 +20,7 @@ def follow(X, path, str metric, divisors=None):
 
     That is: the labels; `seen`, `upper` and `lower` from the tile screen's kernel; each row's `margin`; and, where the int8
     screen holds the row instead, its `own` bound and a bound for each of the `others`. NaN stands for no bound.
+    `regions` is the number of origins that the screens work from.
     """
     cdef Rows rows = borrow(X, metric_named(metric, True), None)
     cdef Rows start = borrow_points(path[0], rows, divisors)
@@ -49,40 +50,57 @@ def follow(X, path, str metric, divisors=None):
 
 cdef dict ranked(Assigner assigner):
     cdef Rows rows = assigner.rows
-    cdef int32_t[::1] seen = np.empty(rows.n + KM_TILE, np.int32)
-    cdef float[:, ::1] bounds = np.zeros((2, rows.n + KM_TILE), np.float32)
+    cdef int32_t[::1] seen = np.zeros(rows.n, np.int32)
+    cdef float[:, ::1] bounds = np.full((2, rows.n), np.nan, np.float32)
+    cdef int32_t label[KM_TILE]
+    cdef float upper[KM_TILE]
+    cdef float lower[KM_TILE]
     cdef Block block
-    cdef int64_t row, count
-    assigner.tiles.refresh()
-    for row in range(0, rows.n, 32):
-        block.index = row // assigner.block_size
-        block.start, count = block.index * assigner.block_size, min(32, rows.n - row)
-        if assigner.tiles.words is not None and assigner.tiles.words.holds(&block):
-            assigner.tiles.words.rank(&block, NULL, row - block.start, count, assigner.tiles.scratch.tile, &seen[row],
-                                      &bounds[0, row], &bounds[1, row])
-        else:
-            rows.run.kernels.rank(rows.fetch(0, row, NULL, count), &assigner.frame.packing, &assigner.tiles.tiled,
-                                  assigner.tiles.scratch.tile, &seen[row], &bounds[0, row], &bounds[1, row])
-    upper, lower = np.asarray(bounds, np.float64)[:, :rows.n] / assigner.frame.gain
-    return {"seen": np.asarray(seen)[:rows.n], "upper": upper, "lower": lower}
+    cdef int64_t place, count, row, i
+    rows.select(assigner.order, rows.n)
+    for region in range(assigner.regions):
+        assigner.enter(region)
+        assigner.tiles.refresh()
+        place = assigner.start
+        while place < assigner.stop:
+            block.thread, block.index = 0, place // assigner.block_size
+            block.start = block.index * assigner.block_size
+            block.count = min(assigner.block_size, assigner.stop - block.start)
+            count = min(min(<int>KM_TILE, rows.capacity), block.start + block.count - place)
+            if assigner.tiles.words is not None and assigner.tiles.words.holds(&block):
+                assigner.tiles.words.rank(&block, NULL, place - block.start, count, assigner.tiles.scratch.tile, label,
+                                          upper, lower)
+            else:
+                rows.run.kernels.rank(rows.fetch(0, place, NULL, count), &assigner.frame.packing, &assigner.tiles.tiled,
+                                      assigner.tiles.scratch.tile, label, upper, lower)
+            for i in range(count):
+                row = number_of(rows, place + i)
+                seen[row], bounds[0, row], bounds[1, row] = label[i], upper[i], lower[i]
+            place += count
+    rows.unselect()
+    lengths = np.asarray(bounds, np.float64) / assigner.frame.gain
+    return {"seen": np.asarray(seen), "upper": lengths[0], "lower": lengths[1], "regions": assigner.regions}
 
 
 cdef dict kept(Assigner assigner):
-    cdef int64_t n = assigner.rows.n, size = assigner.block_size, row, group
+    cdef int64_t n = assigner.rows.n, size = assigner.block_size, place, row, group
     cdef double gain = assigner.frame.gain
     cdef double[::1] margin = np.full(n, np.nan), own = np.full(n, np.nan)
     cdef double[:, ::1] others = np.full((n, assigner.centers.k), np.nan)
     cdef int c
-    for row in range(n if assigner.bound != NULL else 0):
-        if not assigner.states[row // size].by_groups:
-            margin[row] = assigner.bound[row] / gain
-            continue
-        own[row] = assigner.bound[row] / gain
-        for c in range(assigner.centers.k):
-            group = row // size * assigner.groups.panels.count + assigner.groups.panels.group_of[c]
-            if c != assigner.labels[row]:
-                others[row, c] = present(assigner.groups.lower[group * assigner.groups.pitch + row % size],
-                                         &assigner.groups.panels.groups[assigner.groups.panels.group_of[c]]) / gain
+    for region in range(assigner.regions if assigner.bound != NULL else 0):
+        assigner.enter(region)
+        for place in range(assigner.start, assigner.stop):
+            row = place if assigner.order == NULL else assigner.order[place]
+            if not assigner.states[place // size].by_groups:
+                margin[row] = assigner.bound[place] / gain
+                continue
+            own[row] = assigner.bound[place] / gain
+            for c in range(assigner.centers.k):
+                group = place // size * assigner.groups.panels.count + assigner.groups.panels.group_of[c]
+                if c != assigner.labels[row]:
+                    others[row, c] = present(assigner.groups.lower[group * assigner.groups.pitch + place % size],
+                                             &assigner.groups.panels.groups[assigner.groups.panels.group_of[c]]) / gain
     return {"margin": np.asarray(margin), "own": np.asarray(own), "others": np.asarray(others)}
 
 

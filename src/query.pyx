@@ -170,7 +170,7 @@ cdef int consult_centers(Query query, Question question) except -1 nogil:
     query.assigner.allocate(1)
     if question == INERTIA:
         query.labels = <int32_t*>take(memory_of(&query.run.arena, <void*>query, sizeof(Query)),
-                                       query.rows.n, sizeof(int32_t))
+                                      query.rows.n, sizeof(int32_t))
         if query.rows.metric.unit:
             survey(query.rows)
     query.assigner.restart(query.labels, 0, query.rows.n)

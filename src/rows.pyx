@@ -111,9 +111,11 @@ cdef class Rows:
     cdef void select(self, const int64_t* index, int64_t count) noexcept nogil:
         """From now on there are just these rows, in this order."""
         self.index, self.n = index, count
+        if self.weights is not None:
+            self.weights.select(index, count)
 
     cdef void unselect(self) noexcept nogil:
-        self.index, self.n = NULL, self.borrowed
+        self.select(NULL, self.borrowed)
 
     cdef int divide_by(self, const double* divisors) except -1 nogil:
         """From now on, distances take each column in units of its divisor."""

@@ -40,6 +40,7 @@ cdef double draw_sample(Rows sample, Rows rows) except -1 nogil:
     cdef double share = draw_strata(rows, sample.n, drawn)
     rows.select(drawn, sample.n)
     rows.run.spread(copy_task, &job, ceil_div(sample.n, rows.capacity), sample.n * (50.0 + rows.d))
+    rows.unselect()
     close_scope(&scope)
 
     lay_out(sample, rows, sample.n, job.out)

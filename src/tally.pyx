@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from .arena cimport Memory, memory_of, take
 from .kernels cimport KM_BATCH, KM_FLOAT64, km_batch
-from .rows cimport weight_of
+from .rows cimport number_of, weight_of
 from .sums cimport Span, allocate_sums, clear_sums, first_column, gather_sums, span_of
 
 cdef enum:
@@ -132,7 +132,7 @@ cdef void transfer(Tally tally, int thread, int64_t start, const int32_t* row, c
         batch = tally.rows.weights.fetch(thread, start, row, count)
         tally.rows.run.kernels.transfer(batch, NULL, left, joined, &tally.weights.views[thread])
         for i in range(count):
-            weight[i] = tally.rows.weight[start + row[i]] * tally.weights.views[0].gain
+            weight[i] = tally.rows.weight[number_of(tally.rows, start + row[i])] * tally.weights.views[0].gain
     if tally.sums.views != NULL:
         batch = tally.rows.fetch(thread, start, row, count)
         tally.rows.run.kernels.transfer(batch, &weight[0] if weighted else NULL, left, joined,

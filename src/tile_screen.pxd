@@ -28,7 +28,7 @@ cdef class TileScreen:
     cdef float* shrink  # what each center's rows lose of their margin in this sweep
     cdef TileScratch* scratch
 
-    cdef int allocate(self, const Frame* frame, int block_size, int n_nearest) except -1 nogil
+    cdef int allocate(self, const Frame* frame, int block_size, int64_t blocks, int n_nearest) except -1 nogil
     cdef int refresh(self) except -1 nogil
     cdef void assign(self, Block* block) noexcept nogil
     cdef void settle(self, Block* block, int count) noexcept nogil

@@ -6,7 +6,7 @@ its own center and the largest drift of any other; while the margin stays positi
 
 cimport cython
 from libc.math cimport INFINITY, fabs, isfinite, ldexp
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from .arena cimport Memory, memory_of, take
 from .centers cimport center_at
@@ -22,12 +22,14 @@ cdef enum:
 @cython.final
 @cython.no_gc
 cdef class TileScreen:
-    cdef int allocate(self, const Frame* frame, int block_size, int n_nearest) except -1 nogil:
+    cdef int allocate(self, const Frame* frame, int block_size, int64_t blocks, int n_nearest) except -1 nogil:
         cdef Memory* memory = memory_of(&self.rows.run.arena, <void*>self, sizeof(TileScreen))
         cdef int64_t k = self.centers.k, d = self.rows.d if frame != NULL else 0
         cdef int64_t tile = (d + k + KM_TILE + n_nearest) * (1 if self.rows.sparse else <int>KM_TILE)
         cdef int step = <int>KM_TILE if self.rows.sparse else self.rows.run.kernels.step, thread
         cdef TileScratch* scratch
+        if frame != NULL and frame.packing.n_centered:
+            tile += 2 * (self.rows.longest + frame.packing.n_centered)
         self.frame = frame
         self.tiled = km_tiled(<float*>take(memory, round_up(k, step) * (d + 1), sizeof(float)), k, 0, 0)
         self.shrink = <float*>take(memory, k, sizeof(float))
@@ -39,7 +41,7 @@ cdef class TileScreen:
             scratch.raw = <double*>take(memory, 3 * (k + 8), sizeof(double))
             scratch.active = <int32_t*>take(memory, 2 * (block_size + KM_TILE), sizeof(int32_t))
             scratch.doubtful = scratch.active + block_size + KM_TILE
-        return 0 if self.words is None else self.words.allocate(frame, block_size)
+        return 0 if self.words is None else self.words.allocate(frame, block_size, blocks)
 
     cdef int refresh(self) except -1 nogil:
         """Packs the centers, and works out what their drift does to the margins."""
@@ -55,7 +57,11 @@ cdef class TileScreen:
         for c in range(k):
             self.shrink[c] = (packed_above(self.frame, max(drift[c], 0))
                               + packed_above(self.frame, others if c == fastest else max(drift[fastest], 0)))
+        if self.words is not None:
+            self.words.set_grid()
         if self.rows.sparse:
+            self.rows.run.spread(pack_norms_task, <void*>self, round_up(k, KM_TILE) // KM_TILE,
+                                 k * (self.rows.d / 2.0 if self.frame.packing.n_centered else 10))
             return self.rows.run.spread(pack_columns_task, <void*>self, ceil_div(self.rows.d, COLUMNS_PER_TASK),
                                         3.0 * k * self.rows.d)
         return self.rows.run.spread(pack_task, <void*>self, ceil_div(k, PACKED_PER_TASK), 3.0 * k * self.rows.d)
@@ -131,8 +137,18 @@ cdef class TileScreen:
         for i in range(0 if screened else k):
             scratch.lists[i] = i
         for i in range(batch.count):
-            judge(self.rows, batch, i, &self.centers.points, scratch.lists + i * (k | 1) * screened,
-                  lengths[i] if screened else k, self.centers.rank, n, labels + i * n, raw + i * n, scratch.raw)
+            if screened and lengths[i] > n + 2 and repeats_last_row(batch, i):
+                memcpy(labels + i * n, labels + (i - 1) * n, n * sizeof(int32_t))
+                memcpy(raw + i * n, raw + (i - 1) * n, n * sizeof(double))
+            else:
+                judge(self.rows, batch, i, &self.centers.points, scratch.lists + i * (k | 1) * screened,
+                      lengths[i] if screened else k, self.centers.rank, n, labels + i * n, raw + i * n, scratch.raw)
+
+
+cdef inline bint repeats_last_row(const km_batch* batch, int i) noexcept nogil:
+    """Rows that are about as far from many centers are mostly copies of one: zero rows under cosine, or sentinels."""
+    return (i > 0 and batch.stored == NULL
+            and memcmp(batch.row[i], batch.row[i - 1], batch.d * (8 if batch.wide else 4)) == 0)
 
 
 cdef int screen_rows(TileScreen screen, Block* block, const int32_t* active, int count, bint in_words) noexcept nogil:
@@ -203,23 +219,53 @@ cdef inline void pack_center(TileScreen screen, int64_t c) noexcept nogil:
         out[(j + 1) * step] = 0
 
 
+cdef void pack_norms_task(void* screen, int64_t index, int thread) noexcept nogil:
+    pack_norms(<TileScreen>screen, index * KM_TILE)
+
+
+cdef void pack_norms(TileScreen screen, int64_t first) noexcept nogil:
+    """The first line that kernels/sparse_screen.h reads. Far centers and padding stand in as in `pack_center`."""
+    cdef int64_t k = screen.centers.k, c
+    cdef double norm
+    for c in range(first, first + KM_TILE):
+        if c >= k:
+            norm = INFINITY
+        elif screen.frame.packing.n_centered:
+            norm = distance_from_origin(screen, center_at(screen.centers, c))
+        else:
+            norm = screen.centers.points.norms[2 * c]
+        norm = norm * screen.frame.gain * screen.frame.gain
+        screen.tiled.values[c] = norm if norm < ldexp(1, 97) else ldexp(1, 98 if c < k else 110)
+
+
+cdef double distance_from_origin(TileScreen screen, const double* center) noexcept nogil:
+    """Squared. Centers for sparse rows may have no padding, which the referee would read."""
+    cdef const double* origin = screen.frame.packing.origin
+    cdef const double* scale = screen.rows.scale
+    cdef double parts[4]
+    cdef double apart
+    cdef int64_t j
+    memset(parts, 0, sizeof(parts))
+    for j in range(screen.rows.d):
+        apart = (center[j] - origin[j]) * (scale[j] if scale != NULL else 1)
+        parts[j & 3] += apart * apart
+    return (parts[0] + parts[1]) + (parts[2] + parts[3])
+
+
 cdef void pack_columns_task(void* screen, int64_t index, int thread) noexcept nogil:
     pack_columns(<TileScreen>screen, index * COLUMNS_PER_TASK)
 
 
 cdef void pack_columns(TileScreen screen, int64_t first) noexcept nogil:
-    """As kernels/sparse_screen.h reads them. Far centers and padding stand in as in `pack_center`."""
+    """The other lines, once `pack_norms` has said which centers are too far to pack."""
     cdef int64_t k = screen.centers.k, width = round_up(k, KM_TILE), end = min(screen.rows.d, first + COLUMNS_PER_TASK), c, j
+    cdef const double* origin = screen.frame.packing.origin
     cdef const double* gain = screen.frame.packing.gain
     cdef const double* value
     cdef float* out = screen.tiled.values
-    cdef double norm
     memset(out + (first + 1) * width, 0, (end - first) * width * sizeof(float))
-    for c in range(width):
-        norm = screen.centers.points.norms[2 * c] * screen.frame.gain * screen.frame.gain if c < k else INFINITY
-        if first == 0:
-            out[c] = norm if norm < 1.2e30 else ldexp(1, 98 if c < k else 110)
-        if norm < 1.2e30:
+    for c in range(k):
+        if out[c] < ldexp(1, 98):
             value = center_at(screen.centers, c)
             for j in range(first, end):
-                out[(j + 1) * width + c] = <float>(-2 * value[j] * gain[j])
+                out[(j + 1) * width + c] = <float>(-2 * (value[j] - origin[j]) * gain[j])

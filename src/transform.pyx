@@ -50,7 +50,7 @@ cdef int fill_distances(Centers centers, void* out, bint float32) except -1 nogi
             and centers.rows.n >= EXPANDED_ROWS):
         prepare_expansion(&table, centers, scope.memory)
     else:
-        transpose_points(centers.rows, centers.points.values, k, table.columns)
+        transpose_points(centers.rows, centers.points.values, NULL, k, table.columns)
     table.scratch_size = (rows + 2) * width + rows * centers.points.stride
     table.scratch = <double*>take(scope.memory, centers.rows.run.threads * table.scratch_size, sizeof(double))
     table.per_task = rows * clamp(<int64_t>(CYCLES_PER_TASK / cycles / rows), 1, 256)
@@ -70,7 +70,7 @@ cdef int prepare_expansion(Table* table, Centers centers, Memory* memory) except
         table.origin[j] = frame.packing.origin[j]
     for c in range(table.k):
         table.norms[c] = shift(centers.rows, center_at(centers, c), table.origin, shifted + c * stride)
-    transpose_points(centers.rows, shifted, table.k, table.columns)
+    transpose_points(centers.rows, shifted, NULL, table.k, table.columns)
     return 0
 
 

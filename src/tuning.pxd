@@ -37,6 +37,12 @@ cdef extern from *:
     const int CELL_LEAF_ROWS "256"
     # A larger tree has tighter cells, and is grown out of the cache.
     const int CELL_MOST_BLOCK "262144"
+    # A gap this many times the distance between rows of one group makes the float32 screen's error matter.
+    const double REGION_GAP "32"
+    # Each region has the centers packed anew, which costs as much as labelling about 100 rows.
+    const int REGIONS_LEAST_ROWS "2048"
+    # A center this many times farther out than most rows gets a stand-in in int8, which serves rows twice as far out.
+    const double FAR_CENTER "5"
     # With shorter rows than this, k-means++ and `transform` are as fast by the referee alone.
     const int SEEDING_SCREEN_COLUMNS "12"
     const int EXPANDED_COLUMNS "24"

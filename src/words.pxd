@@ -18,7 +18,8 @@ cdef class Words:
     cdef int64_t stride, pitch  # codes in a row, and in a block
     cdef char* states  # of each block
 
-    cdef int allocate(self, const Frame* frame, int block_size) except -1 nogil
+    cdef int allocate(self, const Frame* frame, int block_size, int64_t blocks) except -1 nogil
+    cdef void set_grid(self) noexcept nogil
     cdef void pack_center(self, int64_t center) noexcept nogil
     cdef bint holds(self, const Block* block) noexcept nogil
     cdef void rank(self, const Block* block, const int32_t* active, int64_t first, int count, float* tile,

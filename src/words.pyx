@@ -7,7 +7,7 @@ from libc.string cimport memchr
 
 from .arena cimport Memory, if_room, memory_of, zeros
 from .centers cimport center_at
-from .kernels cimport KM_BATCH, KM_WORD_RADIUS, ceil_div, km_batch, round_up
+from .kernels cimport KM_BATCH, KM_WORD_RADIUS, km_batch, round_up
 
 cdef enum:
     COARSE = 8  # a block goes back to float32 once one row in this many is left in doubt
@@ -21,23 +21,28 @@ cdef enum BlockState:
 @cython.final
 @cython.no_gc
 cdef class Words:
-    cdef int allocate(self, const Frame* frame, int block_size) except -1 nogil:
+    cdef int allocate(self, const Frame* frame, int block_size, int64_t blocks) except -1 nogil:
         cdef Memory* memory = memory_of(&self.centers.rows.run.arena, <void*>self, sizeof(Words))
-        cdef int64_t d = self.centers.rows.d, blocks = ceil_div(self.centers.rows.n, block_size)
+        cdef int64_t d = self.centers.rows.d
         cdef int64_t slots = round_up(self.centers.k, self.centers.rows.run.kernels.step)
         self.frame = frame
         self.stride = round_up(d, 2)
         self.pitch = round_up(block_size * self.stride, 32) + 32  # the kernels write and read a vector past a row
         self.tiled.k = self.centers.k
         self.tiled.values = <float*>zeros(memory, slots * (self.stride // 2 + 1), sizeof(float))
-        self.tiled.unit = frame.extent * frame.gain / KM_WORD_RADIUS
-        # Rounding moves a row and a center by up to half a unit in each column; float32's part is under 0.02 each.
-        self.tiled.error = (sqrt(d) + 0.1) * self.tiled.unit
         self.clipped = <char*>zeros(memory, self.centers.k, 1)
         self.states = <char*>zeros(memory, blocks, 1)
-        if 1e-9 < self.tiled.unit < 1:
+        self.set_grid()
+        if self.tiled.unit > 0:
             self.codes = <int16_t*>if_room(memory, blocks * self.pitch, sizeof(int16_t))
         return 0
+
+    cdef void set_grid(self) noexcept nogil:
+        """Call this whenever the frame has changed. The unit is 0 if no grid suits the frame's rows."""
+        cdef double unit = self.frame.extent * self.frame.gain / KM_WORD_RADIUS
+        self.tiled.unit = unit if 1e-9 < unit < 1 else 0
+        # Rounding moves a row and a center by up to half a unit in each column; float32's part is under 0.02 each.
+        self.tiled.error = (sqrt(self.centers.rows.d) + 0.1) * self.tiled.unit
 
     cdef void pack_center(self, int64_t center) noexcept nogil:
         """A center beyond the grid is pulled in to its edge. That is nearer to every row on the grid, so it still gives
@@ -48,7 +53,7 @@ cdef class Words:
         cdef const double* gain = self.frame.packing.gain
         cdef double length = 0, shrink, rounder = 6755399441055744.0  # 1.5 * 2^52
         cdef int64_t code
-        if center >= self.centers.k or self.codes == NULL:
+        if center >= self.centers.k or self.codes == NULL or self.tiled.unit == 0:
             out[0] = INT32_MAX
             return
         cdef const double* value = center_at(self.centers, center)
@@ -68,7 +73,7 @@ cdef class Words:
         """Whether to screen the block in int16. Makes its copy on first use."""
         cdef km_batch* batch
         cdef int done = 0
-        if self.codes == NULL:
+        if self.codes == NULL or self.tiled.unit == 0:
             return False
         if self.states[block.index] == UNREAD:
             while done < block.count:

@@ -59,6 +59,10 @@ typedef struct {
     float relative_error;
     float blur;
     int manhattan;
+    const int32_t *centered; /* for sparse rows: the columns where the origin is not zero, ascending */
+    int64_t n_centered;
+    double origin_length; /* and its length, in the referee's units */
+    float extra_norm;     /* which enters the error bound as this much more of every row's norm */
 } km_frame;
 
 /* Centers for the tile screen: for each `step` of them, their norms and then their columns. */

@@ -1,22 +1,45 @@
 /* The tile screen for sparse rows: the centers lie in the lanes, and one row's stored values are broadcast.
  *
  * `centers->values` has the centers' norms and then, for each column, -2 times their coordinates; each is padded to a
- * multiple of KM_TILE. The frame's origin is zero, and the bounds of bounds.h hold with d as the most values in a row.
+ * multiple of KM_TILE. The frame's origin is zero but for a few centered columns, which every packed row has. The
+ * bounds of bounds.h hold with d as the most values in a packed row.
  */
 
 enum { SPARSE_VECTORS = KM_TILE / LANES };
 
 INLINE int64_t sparse_width(const km_tiled *centers) { return (centers->k + KM_TILE - 1) / KM_TILE * KM_TILE; }
 
-/* Writes the estimates from row r to all centers, and returns its norm. The packed row goes after the estimates. */
-static float sparse_estimates(const km_batch *batch, int r, const km_frame *frame, const km_tiled *centers, float *out) {
+/* Packs a row's stored values and the centered columns, merged in ascending order. Returns how many there are. */
+static int64_t pack_centered(const km_batch *batch, int r, const km_frame *frame, float *packed, int32_t *columns) {
     const km_stored stored = batch->stored[r];
+    const double unit = batch->unit ? batch->unit[r] : 1;
+    int64_t count = 0;
+    for (int64_t e = 0, c = 0; e < stored.count || c < frame->n_centered; count++) {
+        const int32_t own = e < stored.count ? stored.column[e] : INT32_MAX;
+        const int32_t centered = c < frame->n_centered ? frame->centered[c] : INT32_MAX;
+        const int32_t j = columns[count] = own < centered ? own : centered;
+        packed[count] = (float)(((j == own ? stored_at(batch, r, e) * unit : 0) - frame->origin[j]) * frame->gain[j]);
+        e += j == own, c += j == centered;
+    }
+    return count;
+}
+
+/* Writes the estimates from row r to all centers, and returns its norm for the error bound. The packed row goes after
+ * the estimates, and if some columns are centered, the list of its columns after that. */
+static float sparse_estimates(const km_batch *batch, int r, const km_frame *frame, const km_tiled *centers, float *out) {
+    km_stored stored = batch->stored[r];
     const int64_t width = sparse_width(centers);
+    const int centered = frame->n_centered > 0;
     float *packed = out + width, norm = 0;
+    if (centered) {
+        int32_t *columns = (int32_t *)packed + stored.count + frame->n_centered;
+        stored = (km_stored){columns, pack_centered(batch, r, frame, packed, columns)};
+    }
     for (int64_t e = 0; e < stored.count; e++) {
-        const float *column = centers->values + (stored.column[e] + (int64_t)1) * width;
+        const int32_t j = stored.column[e];
+        const float *column = centers->values + (j + (int64_t)1) * width;
         __builtin_prefetch(column), __builtin_prefetch(column + 16);
-        packed[e] = (float)(stored_at(batch, r, e) * (batch->unit ? batch->unit[r] : 1) * frame->gain[stored.column[e]]);
+        if (!centered) packed[e] = (float)(stored_at(batch, r, e) * (batch->unit ? batch->unit[r] : 1) * frame->gain[j]);
         norm += packed[e] * packed[e];
     }
     for (int64_t first = 0; first < width; first += KM_TILE) {
@@ -29,7 +52,7 @@ static float sparse_estimates(const km_batch *batch, int r, const km_frame *fram
         }
         UNROLL for (int v = 0; v < SPARSE_VECTORS; v++) store(out + first + v * LANES, sum[v]);
     }
-    return norm;
+    return norm + frame->extra_norm;
 }
 
 /* Keeps the n least estimates in `smallest`, ascending, and returns the place of the least. */

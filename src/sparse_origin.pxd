@@ -1,0 +1,6 @@
+from .arena cimport Memory
+from .kernels cimport km_frame
+from .rows cimport Rows
+
+
+cdef double choose_sparse_origin(Rows rows, km_frame* packing, Memory* memory) except? -1 nogil
