@@ -24,6 +24,8 @@ class Effort(TypedDict):
     patience: int  # single swaps that may fail in a row; no more than there are centers
     rival_centers: int  # up to this k, cosine and Manhattan fits also try a start from k-means++
     hartigan_work: float  # up to this many rows times columns times centers, single rows are moved too
+    sampling_error: float  # if a uniform sample's estimate of the inertia varies by more, one is drawn by cost
+    outlier_rounds: float  # more rounds, where single rows decide where centers belong
     descent: Pace  # in each round
     shake: Pace  # once, on all rows; the result is kept if it is better
     limited: Pace  # first, under size limits, which move centers far from where the search has put them
@@ -48,6 +50,8 @@ EFFORTS = {
         patience=2,
         rival_centers=0,
         hartigan_work=1e4,
+        sampling_error=0.1,
+        outlier_rounds=0,
         descent=_pace(0.8, 5, 1e-3),
         shake=_NONE,
         limited=_NONE,
@@ -64,6 +68,8 @@ EFFORTS = {
         patience=8,
         rival_centers=128,
         hartigan_work=1e5,
+        sampling_error=0.05,
+        outlier_rounds=4,
         descent=_pace(0.85, 10, 1e-4),
         shake=_NONE,
         limited=_pace(1.2, 60, 1e-5),
@@ -80,6 +86,8 @@ EFFORTS = {
         patience=400,
         rival_centers=1024,
         hartigan_work=1e6,
+        sampling_error=0.03,
+        outlier_rounds=40,
         descent=_pace(0.9, 30, 2e-5),
         shake=_pace(1.25, 200, 1e-6),
         limited=_pace(1.2, 200, 1e-6),

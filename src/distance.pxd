@@ -7,7 +7,10 @@ from .rows cimport Rows
 
 cdef struct Costs:
     double inertia
-    double beyond  # the part of it that lies past some raw distance
+    # These three show whether some rows are far out. They are 0 unless asked for.
+    double beyond  # the part of the inertia that lies past some raw distance
+    double worst  # the largest cost of one row, weight included
+    double squares  # the weighted sum of the squared costs
 
 
 cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* points, const int32_t* candidates,

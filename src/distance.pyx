@@ -101,33 +101,47 @@ cdef void measure_span(Rows rows, Labelled* job, int64_t span, int thread) noexc
     cdef int64_t start = span * SPAN_BATCHES * rows.capacity
     cdef int64_t end = min(rows.n, start + SPAN_BATCHES * rows.capacity)
     cdef double scratch[KM_BATCH]
-    cdef Costs costs = Costs(0, 0)
-    cdef double reach = job.reach, weight
-    cdef bint far
-    cdef Metric metric = rows.metric
+    cdef Costs costs = Costs(0, 0, 0, 0)
     cdef double* raw
     cdef km_batch* batch
-    cdef int i
     while start < end:
         batch = rows.fetch(thread, start, NULL, min(<int64_t>rows.capacity, end - start))
         raw = job.raw + start if job.raw != NULL else scratch
         measure(rows, batch, job.points, NULL, job.labels + start, batch.count, raw)
         if job.costs != NULL:
-            far = False
-            for i in range(batch.count if reach > 0 else 0):
-                far |= raw[i] > reach
-            for i in range(batch.count if far else 0):
-                if raw[i] > reach and weight_of(rows, start + i) > 0:
-                    costs.beyond += weight_of(rows, start + i) * cost_of(metric, raw[i] - reach)
-            for i in range(batch.count if metric.unit else 0):
-                raw[i] = cost_of(metric, raw[i])
-            for i in range(batch.count if rows.weight != NULL or rows.has_zero_rows else 0):
-                weight = weight_of(rows, start + i)
-                raw[i] = weight * raw[i] if weight > 0 else 0
-            costs.inertia += rows.run.kernels.total(raw, NULL, batch.count)
+            add_batch(rows, start, batch.count, raw, job.reach, &costs)
         start += batch.count
     if job.costs != NULL:
         job.costs[span] = costs
+
+
+cdef inline void add_batch(Rows rows, int64_t start, int count, double* raw, double reach, Costs* costs) noexcept nogil:
+    """Turns the raw distances into costs, and adds them up."""
+    cdef double weighted[KM_BATCH]
+    cdef double* shares = raw  # of the inertia
+    cdef Metric metric = rows.metric
+    cdef double weight
+    cdef int i
+    if metric.unit:
+        for i in range(count):
+            raw[i] = cost_of(metric, raw[i])
+    if rows.weight != NULL or rows.has_zero_rows:
+        shares = weighted
+        for i in range(count):
+            weight = weight_of(rows, start + i)
+            raw[i] = raw[i] if weight > 0 else 0
+            shares[i] = weight * raw[i]
+    costs.inertia += rows.run.kernels.total(shares, NULL, count)
+    if reach == 0:
+        return
+    cdef double worst = rows.run.kernels.largest(shares, count)
+    costs.worst = max(costs.worst, worst)
+    costs.squares += rows.run.kernels.total(shares, raw, count)
+    reach = cost_of(metric, reach)
+    if (worst if shares == raw else rows.run.kernels.largest(raw, count)) > reach:
+        for i in range(count):
+            if raw[i] > reach:
+                costs.beyond += weight_of(rows, start + i) * (raw[i] - reach)
 
 
 cdef int measure_all(Rows rows, Labelled* job) except -1 nogil:
@@ -142,19 +156,23 @@ cdef int measure_labelled(Rows rows, const km_points* points, const int32_t* lab
 
 
 cdef int add_costs(Rows rows, const km_points* points, const int32_t* labels, double reach, Costs* costs) except -1 nogil:
-    """Over all rows, in an order that depends only on the shape of the input. Nothing is beyond a `reach` of 0."""
+    """Over all rows, in an order that depends only on the shape of the input. A `reach` of 0 asks for the inertia alone."""
     cdef int64_t spans = ceil_div(rows.n, SPAN_BATCHES * rows.capacity), span
     cdef Scope scope = open_scope(&rows.run.arena)
     cdef Labelled job = Labelled(<void*>rows, points, labels, NULL, <Costs*>take(scope.memory, spans, sizeof(Costs)), reach)
-    cdef double total = 0, lost = 0, beyond = 0
+    cdef Costs whole = Costs(0, 0, 0, 0)
+    cdef double lost = 0
     measure_all(rows, &job)
     for span in range(spans):
-        add_carefully(&total, &lost, job.costs[span].inertia)
-        beyond += job.costs[span].beyond
+        add_carefully(&whole.inertia, &lost, job.costs[span].inertia)
+        whole.beyond += job.costs[span].beyond
+        whole.worst = max(whole.worst, job.costs[span].worst)
+        whole.squares += job.costs[span].squares
     close_scope(&scope)
-    if not isfinite(total):
+    if not isfinite(whole.inertia):
         complain(rows)
-    costs[0] = Costs(fabs(total + lost), beyond)
+    whole.inertia = fabs(whole.inertia + lost)
+    costs[0] = whole
     return 0
 
 

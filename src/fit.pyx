@@ -11,7 +11,7 @@ from .columns cimport Columns, describe_columns, find_divisors
 from .distance cimport Costs, add_costs
 from .faults cimport complain, require_weight
 from .kernels cimport ceil_div
-from .lloyd cimport CALLED_OFF, CLOSE, STABLE, lloyd_for
+from .lloyd cimport CALLED_OFF, CLOSE, STABLE, UNFINISHED, lloyd_for
 from .machine cimport FloatMode, occupy, restore_floats, standard_floats
 from .metric cimport metric_named
 from .online cimport online_for
@@ -149,7 +149,6 @@ cdef int prepare_rows(Fit fit, Memory* memory) except -1 nogil:
 
 cdef int restart(Fit fit, Memory* memory) except -1 nogil:
     cdef int32_t* labels = fit.best_labels
-    cdef Costs costs
     cdef int ending, attempt
     fit.centers.allocate(fit.settings.k)
     if fit.seeder is not None:
@@ -158,41 +157,73 @@ cdef int restart(Fit fit, Memory* memory) except -1 nogil:
         labels = <int32_t*>take(memory, fit.rows.n, sizeof(int32_t))
     fit.inertia = INFINITY
     for attempt in range(fit.n_init):
-        ending = try_once(fit, attempt, labels, &costs)
-        if costs.inertia < fit.inertia:
-            fit.inertia, fit.n_iter, fit.converged = costs.inertia, fit.lloyd.n_iter, ending == STABLE or ending == CLOSE
-            keep(fit, labels)
+        ending = from_seeds(fit, attempt, labels) if fit.search is None else from_search(fit, labels)
         if ending == CALLED_OFF or (fit.search is not None and fit.search.solved):
             break
     return 0
 
 
-cdef int try_once(Fit fit, int attempt, int32_t* labels, Costs* costs) except -1 nogil:
-    """Returns the Ending."""
+cdef int from_seeds(Fit fit, int attempt, int32_t* labels) except -1 nogil:
+    """One attempt from a textbook start. Returns the Ending."""
+    cdef Costs costs
     cdef int ending
-    if fit.search is not None:
-        fit.search.sketch()
-    else:
-        fit.seeder.seed(attempt, labels)
+    fit.seeder.seed(attempt, labels)
     if fit.online is not None:
         fit.online.allocate(fit.best_weights, fit.lengths)
         ending = run_passes(fit.online, fit.lloyd, fit.settings.shuffle, labels)
-        add_costs(fit.rows, &fit.centers.points, labels, 0, costs)
-        return ending
-
-    if attempt == 0:
-        fit.lloyd.allocate()
-    fit.lloyd.limited = False
-    if fit.search is not None:
-        fit.search.start(labels)
+        add_costs(fit.rows, &fit.centers.points, labels, 0, &costs)
     else:
+        if attempt == 0:
+            fit.lloyd.allocate()
+        fit.lloyd.limited = False
         fit.lloyd.start(labels)
+        if fit.lloyd.transport is not None:
+            limit_sizes(fit, labels)
+        ending = finish(fit, &costs)
+    keep_if_best(fit, labels, costs.inertia, ending)
+    return ending
+
+
+cdef int from_search(Fit fit, int32_t* labels) except -1 nogil:
+    """One attempt by the search. Returns the Ending.
+
+    The iterations over all rows give their memory back before a sample takes any, so the two never add up.
+    """
+    cdef Costs costs
+    fit.search.sketch()
+    cdef Scope scope = open_scope(&fit.run.arena)
+    cdef int ending = leave_sample(fit, labels, &costs)
+    if ending != CALLED_OFF and serves_far_rows(fit) and fit.search.was_misled(costs):
+        close_scope(&scope)
+        fit.search.resketch(labels)
+        scope = open_scope(&fit.run.arena)
+        ending = leave_sample(fit, labels, &costs)
+    cdef bint changed = ending != CALLED_OFF and serves_far_rows(fit) and fit.search.rescue(costs)
     if fit.lloyd.transport is not None:
         limit_sizes(fit, labels)
-    ending = finish(fit, costs)
-    if fit.search is not None and ending != CALLED_OFF and not fit.lloyd.limited and fit.search.rescue(costs.beyond):
-        ending = finish(fit, costs)
+    if changed or fit.lloyd.transport is not None:
+        ending = finish(fit, &costs)
+    keep_if_best(fit, labels, costs.inertia, ending)
+    close_scope(&scope)
     return ending
+
+
+cdef inline bint serves_far_rows(Fit fit) noexcept nogil:
+    return fit.lloyd.transport is None or fit.lloyd.transport.loose
+
+
+cdef int leave_sample(Fit fit, int32_t* labels, Costs* costs) except -1 nogil:
+    """Goes on with all rows, and returns the Ending. Under size limits, that goes only as far as to show any far rows."""
+    fit.lloyd.allocate()
+    fit.search.start(labels)
+    if fit.lloyd.transport is None:
+        return finish(fit, costs)
+    if fit.search.called_off():
+        return CALLED_OFF
+    if serves_far_rows(fit):
+        fit.lloyd.descend(fit.settings.effort.descent)
+        add_costs(fit.rows, &fit.centers.points, labels, fit.search.reach, costs)
+    return UNFINISHED
 
 
 cdef int finish(Fit fit, Costs* costs) except -1 nogil:
@@ -226,11 +257,14 @@ cdef struct Renumbering:
     int64_t n
 
 
-cdef int keep(Fit fit, const int32_t* labels) except -1 nogil:
+cdef int keep_if_best(Fit fit, const int32_t* labels, double inertia, int ending) except -1 nogil:
     """Copies the present solution into the result, with the clusters numbered by their rank."""
     cdef const int32_t* rank = fit.centers.rank
     cdef Renumbering job = Renumbering(labels, rank, fit.best_labels, fit.rows.n)
     cdef int c
+    if not inertia < fit.inertia:
+        return 0
+    fit.inertia, fit.n_iter, fit.converged = inertia, fit.lloyd.n_iter, ending == STABLE or ending == CLOSE
     fit.centers.export(fit.best_centers, fit.to_float32)
     fit.empty = fit.lloyd.tally.empty
     for c in range(fit.settings.k):

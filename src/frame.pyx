@@ -27,13 +27,13 @@ cdef int choose_frame(Rows rows, Frame* frame, Memory* memory) except -1 nogil:
         return 0
     cdef Scope scope = open_scope(&rows.run.arena)
     read_sample(rows, &sample, scope.memory)
-    find_regions(rows, &sample, &regions)
+    find_regions(rows, &sample, MOST_SAMPLED, False, &regions)
     set_scale(rows, frame, find_origin(rows, &sample, regions.main, frame))
     close_scope(&scope)
     return 0
 
 
-cdef Frame* choose_frames(Rows rows, Regions* regions, Memory* memory) except NULL nogil:
+cdef Frame* choose_frames(Rows rows, int k, bint for_copies, Regions* regions, Memory* memory) except NULL nogil:
     """Finds the regions of dense rows, and gives each a frame. All have the same scale, so lengths carry over.
 
     If zero rows are common under cosine, it also has the rows surveyed, which finds them all.
@@ -41,7 +41,7 @@ cdef Frame* choose_frames(Rows rows, Regions* regions, Memory* memory) except NU
     cdef Sample sample
     cdef int region
     read_sample(rows, &sample, memory)
-    find_regions(rows, &sample, regions)
+    find_regions(rows, &sample, k, for_copies, regions)
     cdef Frame* frames = <Frame*>take(memory, regions.count, sizeof(Frame))
     cdef double radius = 0, own
     for region in range(regions.count):

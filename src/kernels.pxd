@@ -142,6 +142,7 @@ cdef extern from "kernels.h" nogil:
         void (*transpose)(const km_batch*, double*) noexcept nogil
         void (*tabulate)(const double*, int, int64_t, const km_points*, int, double*, int64_t) noexcept nogil
         double (*total)(const double*, const double*, int) noexcept nogil
+        double (*largest)(const double*, int) noexcept nogil
         int32_t (*closest)(const km_batch*, const km_points*, double*, double*) noexcept nogil
 
         double (*approach)(double*, const double*, double, double, const km_points*, const double*) noexcept nogil

@@ -44,7 +44,12 @@ cdef int read_sample(Rows rows, Sample* sample, Memory* memory) except -1 nogil:
     return 0
 
 
-cdef void find_regions(Rows rows, Sample* sample, Regions* regions) noexcept nogil:
+cdef void find_regions(Rows rows, Sample* sample, int k, bint for_copies, Regions* regions) noexcept nogil:
+    """Among k centers, a group needs a region only if it is large enough to get several: one center has no rival nearby.
+
+    Nor do the copies of one row need a region, unless the caller asks for one with `for_copies`.
+    """
+    cdef int least = max(2, sample.count // REGION_SHARE, <int>(1.5 * sample.count / k))
     cdef int distinct[MOST_REGIONS]
     cdef int region = 0, gaps = 0, i
     cdef double near = 0, far = 0
@@ -55,7 +60,7 @@ cdef void find_regions(Rows rows, Sample* sample, Regions* regions) noexcept nog
     if not far > REGION_GAP * near:
         return
     while region < regions.count and gaps < MOST_GAPS:
-        if cut_region(rows, sample, regions, region, REGION_GAP * near):
+        if cut_region(rows, sample, regions, region, REGION_GAP * near, least, for_copies):
             gaps += 1
         else:
             region += 1
@@ -85,16 +90,17 @@ cdef void measure_steps(Rows rows, Sample* sample, double* near, double* far) no
     near[0], far[0] = length_of(rows.metric, second), length_of(rows.metric, longest)
 
 
-cdef bint cut_region(Rows rows, Sample* sample, Regions* regions, int region, double least_gap) noexcept nogil:
-    """Looks for a gap in the region's widest column. The rows on its smaller side become a region or, if they are too
-    few, strays. Returns whether there was a gap."""
+cdef bint cut_region(Rows rows, Sample* sample, Regions* regions, int region, double least_gap, int least,
+                     bint for_copies) noexcept nogil:
+    """Looks for a gap in the region's widest column. The rows on its smaller side become a region or, if there are fewer
+    than `least`, strays. Returns whether there was a gap."""
     cdef int members[MOST_SAMPLED]
     cdef int count = 0, above = 0, i
     cdef double low, high, widest = 0, start = 0, width = 0, unit, value
     cdef int64_t column = -1, j
     for i in range(sample.count):
         members[count] = i
-        count += sample.region[i] == region and not sample.stray[i]
+        count += sample.region[i] == region and not (sample.stray[i] or (sample.copy[i] and not for_copies))
     for j in range(rows.d):
         low, high = INFINITY, -INFINITY
         for i in range(count):
@@ -119,7 +125,7 @@ cdef bint cut_region(Rows rows, Sample* sample, Regions* regions, int region, do
         return False
 
     cdef Cut cut = Cut(column, low + (high - low) / 2, 2 * above < count, region)
-    cdef bint large = min(above, count - above) >= max(2, sample.count // REGION_SHARE) and regions.count < MOST_REGIONS
+    cdef bint large = min(above, count - above) >= least and regions.count < MOST_REGIONS
     for i in range(sample.count):
         if sample.region[i] == region and (sample.point[i][column] > cut.value) == cut.above:
             if large:

@@ -2,9 +2,11 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from .centers cimport Centers
+from .distance cimport Costs
 from .lloyd cimport Lloyd, Pace
 from .plusplus cimport PlusPlus
 from .swaps cimport Swapper
+from .tuning cimport LUMPY_ROW
 
 
 # ckmeans/_effort.py has the values and their meanings.
@@ -19,6 +21,8 @@ cdef struct Effort:
     int64_t patience
     int64_t rival_centers
     double hartigan_work
+    double sampling_error
+    double outlier_rounds
     Pace descent
     Pace shake
     Pace limited
@@ -35,13 +39,24 @@ cdef class Rounds:
     cdef PlusPlus plusplus  # a second start, or None
     cdef object listener
     cdef double share  # the weight that a row stands for
+    cdef bint true_weights  # far rows weigh what they do in the input, which is not so in a uniform sample
+    cdef Costs costs  # after the last descent
+    cdef bint priced  # the mergers are those of the kept centers
+    cdef double cheapest  # what the cheapest merger cost when they were last priced
     cdef int64_t reports
     cdef bint called_off
 
     cdef int begin(self, int32_t* labels) except -1 nogil
     cdef int seed(self, int32_t* labels) except -1 nogil
     cdef int improve(self, int64_t rounds, int most) except -1 nogil
+    cdef int serve_far_rows(self) except -1 nogil
+    cdef int price_mergers(self) except -1 nogil
     cdef int polish(self, bint settle) except -1 nogil
 
 
-cdef Rounds rounds_for(Lloyd lloyd, int k, Effort effort)
+cdef Rounds rounds_for(Lloyd lloyd, int k, Effort effort, bint true_weights)
+
+
+cdef inline bint is_lumpy(Costs costs, int k) noexcept nogil:
+    """Whether one row costs so much that single rows decide where centers belong."""
+    return costs.worst * k > LUMPY_ROW * costs.inertia

@@ -4,20 +4,21 @@ cimport cython
 from libc.math cimport INFINITY
 
 from .bisect cimport grow, start_whole
-from .distance cimport inertia_of
+from .distance cimport add_costs
+from .far_rows cimport move_far_rows
 from .hartigan cimport move_rows
 from .metric cimport Metric
 from .plusplus cimport plusplus_for
 from .progress cimport tell
 from .seeding cimport seed_rows
 from .swaps cimport swapper_for
-from .tuning cimport HARTIGAN_HOPE, REGROUPING_SWAPS, SETTLING_ITERATIONS, TINY_INPUT_ROWS
+from .tuning cimport FAR_ROW_PASSES, HARTIGAN_HOPE, JOINING_RANGE, REGROUPING_SWAPS, SETTLING_ITERATIONS, TINY_INPUT_ROWS
 
 
-cdef Rounds rounds_for(Lloyd lloyd, int k, Effort effort):
+cdef Rounds rounds_for(Lloyd lloyd, int k, Effort effort, bint true_weights):
     cdef Rounds rounds = Rounds.__new__(Rounds)
     rounds.effort, rounds.lloyd, rounds.centers, rounds.swapper = effort, lloyd, lloyd.centers, swapper_for(lloyd, k)
-    rounds.share = 1
+    rounds.share, rounds.true_weights = 1, true_weights
     lloyd.gain_momentum()
     cdef Metric metric = lloyd.centers.rows.metric
     if k > 1 and (lloyd.centers.rows.sparse or ((metric.manhattan or metric.unit) and k <= effort.rival_centers)):
@@ -32,6 +33,7 @@ cdef class Rounds:
         """The centers are new, and already near the places where they will stay."""
         self.lloyd.start(labels)
         self.lloyd.assigner.regroup_at = 0
+        self.cheapest = 0
         return 0
 
     cdef int seed(self, int32_t* labels) except -1 nogil:
@@ -50,11 +52,11 @@ cdef class Rounds:
 
     cdef int improve(self, int64_t rounds, int most) except -1 nogil:
         """Rounds of swaps, at first `most` at a time; with 0, only those that are sure to pay."""
-        cdef double best = descend(self, self.effort.descent, INFINITY), inertia
+        descend(self, self.effort.descent, INFINITY)
+        cdef double best = accept(self), inertia
         cdef bint tiny = self.centers.rows.n <= TINY_INPUT_ROWS, failed = False
         cdef int64_t failures = 0, patience = min(self.effort.patience, <int64_t>self.centers.k)
         cdef int made = 1
-        self.swapper.keep()
         while rounds > 0 and best > 0 and (tiny or failures < patience) and self.centers.k > 1:
             if not failed and report(self, best):
                 break
@@ -62,6 +64,7 @@ cdef class Rounds:
                 gamble(self, failures)
             else:
                 if not failed:
+                    self.price_mergers()
                     self.swapper.study()
                     made = self.swapper.swap(0, 0, True)
                 if failed or not self.swapper.promise > self.effort.free_gain * best:  # or a guess could spoil them
@@ -77,9 +80,39 @@ cdef class Rounds:
                 failures += made <= 1
                 most = made // 2 or min(most, 1)
             else:
-                best, failures = inertia, 0
-                self.swapper.keep()
+                best, failures = accept(self), 0
         return go_back(self) if failed else 0
+
+    cdef int serve_far_rows(self) except -1 nogil:
+        """Gives centers to the rows that cost more than the cheapest merger, until none does. Returns whether it tried.
+
+        `costs` describes the present centers, before and after, and the swapper has kept them.
+        """
+        cdef int tries = 0
+        cdef double least_cost, least_excess
+        cdef Costs best
+        while tries < FAR_ROW_PASSES and self.centers.k > 1 and self.costs.worst * JOINING_RANGE > self.cheapest:
+            self.price_mergers()
+            best = self.costs
+            if is_lumpy(best, self.centers.k):  # then it matters, too, which outliers share a center
+                least_cost, least_excess = self.cheapest / JOINING_RANGE, 0
+            else:
+                least_cost, least_excess = self.cheapest, self.effort.finish.least_gain * best.inertia
+            if not (best.worst > least_cost
+                    and move_far_rows(self.swapper.mergers, self.lloyd.assigner.labels, least_cost, least_excess)):
+                break
+            tries, self.priced = tries + 1, False
+            if not descend(self, self.effort.descent, best.inertia) < best.inertia * (1 - 1e-12):
+                go_back(self)
+                self.costs = best
+                break
+            self.swapper.keep()
+        return tries > 0
+
+    cdef int price_mergers(self) except -1 nogil:
+        if not self.priced:
+            self.cheapest, self.priced = self.swapper.mergers.price(), True
+        return 0
 
     cdef int polish(self, bint settle) except -1 nogil:
         """Shakes the centers, if the effort allows it. To `settle` is to descend until no label changes."""
@@ -95,6 +128,15 @@ cdef class Rounds:
         if settle and self.centers.rows.n > TINY_INPUT_ROWS:
             descend(self, pace, INFINITY)
         return 0
+
+
+cdef double accept(Rounds rounds) except -1 nogil:
+    """Keeps the result of the last descent, once its far rows are served. Returns its inertia."""
+    rounds.swapper.keep()
+    rounds.priced = False
+    if rounds.true_weights:
+        rounds.serve_far_rows()
+    return rounds.costs.inertia
 
 
 cdef int gamble(Rounds rounds, int64_t failures) except -1 nogil:
@@ -118,13 +160,19 @@ cdef double descend(Rounds rounds, Pace pace, double best) except -1 nogil:
     if n <= TINY_INPUT_ROWS:
         pace = Pace(momentum=0, iterations=SETTLING_ITERATIONS, least_gain=0)
     rounds.lloyd.descend(pace)
-    cdef double inertia = inertia_of(rounds.centers.rows, &rounds.centers.points, rounds.lloyd.assigner.labels)
+    cdef double inertia = measure_costs(rounds)
     if (pace.least_gain == 0 and <double>n * k * rounds.centers.rows.d <= rounds.effort.hartigan_work
             and inertia != best and inertia < best * (1 + HARTIGAN_HOPE * k / n)
             and not (rounds.centers.rows.metric.manhattan or rounds.centers.rows.metric.unit or rounds.centers.rows.sparse)
             and move_rows(rounds.lloyd)):
-        return inertia_of(rounds.centers.rows, &rounds.centers.points, rounds.lloyd.assigner.labels)
+        return measure_costs(rounds)
     return inertia
+
+
+cdef inline double measure_costs(Rounds rounds) except -1 nogil:
+    add_costs(rounds.centers.rows, &rounds.centers.points, rounds.lloyd.assigner.labels,
+              INFINITY if rounds.true_weights else 0, &rounds.costs)
+    return rounds.costs.inertia
 
 
 cdef int report(Rounds rounds, double inertia) except -1 nogil:

@@ -1,9 +1,10 @@
-"""A copy of some rows, drawn by weight, so that each stands for an equal share of all."""
+"""A copy of some rows: drawn by weight, so that each stands for an equal share of all, or drawn by cost."""
 
 from libc.string cimport memcpy
 
-from .arena cimport Memory, Scope, close_scope, memory_of, open_scope, take
+from .arena cimport Arena, Memory, memory_of, take
 from .arrays cimport Layout
+from .cost_sampling cimport draw_by_cost
 from .kernels cimport KM_FLOAT32, KM_FLOAT64, ceil_div, km_batch
 from .rows cimport unit_weight, weight_of
 from .run cimport heed
@@ -16,38 +17,55 @@ cdef struct Copy:
     int64_t count, row_bytes
 
 
-cdef Rows sample_for(Rows rows, int64_t size):
+cdef Rows sample_for(Rows rows, int64_t size, bint weighted):
     """It has a shape, and no values until it is drawn."""
     cdef Rows sample = Rows.__new__(Rows)
     sample.run, sample.metric = rows.run, rows.metric
-    lay_out(sample, rows, size, b"")
+    lay_out(sample, size, rows.d, rows.type == KM_FLOAT64, b"")
+    if weighted:
+        sample.weights = Rows.__new__(Rows)
+        sample.weights.run = rows.run
     return sample
 
 
-cdef void lay_out(Rows sample, Rows rows, int64_t size, const char* data) noexcept nogil:
-    cdef int itemsize = 8 if rows.type == KM_FLOAT64 else 4
-    cdef Layout layout = Layout(data=data, n=size, d=rows.d, row_stride=rows.d * itemsize, column_stride=itemsize,
-                                itemsize=itemsize, type=KM_FLOAT64 if itemsize == 8 else KM_FLOAT32)
+cdef void lay_out(Rows sample, int64_t n, int64_t d, bint wide, const char* data) noexcept nogil:
+    cdef int itemsize = 8 if wide else 4
+    cdef Layout layout = Layout(data=data, n=n, d=d, row_stride=d * itemsize, column_stride=itemsize, itemsize=itemsize,
+                                type=KM_FLOAT64 if wide else KM_FLOAT32)
     sample.lie_as(&layout)
 
 
 cdef double draw_sample(Rows sample, Rows rows) except -1 nogil:
-    """Returns the weight that each row of the sample stands for, in the units of `unit_weight`."""
-    cdef Memory* memory = memory_of(&rows.run.arena, <void*>sample, sizeof(Rows))
-    cdef Copy job = Copy(<void*>rows, <char*>take(memory, sample.n, sample.row_stride), sample.n, sample.row_stride)
-    cdef Scope scope = open_scope(&rows.run.arena)
+    """Draws by weight. Returns the weight that each row of the sample stands for, in the units of `unit_weight`."""
     cdef int64_t* drawn = <int64_t*>take(memory_of(&rows.run.arena, <void*>rows, sizeof(Rows)), sample.n, sizeof(int64_t))
     cdef double share = draw_strata(rows, sample.n, drawn)
-    rows.select(drawn, sample.n)
-    rows.run.spread(copy_task, &job, ceil_div(sample.n, rows.capacity), sample.n * (50.0 + rows.d))
-    rows.unselect()
-    close_scope(&scope)
-
-    lay_out(sample, rows, sample.n, job.out)
-    sample.scale = rows.scale
-    sample.open()
-    survey(sample)
+    copy_rows(sample, rows, drawn, sample.n)
     return share
+
+
+cdef int draw_costly_sample(Rows sample, Centers centers, const int32_t* labels) except -1 nogil:
+    """Draws by cost under some centers, into a weighted sample. It may get fewer rows than it has room for."""
+    cdef Arena* arena = &sample.run.arena
+    cdef int64_t* drawn = <int64_t*>take(memory_of(arena, <void*>centers.rows, sizeof(Rows)), sample.n, sizeof(int64_t))
+    cdef double* weights = <double*>take(memory_of(arena, <void*>sample.weights, sizeof(Rows)), sample.n, sizeof(double))
+    cdef int64_t count = draw_by_cost(centers, labels, sample.n, drawn, weights)
+    lay_out(sample.weights, count, 1, True, <const char*>weights)
+    return copy_rows(sample, centers.rows, drawn, count)
+
+
+cdef int copy_rows(Rows sample, Rows rows, const int64_t* drawn, int64_t count) except -1 nogil:
+    cdef Memory* memory = memory_of(&rows.run.arena, <void*>sample, sizeof(Rows))
+    cdef Copy job = Copy(<void*>rows, <char*>take(memory, count, sample.row_stride), count, sample.row_stride)
+    rows.select(drawn, count)
+    rows.run.spread(copy_task, &job, ceil_div(count, rows.capacity), count * (50.0 + rows.d))
+    rows.unselect()
+
+    lay_out(sample, count, rows.d, rows.type == KM_FLOAT64, job.out)
+    sample.scale = rows.scale
+    if sample.weights is not None:
+        sample.weight = <const double*>sample.weights.data
+    sample.open()
+    return survey(sample)
 
 
 cdef double draw_strata(Rows rows, int64_t count, int64_t* drawn) except -1 nogil:

@@ -1,6 +1,7 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t
 
+from .distance cimport Costs
 from .lloyd cimport Lloyd
 from .rounds cimport Effort, Rounds
 from .rows cimport Rows
@@ -12,15 +13,18 @@ cdef class Search:
     cdef Effort effort
     cdef Lloyd lloyd  # on all rows
     cdef Rounds whole  # likewise
-    cdef Rounds sampled  # None if there are too few rows for a sample to pay
+    cdef Rounds sampled  # on a uniform sample; None if there are too few rows for one to pay
+    cdef Rounds resampled  # on a sample by cost, if the uniform one misleads; None with that
     cdef Rows known  # the centers of a fit with a smaller k, or None
-    cdef double reach  # a raw distance far beyond that of any row in the sample; 0 without one
-    cdef double spare  # the least that it costs to free a center
+    cdef double reach  # a raw distance far beyond that of any row in the last sample; infinite without one
+    cdef double spare  # what the cheapest merger cost there
     cdef bint solved  # exactly, for one column
 
     cdef int sketch(self) except -1 nogil
+    cdef int resketch(self, const int32_t* labels) except -1 nogil
     cdef int start(self, int32_t* labels) except -1 nogil
-    cdef int rescue(self, double beyond) except -1 nogil
+    cdef int was_misled(self, Costs costs) except -1 nogil
+    cdef int rescue(self, Costs costs) except -1 nogil
     cdef bint called_off(self) noexcept nogil
 
 

@@ -4,20 +4,21 @@ The shape and the effort set the number of rounds. The clock has no say.
 """
 
 cimport cython
+from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport int64_t
 
-from .arena cimport Scope, close_scope, open_scope, take
+from .arena cimport Memory, Scope, close_scope, open_scope, take
 from .bisect cimport grow
 from .centers cimport Centers, center_at, centers_for
 from .distance cimport measure_labelled
 from .lloyd cimport lloyd_for
-from .metric cimport cost_of
 from .optimum cimport place_optimum
 from .rounds cimport rounds_for
 from .rows cimport borrow_points, unit_weight
-from .sample cimport draw_sample, sample_for
+from .sample cimport draw_costly_sample, draw_sample, sample_for
 from .splits cimport Splitter
-from .tuning cimport (FIRST_SWAPS, LEAST_SHRINKAGE, MOST_SHRINKAGE, RESCUE_ROUNDS, SMALL_INPUT_ROWS, SMALL_ROUNDS_WORK,
-                      TINY_INPUT_ROWS)
+from .tuning cimport (FIRST_SWAPS, JOINING_RANGE, LEAST_SHRINKAGE, MERGER_RELIEF, MOST_SHRINKAGE, RESCUE_ROUNDS,
+                      SMALL_INPUT_ROWS, SMALL_ROUNDS_WORK, TINY_INPUT_ROWS)
 
 
 cdef Search search_for(Lloyd lloyd, int k, Effort effort, object known):
@@ -25,14 +26,16 @@ cdef Search search_for(Lloyd lloyd, int k, Effort effort, object known):
     cdef Rows rows = lloyd.centers.rows
     cdef int64_t wanted = max(effort.most_per_center * k, effort.most_rows, rows.n // MOST_SHRINKAGE)
     cdef int64_t size = min(wanted, rows.n // LEAST_SHRINKAGE)
-    search.effort, search.lloyd, search.whole = effort, lloyd, rounds_for(lloyd, k, effort)
+    search.effort, search.lloyd, search.whole = effort, lloyd, rounds_for(lloyd, k, effort, True)
+    search.reach = INFINITY
     # With sparse rows, much of an iteration's time goes to the centers, which a sample does not shrink.
     if size >= max(effort.least_per_center * k, 2 * TINY_INPUT_ROWS) and not rows.sparse:
-        search.sampled = rounds_for(lloyd_for(centers_for(sample_for(rows, size)), k), k, effort)
+        search.sampled = rounds_for(lloyd_for(centers_for(sample_for(rows, size, False)), k), k, effort, False)
+        search.resampled = rounds_for(lloyd_for(centers_for(sample_for(rows, size, True)), k), k, effort, True)
     if rows.n > SMALL_INPUT_ROWS:
         search.whole.listener = lloyd.listener
         if search.sampled is not None:
-            search.sampled.listener = lloyd.listener
+            search.sampled.listener = search.resampled.listener = lloyd.listener
     if known is not None:
         search.known = borrow_points(known, rows, None)
         search.known.run = rows.run
@@ -46,8 +49,27 @@ cdef class Search:
         """The part that needs no Lloyd on all rows, and so can give its memory back before that takes any."""
         if self.lloyd.centers.rows.d == 1 and not self.lloyd.centers.rows.metric.unit:
             self.solved = place_optimum(self.lloyd.centers)
-        if not self.solved and self.sampled is not None:
-            on_sample(self, self.sampled, self.lloyd.centers)
+        if self.solved or self.sampled is None:
+            return 0
+        cdef Scope scope = open_scope(&self.lloyd.centers.rows.run.arena)
+        self.sampled.share = draw_sample(self.sampled.centers.rows, self.lloyd.centers.rows)
+        self.sampled.share /= unit_weight(self.lloyd.centers.rows)
+        cdef int32_t* labels = allocate_rounds(self.sampled, self.lloyd.centers.k, scope.memory)
+        explore(self, self.sampled, labels)
+        adopt(self, self.sampled, labels)
+        close_scope(&scope)
+        return 0
+
+    cdef int resketch(self, const int32_t* labels) except -1 nogil:
+        """The same from the present centers and their labels, on a sample that is drawn by cost."""
+        cdef Scope scope = open_scope(&self.lloyd.centers.rows.run.arena)
+        draw_costly_sample(self.resampled.centers.rows, self.lloyd.centers, labels)
+        cdef int32_t* own_labels = allocate_rounds(self.resampled, self.lloyd.centers.k, scope.memory)
+        copy_centers(self.lloyd.centers, self.resampled.centers)
+        self.resampled.begin(own_labels)
+        self.resampled.improve(max(<int64_t>count_rounds(self, self.resampled), 1), 1 + self.lloyd.centers.k // FIRST_SWAPS)
+        adopt(self, self.resampled, own_labels)
+        close_scope(&scope)
         return 0
 
     cdef int start(self, int32_t* labels) except -1 nogil:
@@ -68,51 +90,88 @@ cdef class Search:
         close_scope(&scope)
         return 0
 
-    cdef int rescue(self, double beyond) except -1 nogil:
-        """If the cost `beyond` the reach deserves a center, the sample has missed some rows. Then returns True."""
-        if self.solved or self.sampled is None or not beyond > self.spare:
+    cdef int was_misled(self, Costs costs) except -1 nogil:
+        """Whether the costs of all rows show that the uniform sample did not represent them."""
+        cdef double material = self.effort.free_gain * costs.inertia
+        if self.solved or self.sampled is None or self.lloyd.centers.k == 1 or costs.inertia == 0:
+            return False
+        if costs.beyond > self.spare:  # it missed a far group
+            return True
+        if sqrt(self.sampled.share) * sqrt(costs.squares) > self.effort.sampling_error * costs.inertia:  # or a heavy tail
+            return True
+        cdef Scope scope = open_scope(&self.lloyd.centers.rows.run.arena)
+        self.whole.swapper.mergers.allocate()
+        cdef double cheapest = self.whole.swapper.mergers.price()
+        self.whole.cheapest = cheapest
+        close_scope(&scope)
+        # Or a row may deserve a center; or one has a center only because it stood for many.
+        return costs.worst > max(cheapest / MERGER_RELIEF, material) or self.spare - cheapest > max(cheapest, material)
+
+    cdef int rescue(self, Costs costs) except -1 nogil:
+        """The last check, on all rows, that no row or group costs more than the cheapest merger.
+
+        Returns whether the centers have been changed.
+        """
+        cdef bint far_group = costs.beyond > self.spare, changed = False
+        if self.solved or not (far_group or costs.worst * JOINING_RANGE > self.whole.cheapest):
             return False
         cdef Scope scope = open_scope(&self.lloyd.centers.rows.run.arena)
         self.lloyd.centers.rounded = False
         self.whole.swapper.allocate()
-        self.whole.improve(RESCUE_ROUNDS, 0)
+        if far_group:
+            self.whole.improve(RESCUE_ROUNDS, 0)
+        else:
+            self.whole.swapper.keep()
+            self.whole.costs, self.whole.priced = costs, False
+            changed = self.whole.serve_far_rows()
         close_scope(&scope)
-        return True
+        return far_group or changed
 
     cdef bint called_off(self) noexcept nogil:
-        return self.whole.called_off or (self.sampled is not None and self.sampled.called_off)
+        return self.whole.called_off or (self.sampled is not None and (self.sampled.called_off or self.resampled.called_off))
 
 
-cdef int on_sample(Search search, Rounds rounds, Centers centers) except -1 nogil:
-    cdef Scope scope = open_scope(&centers.rows.run.arena)
-    cdef int64_t size = rounds.centers.rows.n, row
-    cdef int32_t* labels = <int32_t*>take(scope.memory, size, sizeof(int32_t))
-    cdef double* raw = <double*>take(scope.memory, size, sizeof(double))
-    cdef int c
-    rounds.share = draw_sample(rounds.centers.rows, centers.rows) / unit_weight(centers.rows)
-    rounds.centers.allocate(centers.k)
+cdef int32_t* allocate_rounds(Rounds rounds, int k, Memory* memory) except NULL nogil:
+    """For a sample that has been drawn. Returns room for its labels."""
+    rounds.centers.allocate(k)
     rounds.lloyd.allocate()
     rounds.swapper.allocate()
-    explore(search, rounds, labels)
+    return <int32_t*>take(memory, rounds.centers.rows.n, sizeof(int32_t))
 
-    search.spare = cost_of(centers.rows.metric, rounds.swapper.price_mergers()) * rounds.share
+
+cdef int adopt(Search search, Rounds rounds, const int32_t* labels) except -1 nogil:
+    """Takes the centers that were found on a sample, and notes what the costs of all rows will be held against."""
+    cdef Scope scope = open_scope(&rounds.centers.rows.run.arena)
+    cdef double* raw = <double*>take(scope.memory, rounds.centers.rows.n, sizeof(double))
+    cdef int64_t row
+    rounds.price_mergers()
+    search.spare = rounds.cheapest * rounds.share
     measure_labelled(rounds.centers.rows, &rounds.centers.points, labels, raw)
     search.reach = 1e-300
-    for row in range(size):
+    for row in range(rounds.centers.rows.n):
         search.reach = max(search.reach, 2 * raw[row])
-    centers.rounded = False
-    for c in range(centers.k):
-        centers.place(c, center_at(rounds.centers, c))
+    copy_centers(rounds.centers, search.lloyd.centers)
     close_scope(&scope)
     return 0
+
+
+cdef void copy_centers(Centers source, Centers target) noexcept nogil:
+    cdef int c
+    target.rounded = False
+    for c in range(source.k):
+        target.place(c, center_at(source, c))
+
+
+cdef double count_rounds(Search search, Rounds rounds) noexcept nogil:
+    cdef double n = rounds.centers.rows.n, k = rounds.centers.k, work = n * k * (rounds.centers.rows.longest + 4)
+    return (search.effort.rounds * search.lloyd.centers.rows.n / n
+            + search.effort.small_rounds * min(k * k, SMALL_ROUNDS_WORK / work))
 
 
 cdef int explore(Search search, Rounds rounds, int32_t* labels) except -1 nogil:
     cdef int64_t n = rounds.centers.rows.n
     cdef int k = rounds.centers.k
-    cdef double work = <double>n * k * (rounds.centers.rows.longest + 4)
-    cdef double count = (search.effort.rounds * search.lloyd.centers.rows.n / n
-                         + search.effort.small_rounds * min(<double>k * k, SMALL_ROUNDS_WORK / work))
+    cdef double count = count_rounds(search, rounds)
     if search.known is None:
         rounds.seed(labels)
     else:

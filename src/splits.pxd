@@ -1,9 +1,7 @@
 cimport cython
-from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .centers cimport Centers
-from .metric cimport Metric
 from .rows cimport Rows
 from .tally cimport Tally
 
@@ -33,14 +31,3 @@ cdef class Splitter:
 
 
 cdef Splitter splitter_for(Centers centers)
-
-
-cdef inline double ward(Metric metric, double first, double second, double raw) noexcept nogil:
-    """What two clusters, with centers this far apart, cost more as one, as a raw distance. A guess under Manhattan.
-
-    `first` and `second` are their weights or, under cosine, the lengths of their sums.
-    """
-    if not (first > 0 and second > 0):
-        return 0
-    cdef double share = first / (first + second), cost = share * second * raw
-    return cost * 2 / (1 + sqrt(max(1 - share * (1 - share) * raw, 0))) if metric.unit else cost

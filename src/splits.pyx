@@ -13,6 +13,7 @@ from .centers cimport center_at, normalize
 from .distance cimport between, measure
 from .kernels cimport KM_BATCH, km_batch, km_points, km_sums
 from .members cimport list_members, pick_members
+from .mergers cimport ward
 from .rows cimport from_point, unit_weight, weight_of
 from .run cimport scramble, unit_interval
 from .tuning cimport FAR_ROW, SPLIT_ITERATIONS, SPLIT_ROWS

@@ -1,21 +1,17 @@
 """Jumps out of a local optimum: merge two clusters that lose little by it, and split one that gains much."""
 
 cimport cython
-from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
-from .arena cimport Memory, memory_of, take, zeros
-from .assign cimport RANKING, assigner_for
+from .arena cimport Memory, memory_of, take
 from .bisect cimport study_all
-from .centers cimport center_at, normalize
-from .kernels cimport KM_TILE, batch_of, ceil_div, km_batch
+from .mergers cimport mergers_for
 from .metric cimport cost_of
 from .ordering cimport sort_entries
 from .rows cimport unit_weight
-from .splits cimport Split, splitter_for, ward
-from .tile_screen cimport tile_cycles, tile_rows
-from .tuning cimport JIGGLE, NEIGHBORS
+from .splits cimport Split, splitter_for
+from .tuning cimport JIGGLE, LOPSIDED
 
 cdef enum Role:
     FREE
@@ -26,7 +22,7 @@ cdef enum Role:
 cdef Swapper swapper_for(Lloyd lloyd, int k):
     cdef Swapper swapper = Swapper.__new__(Swapper)
     swapper.lloyd, swapper.centers, swapper.splitter = lloyd, lloyd.centers, splitter_for(lloyd.centers)
-    swapper.ranker = assigner_for(lloyd.centers, k, lloyd.centers.rows.n, RANKING, None)
+    swapper.mergers = mergers_for(lloyd.centers, lloyd.tally, k)
     return swapper
 
 
@@ -35,25 +31,16 @@ cdef Swapper swapper_for(Lloyd lloyd, int k):
 cdef class Swapper:
     cdef int allocate(self) except -1 nogil:
         cdef Memory* memory = memory_of(&self.centers.rows.run.arena, <void*>self, sizeof(Swapper))
-        cdef int64_t k = self.centers.k, near = min(k, <int64_t>NEIGHBORS)
+        cdef int64_t k = self.centers.k
         self.splitter.allocate(self.centers.rows.n)
-        self.ranker.allocate(near)
+        self.mergers.allocate()
         self.kept = <double*>take(memory, k * self.centers.points.stride, sizeof(double))
-        self.weights = <double*>take(memory, (2 + near) * k, sizeof(double))
-        self.costs, self.gaps = self.weights + k, self.weights + 2 * k
-        self.partner = <int32_t*>zeros(memory, (1 + near) * k, sizeof(int32_t))
-        self.neighbors = self.partner + k
         self.order = <Entry*>take(memory, 2 * k, sizeof(Entry))
         self.roles = <char*>take(memory, k, 1)
         return 0
 
     cdef void keep(self) noexcept nogil:
-        cdef int c
         memcpy(self.kept, self.centers.published, self.centers.k * self.centers.points.stride * sizeof(double))
-        for c in range(self.centers.k):
-            self.weights[c] = self.lloyd.tally.weight(c) * unit_weight(self.centers.rows)
-            if self.centers.rows.metric.unit and self.lloyd.tally.mean(c, self.splitter.scratch[0]):
-                self.weights[c] *= normalize(self.centers.rows, self.splitter.scratch[0], self.splitter.scratch[0])
 
     cdef void restore(self) noexcept nogil:
         cdef double* value = self.splitter.scratch[0]
@@ -63,11 +50,9 @@ cdef class Swapper:
             jump(self, c, value)
 
     cdef int study(self) except -1 nogil:
-        """Finds what each split would gain and each merger cost. The centers and the labels are the kept ones."""
+        """Finds what each split would gain. The centers and the labels are the kept ones."""
         self.splitter.recall(self.lloyd.tally, self.lloyd.assigner.labels)
-        study_all(self.splitter, self.centers.k)
-        self.price_mergers()
-        return 0
+        return study_all(self.splitter, self.centers.k)
 
     cdef int relocate(self) except -1 nogil:
         """Puts any center on any member. `study` has listed those."""
@@ -93,24 +78,6 @@ cdef class Swapper:
                 jump(self, c, value)
         return 0
 
-    cdef double price_mergers(self) except -1 nogil:
-        """The centers are the kept ones. Returns the least cost."""
-        cdef int k = self.centers.k, near = self.ranker.n_nearest, c, other, i
-        cdef double least = INFINITY, cost
-        self.ranker.tiles.refresh()
-        self.centers.rows.run.spread(neighbors_task, <void*>self, ceil_div(k, tile_rows(self.centers.rows)),
-                                     k * (tile_cycles(self.centers.rows.d, k) + 200))
-        for c in range(k):
-            self.costs[c], self.partner[c] = INFINITY, (c + 1) % k
-            for i in range(near):
-                other = self.neighbors[<int64_t>c * near + i]
-                cost = ward(self.centers.rows.metric, self.weights[c], self.weights[other],
-                            self.gaps[<int64_t>c * near + i])
-                if other != c and cost < self.costs[c]:
-                    self.costs[c], self.partner[c] = cost, other
-            least = min(least, self.costs[c])
-        return least
-
     cdef int swap(self, int most, double noise, bint sure) except -1 nogil:
         """From the kept centers, makes the `most` swaps that look best and, with `sure`, all that are sure to pay.
 
@@ -123,24 +90,26 @@ cdef class Swapper:
         self.restore()
         memset(self.roles, FREE, k)
         for c in range(k):
-            mergers[c] = Entry(self.costs[c] * blur(self, noise), c)
+            mergers[c] = Entry(self.mergers.costs[c] * blur(self, noise), c)
             splits[c] = Entry(-self.splitter.splits[c].gain * blur(self, noise), c)
         sort_entries(mergers, k)
         sort_entries(splits, k)
         for i in range(k):
             merged = mergers[i].index
-            if self.roles[merged] != FREE or self.roles[self.partner[merged]] != FREE:
+            if self.mergers.weights[merged] * LOPSIDED > self.mergers.weights[self.mergers.partner[merged]]:
+                continue  # the same merger is listed for the light side, whose center is the one to free
+            if not can_merge(self, merged):
                 continue
             while next_split < k and not can_split(self, splits[next_split].index, merged):
                 next_split += 1
             if next_split == k:
                 break
             split = splits[next_split].index
-            if count >= most and not (sure and self.splitter.splits[split].gain > self.costs[merged]):
+            if count >= most and not (sure and self.splitter.splits[split].gain > self.mergers.costs[merged]):
                 break
             exchange(self, merged, split)
-            gain += self.splitter.splits[split].gain - self.costs[merged]
-            count += 1
+            gain += self.splitter.splits[split].gain - self.mergers.costs[merged]
+            count, next_split = count + 1, next_split + 1
         self.promise = cost_of(self.centers.rows.metric, gain) / unit_weight(self.centers.rows)
         return count
 
@@ -154,9 +123,26 @@ cdef inline double blur(Swapper swapper, double noise) noexcept nogil:
     return 1 / (1 + noise * draw * draw * draw)
 
 
+cdef inline bint is_lopsided(Swapper swapper, int cluster) noexcept nogil:
+    """Such a split takes a few far rows away and leaves the center where it is, so the cluster is free to merge too."""
+    return not LOPSIDED < swapper.splitter.splits[cluster].share < 1 - LOPSIDED
+
+
+cdef inline bint is_absorbed(Swapper swapper, int merged) noexcept nogil:
+    """Likewise, a partner that is far heavier hardly notices a merger, and is free to be split or merged again."""
+    return swapper.mergers.weights[merged] < LOPSIDED * swapper.mergers.weights[swapper.mergers.partner[merged]]
+
+
+cdef inline bint can_merge(Swapper swapper, int merged) noexcept nogil:
+    return (swapper.roles[merged] == FREE
+            and (swapper.roles[swapper.mergers.partner[merged]] == FREE or is_absorbed(swapper, merged)))
+
+
 cdef inline bint can_split(Swapper swapper, int cluster, int merged) noexcept nogil:
-    return (swapper.roles[cluster] != TAKEN and cluster != merged and cluster != swapper.partner[merged]
-            and swapper.splitter.splits[cluster].gain > 0)
+    if not swapper.splitter.splits[cluster].gain > 0:
+        return False
+    return is_lopsided(swapper, cluster) or (swapper.roles[cluster] != TAKEN and cluster != merged
+                                             and (cluster != swapper.mergers.partner[merged] or is_absorbed(swapper, merged)))
 
 
 cdef void jump(Swapper swapper, int center, double* value) noexcept nogil:
@@ -165,33 +151,27 @@ cdef void jump(Swapper swapper, int center, double* value) noexcept nogil:
 
 
 cdef void exchange(Swapper swapper, int merged, int split) noexcept nogil:
-    cdef int partner = swapper.partner[merged], near = swapper.ranker.n_nearest, other
-    cdef double total = swapper.weights[merged] + swapper.weights[partner]
-    cdef double share = swapper.weights[merged] / total if total > 0 else 0
+    """Merges one cluster into its partner, and uses its center to split another."""
+    cdef int partner = swapper.mergers.partner[merged], near = swapper.mergers.ranker.n_nearest, other
+    cdef double total = swapper.mergers.weights[merged] + swapper.mergers.weights[partner]
+    cdef double share = swapper.mergers.weights[merged] / total if total > 0 else 0
     cdef double* value = swapper.splitter.scratch[0]
     cdef int64_t j
-    for j in range(swapper.centers.points.stride):
-        value[j] = (1 - share) * kept_at(swapper, partner)[j] + share * kept_at(swapper, merged)[j]
-    jump(swapper, partner, value)
-    swapper.splitter.half(split, kept_at(swapper, split), 0, value)
-    jump(swapper, merged, value)
-    swapper.splitter.half(split, kept_at(swapper, split), 1, value)
-    jump(swapper, split, value)
-    for j in range(near):
-        other = swapper.neighbors[<int64_t>merged * near + j]
-        swapper.roles[other] = max(swapper.roles[other], <char>BESIDE)
-    swapper.roles[merged] = swapper.roles[partner] = swapper.roles[split] = TAKEN
-
-
-cdef void neighbors_task(void* swapper, int64_t tile, int thread) noexcept nogil:
-    find_neighbors(<Swapper>swapper, tile, thread)
-
-
-cdef void find_neighbors(Swapper swapper, int64_t tile, int thread) noexcept nogil:
-    """A tile of centers stands in as rows."""
-    cdef int64_t size = tile_rows(swapper.centers.rows), first = tile * size, near = swapper.ranker.n_nearest, i
-    cdef const char* row[KM_TILE]
-    cdef km_batch batch = batch_of(&row[0], min(size, swapper.centers.k - first), swapper.centers.rows.d)
-    for i in range(KM_TILE):
-        row[i] = <const char*>center_at(swapper.centers, first + min(i, batch.count - 1))
-    swapper.ranker.tiles.nearest(thread, &batch, near, swapper.neighbors + first * near, swapper.gaps + first * near)
+    if not is_absorbed(swapper, merged):
+        for j in range(swapper.centers.points.stride):
+            value[j] = (1 - share) * kept_at(swapper, partner)[j] + share * kept_at(swapper, merged)[j]
+        jump(swapper, partner, value)
+        for j in range(near):
+            other = swapper.mergers.neighbors[<int64_t>merged * near + j]
+            swapper.roles[other] = max(swapper.roles[other], <char>BESIDE)
+        swapper.roles[partner] = TAKEN
+    swapper.roles[merged] = TAKEN
+    if is_lopsided(swapper, split):
+        swapper.splitter.half(split, kept_at(swapper, split), swapper.splitter.splits[split].share > 0.5, value)
+        jump(swapper, merged, value)
+    else:
+        swapper.splitter.half(split, kept_at(swapper, split), 0, value)
+        jump(swapper, merged, value)
+        swapper.splitter.half(split, kept_at(swapper, split), 1, value)
+        jump(swapper, split, value)
+        swapper.roles[split] = TAKEN

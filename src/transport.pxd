@@ -23,6 +23,7 @@ cdef class Transport:
     cdef const int64_t* least  # rows in each cluster
     cdef const int64_t* most
     cdef bint alike  # all clusters have the same limits
+    cdef bint loose  # the limits let some cluster be a single row
     cdef int32_t* labels  # those that the tally knows
     cdef Node* nodes
     cdef double* prices

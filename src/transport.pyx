@@ -30,6 +30,7 @@ cdef Transport transport_for(Centers centers, Tally tally, object limits):
     transport.centers, transport.tally, transport.limits = centers, tally, limits
     transport.least, transport.most = &view[0, 0], &view[1, 0]
     transport.alike = (limits == limits[:, :1]).all()
+    transport.loose = ((limits[0] <= 1) & (limits[1].sum() - limits[1] >= centers.rows.n - 1)).any()
     transport.offers = Offers.__new__(Offers)
     transport.offers.rows, transport.offers.centers = centers.rows, centers
     return transport

@@ -93,8 +93,23 @@ cdef extern from *:
     const double JIGGLE "0.6"
     # Enough for a small input to settle; the iterations that count go on from there.
     const int SETTLING_ITERATIONS "100"
-    # Rounds on all rows, for far groups that the sample has missed. Each can find one group in every cluster.
+    # Rounds on all rows, for far groups that both samples have missed. Each can find one group in every cluster.
     const int RESCUE_ROUNDS "30"
+    # A part of a split or a merger with less than this share of the weight hardly moves the other part's center.
+    const double LOPSIDED "0.05"
+    # The costliest row of large, clean inputs costs up to 0.07 of an average cluster. One above this share is an outlier.
+    const double LUMPY_ROW "0.1"
+    # A row gains by joining a lone outlier if that is under sqrt(2) times as far as its center. The outlier is then within
+    # 1 + sqrt(2) times that of the center, so the cheapest merger costs less than this many times what the row does.
+    const double JOINING_RANGE "6"
+    # Once the other centers have followed, a merger among even clusters costs as little as this part of Ward's price.
+    const double MERGER_RELIEF "4"
+    # A pass takes this many of the costliest rows for each center; most of them end up sharing one.
+    const int FAR_ROWS_PER_CENTER "4"
+    # Each pass serves all the far rows that it lists, so that more than three are rare.
+    const int FAR_ROW_PASSES "30"
+    # The part of a sample by cost that is shared evenly among the clusters, so that cheap ones are represented too.
+    const double CLUSTER_SHARE "0.3"
     # Single-row moves seldom gain more than this many rows' cost for each center.
     const double HARTIGAN_HOPE "2.0"
     # Each pass moves fewer rows, and seldom any after the fifth.

@@ -176,6 +176,7 @@ typedef struct {
     void (*tabulate)(const double *columns, int count, int64_t d, const km_points *, int n_points, double *out,
                      int64_t out_stride);
     double (*total)(const double *value, const double *weight, int count);
+    double (*largest)(const double *value, int count);
     int32_t (*closest)(const km_batch *, const km_points *, double *least_raw, double *total);
 
     /* ranking.h */

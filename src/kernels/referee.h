@@ -222,6 +222,19 @@ static double total(const double *value, const double *weight, int count) {
     return combine(sum);
 }
 
+/* The largest of some values that are not negative, or 0. Reads up to a multiple of KM_PARTS. */
+static double largest(const double *value, int count) {
+    vd top[PART_VECTORS] = {0};
+    double found = 0;
+    for (int i = 0; i < count; i += KM_PARTS)
+        UNROLL for (int p = 0; p < PART_VECTORS; p++) {
+            const vd here = only(load_d(value + i + p * HALF), first_lanes_d(count - i - p * HALF));
+            top[p] = choose_d(here > top[p], here, top[p]);
+        }
+    UNROLL for (int i = 0; i < KM_PARTS; i++) found = top[i / HALF][i % HALF] > found ? top[i / HALF][i % HALF] : found;
+    return found;
+}
+
 INLINE int32_t closest_as(const km_batch *batch, const km_points *point, double *least_raw, double *total,
                           const double *scale, int manhattan, int wide) {
     const row_end end = end_of(batch->d);

@@ -69,6 +69,7 @@ const km_kernels KM_TABLE = {
     .transpose = transpose,
     .tabulate = tabulate,
     .total = total,
+    .largest = largest,
     .beyond = beyond,
     .gains = gains,
     .relax = relax,
