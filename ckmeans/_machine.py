@@ -36,18 +36,38 @@ def capped_simd(cap: str, available: list[str]) -> str:
     raise ValueError(f"CKMEANS_SIMD is {cap!r}; use one of {names}")
 
 
-def _words(path: str) -> list[str]:
+def _text(path: str) -> str:
     try:
-        with open(path) as file:
-            return file.read().split()
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read())
     except OSError:
-        return []
+        return ""
 
 
-def _of_each_group(name: str, root: str, membership: str) -> list[list[str]]:
-    """A setting of this process's control group, and of those above it."""
-    group = next((line[3:] for line in _words(membership) if line.startswith("0::")), "").rstrip("/").split("/")
-    return [_words("/".join([root, *group[1:depth], name])) for depth in range(1, len(group) + 1)]
+def _groups(controller: str, root: str, membership: str) -> list[str]:
+    """The folders of this process's control group and of those above it, whose limits apply to it as well.
+
+    A line of ``membership`` is ``number:controllers:path``. In version 1 each list of controllers has a mount of its
+    own, under that list's name or a link named for one of them. Version 2 lists none, and is mounted at ``root``.
+    """
+    lines = (line.split(":", 2) for line in _text(membership).splitlines())
+    paths = {controller: "/"} | {fields[1]: fields[2] for fields in lines if len(fields) == 3}
+    folders = []
+    for controllers, path in paths.items():
+        if controller not in controllers.split(","):
+            continue
+        mount = f"{root}/{controllers if os.path.isdir(f'{root}/{controllers}') else controller}"
+        steps = [step for step in path.split("/") if step]
+        # A container may see the host's path, although its mount begins part of the way down that path.
+        first = next((at for at in range(len(steps)) if os.path.isdir("/".join([mount, *steps[at:]]))), 0)
+        folders += ["/".join([mount, *steps[first:end]]) for end in range(first, len(steps) + 1)]
+    return list(dict.fromkeys(folders))
+
+
+def _settings(controller: str, names: tuple[str, ...], root: str, membership: str) -> list[list[str]]:
+    """For each group that limits this process, the words in its files of these names."""
+    folders = _groups(controller, root, membership)
+    return [[word for name in names for word in _text(f"{folder}/{name}").split()] for folder in folders]
 
 
 def memory_limit(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> float:
@@ -56,7 +76,8 @@ def memory_limit(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgr
         return math.inf
     import resource
 
-    groups = [_words(f"{root}/memory/memory.limit_in_bytes"), *_of_each_group("memory.max", root, membership)]
+    groups = _settings("memory", ("memory.limit_in_bytes",), root, membership)
+    groups += _settings("", ("memory.max",), root, membership)
     limits = [int(words[0]) for words in groups if words and words[0].isdigit()]
     limits += [resource.getrlimit(resource.RLIMIT_DATA)[0], os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     return min(limit for limit in limits if limit > 0)
@@ -64,8 +85,8 @@ def memory_limit(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgr
 
 def cgroup_quota(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> float:
     """The processor time that this process's control groups allow, in cores."""
-    limits = [_words(f"{root}/cpu/cpu.cfs_quota_us") + _words(f"{root}/cpu/cpu.cfs_period_us")]
-    limits += _of_each_group("cpu.max", root, membership)
+    limits = _settings("cpu", ("cpu.cfs_quota_us", "cpu.cfs_period_us"), root, membership)
+    limits += _settings("", ("cpu.max",), root, membership)
     quotas = (int(limit[0]) / int(limit[1]) for limit in limits if len(limit) == 2 and limit[0].isdigit())
     return min(quotas, default=math.inf)
 
@@ -96,12 +117,15 @@ def register_pool() -> None:
         user_api = internal_api = "ckmeans"
         filename_prefixes = (os.path.basename(machine.__file__).lower(),)
         check_symbols = ("ckmeans_get_num_threads", "ckmeans_set_num_threads")
+        most = _CEILING
 
         def get_num_threads(self) -> int:
+            # threadpoolctl restores the count that it reads here, which tests may have set above the ceiling.
+            Controller.most = max(Controller.most, machine.get_threads())
             return machine.get_threads()
 
         def set_num_threads(self, num_threads: int) -> None:
-            machine.set_threads(num_threads)
+            machine.set_threads(min(num_threads, Controller.most))
 
         def get_version(self) -> str:
             return __version__
@@ -111,5 +135,6 @@ def register_pool() -> None:
 
 if _cap := os.environ.get("CKMEANS_SIMD", "").strip().lower():
     machine.set_simd(capped_simd(_cap, machine.available_simd()))
-machine.set_threads(default_threads())
+_CEILING = default_threads()
+machine.set_threads(_CEILING)
 register_pool()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import ckmeans
-from ckmeans._machine import capped_simd, cgroup_quota
+from ckmeans._machine import capped_simd, cgroup_quota, memory_limit
 from tests.support import posix, run_python
 
 pytestmark = pytest.mark.process
@@ -206,3 +206,37 @@ def test_the_tightest_cgroup_quota_counts(tmp_path):
     assert cgroup_quota(str(tmp_path), str(tmp_path / "self")) == 2.5
     (tmp_path / "cpu" / "cpu.cfs_quota_us").write_text("150000\n")
     assert cgroup_quota(str(tmp_path), str(tmp_path / "self")) == 1.5
+
+
+@posix
+@pytest.mark.parametrize("controllers, mount", [("cpu", "cpu"), ("cpu,cpuacct", "cpu,cpuacct"), ("cpuacct,cpu", "cpu")])
+@pytest.mark.parametrize("above_the_mount", ["", "/docker/1f"])
+@pytest.mark.parametrize("limited", ["", "slurm", "slurm/job: 7", "slurm/job: 7/step_0"])
+def test_version_1_limits_count_at_any_depth(tmp_path, controllers, mount, above_the_mount, limited):
+    own = "slurm/job: 7/step_0"
+    lines = [f"4:memory:{above_the_mount}/{own}", "3:cpuset:/other", f"2:{controllers}:{above_the_mount}/{own}", "0::/"]
+    (tmp_path / "self").write_text("\n".join(lines) + "\n")
+    limits = {own: (-1, 2**63 - 4096), "other": (1000, 1), limited: (125_000, 12345)}
+    for group, (quota, size) in limits.items():
+        for folder, name, value in [
+            (mount, "cpu.cfs_quota_us", quota),
+            (mount, "cpu.cfs_period_us", 50_000),
+            ("memory", "memory.limit_in_bytes", size),
+        ]:
+            (tmp_path / folder / group).mkdir(parents=True, exist_ok=True)
+            (tmp_path / folder / group / name).write_text(f"{value}\n")
+    assert cgroup_quota(str(tmp_path), str(tmp_path / "self")) == 2.5
+    assert memory_limit(str(tmp_path), str(tmp_path / "self")) == 12345
+
+
+@pytest.mark.parametrize("environment", [{}, {"CKMEANS_NUM_THREADS": "1"}])
+def test_threadpoolctl_cannot_pass_the_ceiling(environment):
+    code = """
+        import threadpoolctl, ckmeans
+        counts = [ckmeans.info()["threads"]]
+        with threadpoolctl.threadpool_limits(1), threadpoolctl.threadpool_limits(counts[0] + 62):
+            counts.append(ckmeans.info()["threads"])
+        print(*counts, ckmeans.info()["threads"])
+    """
+    before, within, after = run_python(code, **environment).split()
+    assert before == within == after
