@@ -262,7 +262,10 @@ class Model(Estimator, ABC):
         return online
 
     def save(self, path: Path) -> None:
-        """Writes the model, without ``labels_``, to one ``.npz`` file that ``ckmeans.load`` opens."""
+        """Writes the model, without ``labels_``, to one ``.npz`` file that ``ckmeans.load`` opens.
+
+        A name with the ending of another format, such as ``.onnx`` or ``.pkl``, is refused.
+        """
         from ckmeans._saving import save
 
         save(self, path)

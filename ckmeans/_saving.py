@@ -14,6 +14,7 @@ from ckmeans._balanced import BalancedKMeans
 from ckmeans._input import as_rows, is_sparse
 from ckmeans._kmeans import KMeans
 from ckmeans._minibatch import MiniBatchKMeans
+from ckmeans._model_path import check_model_path
 from ckmeans._online import OnlineKMeans
 from ckmeans._protocol import defaults_of
 from ckmeans._stream import Waiting
@@ -42,6 +43,7 @@ SCALARS = {
 
 
 def save(model: Model, path: Path) -> None:
+    check_model_path(path)
     state = model._fitted_state()
     centers = as_rows(state["cluster_centers_"], None, "cluster_centers_")[0]
     arrays: dict[str, Any] = {"centers": centers if centers.dtype == np.float32 else centers.astype(np.float64)}

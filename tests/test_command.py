@@ -272,3 +272,14 @@ def test_a_closed_pipe_and_ctrl_c_are_quiet(tmp_path, ending, status):
         child.stdout.read(10)
         ending(child)
         assert (child.communicate(timeout=60)[1], child.returncode) == (b"", status)
+
+
+@pytest.mark.parametrize(
+    "option, status",
+    [("--model m.json", 2), ("--model m.ONNX", 2), ("--plot m.gif", 2), ("-o m.json", 1), ("-o m.xlsx.gz", 1)],
+)
+def test_an_output_named_as_another_format_is_refused_before_the_input_is_opened(run, option, status):
+    message = run(f"fit absent.csv -k 2 {option}", status)
+    assert "format" in message
+    assert option.split()[1] in message
+    assert os.listdir() == ["shops.csv"]

@@ -198,3 +198,18 @@ def test_damage_is_noticed_or_harmless(tmp_path, damage):
         assert "\n" not in str(error)
     else:
         np.testing.assert_equal(vars(model), vars(ckmeans.load(VERSION_1 / "KMeans.npz")))
+
+
+@pytest.mark.parametrize("name", ["m.onnx", "m.JSON", "m.Pkl", "m.joblib", "m.npy", "m.csv", "m.npz.gz", ".json"])
+@pytest.mark.parametrize("form", [str, os.fsencode, Path])
+def test_the_ending_of_another_format_is_refused(tmp_path, name, form):
+    with pytest.raises(ValueError, match=r"ending of another format.*\.npz"):
+        KMeans.from_centers([[1]]).save(form(tmp_path / name))
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize("name", ["json", "m.NPZ", "m.json.npz", "m.model", "m.bin", "m.zip", "m.v1.2", "a.json/m"])
+def test_any_other_name_is_used_as_given(tmp_path, name):
+    (tmp_path / "a.json").mkdir()
+    KMeans.from_centers([[1]]).save(tmp_path / name)
+    assert ckmeans.load(tmp_path / name).cluster_centers_.tolist() == [[1]]

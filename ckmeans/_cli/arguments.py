@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from ckmeans import _parameters as check
 from ckmeans._effort import EFFORTS
+from ckmeans._model_path import check_model_path
 from ckmeans._version import __version__
 
 if TYPE_CHECKING:
@@ -151,6 +152,11 @@ def _check_fit(args: argparse.Namespace, given: dict[str, Any]) -> None:
         raise UsageError("--json and -o - would both write to stdout")
     if args.model == "-":
         raise UsageError("--model needs the name of a file")
+    if args.model is not None:
+        try:
+            check_model_path(args.model)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
     if args.plot is not None and not args.plot.lower().endswith(PICTURES):
         raise UsageError(
             f"cannot tell the format of {args.plot} from its name; end it with one of {', '.join(PICTURES)}"
