@@ -41,8 +41,10 @@ class Frame(ABC):
 
     def read(self, wanted: Names, what: str) -> tuple[Array, Names]:
         labels = self.labels()
-        names = labels if all(isinstance(label, str) for label in labels) else None
-        if wanted is not None and labels != wanted and any(isinstance(label, str) for label in labels):
+        numbered = all(type(label) is int and label == at for at, label in enumerate(labels))
+        names = None if numbered else labels
+        # The default labels 0, 1, 2... are no names, unless the model was fitted on a selection of just those.
+        if wanted is not None and labels != wanted and (not numbered or set(wanted) <= set(labels)):
             self.table = self.select(_positions(labels, wanted, what))
             labels = names = wanted
         types = self.types()
@@ -57,7 +59,9 @@ class Frame(ABC):
         return np.stack(columns).T, names
 
 
-def _positions(labels: list[Any], wanted: list[str], what: str) -> list[int]:
+def _positions(labels: list[Any], wanted: list[Any], what: str) -> list[int]:
+    if not set(wanted) <= set(labels):  # a table that has been through a file has "2020" for the label 2020
+        labels, wanted = list(map(str, labels)), list(map(str, wanted))
     places: dict[Any, list[int]] = {}
     for position, label in enumerate(labels):
         places.setdefault(label, []).append(position)
@@ -74,9 +78,34 @@ def _positions(labels: list[Any], wanted: list[str], what: str) -> list[int]:
     return [places[name][0] for name in wanted]
 
 
+def fitted_names(state: dict[str, Any]) -> Names:
+    """The labels of the columns that a model was fitted on, from its attributes."""
+    names = state.get("feature_names_in_", state.get("_column_labels"))
+    return None if names is None else list(names)
+
+
+def name_attributes(names: Names) -> dict[str, Any]:
+    """The attribute that holds these labels. scikit-learn allows only text in ``feature_names_in_``."""
+    if names is None:
+        return {}
+    if all(isinstance(name, str) for name in names):
+        return {"feature_names_in_": np.array(names, object)}
+    return {"_column_labels": _as_tuples(names)}
+
+
+def _as_tuples(value: Any) -> Any:
+    """Labels that are tuples come back from an array as lists."""
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+
+
 class PandasFrame(Frame):
     def labels(self) -> list[Any]:
-        return list(self.table.columns.tolist())
+        labels: list[Any] = self.table.columns.tolist()
+        if all(isinstance(label, str) or type(label) is int for label in labels):
+            return labels
+        from ckmeans._column_labels import plain
+
+        return list(map(plain, labels))
 
     def types(self) -> list[Any]:
         return list(self.table.dtypes.tolist())

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ckmeans._types import Array, Data, Names, Weights
 
 
-def as_rows(X: Data, wanted: Names | Array = None, what: str = "X", *, dense: str = "") -> tuple[Array, Names]:
+def as_rows(X: Data, wanted: Names = None, what: str = "X", *, dense: str = "") -> tuple[Array, Names]:
     """A 2-D array, and a data frame's column names. With ``wanted``, a frame's columns are picked by those names.
 
     A sparse X comes back as a CSR array, unless ``dense`` names something that cannot take one.
@@ -24,7 +24,7 @@ def as_rows(X: Data, wanted: Names | Array = None, what: str = "X", *, dense: st
         return X, None
     names = None
     if (frame := frame_reader(X)) is not None:
-        rows, names = frame.read(None if wanted is None else list(wanted), what)
+        rows, names = frame.read(wanted, what)
     elif what == "X" and is_sparse(X):
         if dense:
             raise TypeError(f"X is sparse, but {dense} needs dense input; use X.toarray()")

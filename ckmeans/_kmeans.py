@@ -75,7 +75,7 @@ class KMeans(Model):
     n_features_in_
         The number of columns.
     feature_names_in_
-        Their names, if ``X`` had any.
+        Their names, if ``X`` had names that are all text. Other labels are matched too, but not shown here.
 
     Examples
     --------

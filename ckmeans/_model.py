@@ -12,6 +12,7 @@ import numpy as np
 from ckmeans import _parameters as check
 from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
+from ckmeans._frames import fitted_names, name_attributes
 from ckmeans._input import as_rows, as_weights, is_dask, unit_rows
 from ckmeans._machine import memory_limit, register_pool
 from ckmeans._members import members_of
@@ -36,7 +37,8 @@ if TYPE_CHECKING:
     )
 
 STREAM_STATE = ("_lengths", "_waiting", "_unfounded")
-_OPTIONAL_STATE = ("feature_names_in_", "fill_", *STREAM_STATE)  # what a new fit drops if it does not set it again
+# A new fit drops these if it does not set them again.
+_OPTIONAL_STATE = ("feature_names_in_", "_column_labels", "fill_", *STREAM_STATE)
 
 
 def _lazy() -> Any:
@@ -151,6 +153,8 @@ class Model(Estimator, ABC):
                 sklearn_class("ConvergenceWarning", UserWarning),
                 stacklevel=3 if context else 4,
             )
+        if "feature_names_in_" in learned:  # a fit reports labels of any type there
+            learned |= name_attributes(learned.pop("feature_names_in_").tolist())
         # Either way it is one step, so that another thread sees the old model or the new one and never a mix.
         if self.__dict__.keys().isdisjoint(_OPTIONAL_STATE):
             self.__dict__.update(learned)
@@ -163,7 +167,7 @@ class Model(Estimator, ABC):
             return question
         state = self._fitted_state()
         centers = as_rows(state["cluster_centers_"], None, "cluster_centers_")[0]
-        rows, names = as_rows(X, state.get("feature_names_in_"))
+        rows, names = as_rows(X, fitted_names(state))
         if rows.shape[1] != centers.shape[1]:
             raise self._wrong_columns(rows.shape[1], centers.shape[1])
         metric = state.get("_metric") or check.choice("metric", self.metric, check.METRICS)
@@ -240,9 +244,7 @@ class Model(Estimator, ABC):
             unit_rows(values, "centers") if model.metric == "cosine" else values, dtype, order="C"
         )
         model.cluster_weights_ = np.ones(k) if counts is None else counts.copy()
-        model.__dict__.update(n_features_in_=columns, scale_=None, _metric=model.metric)
-        if names is not None:
-            model.feature_names_in_ = np.array(names, object)
+        model.__dict__.update(n_features_in_=columns, scale_=None, _metric=model.metric, **name_attributes(names))
         return model
 
     def to_online(self, **params: Any) -> OnlineKMeans:
@@ -256,7 +258,7 @@ class Model(Estimator, ABC):
         counts = state.get("cluster_weights_", 0)
         same_k = np.shape(counts) == (len(state["cluster_centers_"]),)
         online = OnlineKMeans.from_centers(state["cluster_centers_"], weights=counts if same_k else None, **params)
-        for name in ("scale_", "feature_names_in_", *(STREAM_STATE if same_k else ())):
+        for name in ("scale_", "feature_names_in_", "_column_labels", *(STREAM_STATE if same_k else ())):
             if name in state and (name != "scale_" or online.standardize):
                 setattr(online, name, copy.copy(state[name]))
         return online

@@ -11,6 +11,8 @@ import numpy as np
 from ckmeans import _parameters as check
 from ckmeans._archive import read_arrays, write_arrays
 from ckmeans._balanced import BalancedKMeans
+from ckmeans._column_labels import from_json, to_json
+from ckmeans._frames import fitted_names, name_attributes
 from ckmeans._input import as_rows, is_sparse
 from ckmeans._kmeans import KMeans
 from ckmeans._minibatch import MiniBatchKMeans
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from ckmeans._model import Model
     from ckmeans._types import Array, Path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CLASSES: dict[str, type[Model]] = {cls.__name__: cls for cls in (BalancedKMeans, KMeans, OnlineKMeans, MiniBatchKMeans)}
 # Optional arrays: the attribute, whether it has an entry for each center (0) or column (1), its kind, its least value.
 VECTORS = {
@@ -60,18 +62,23 @@ def save(model: Model, path: Path) -> None:
         elif name in ("size_min", "size_max"):
             params[name] = [int(size) for size in value]
         elif name == "init" and not callable(value):
-            arrays["init"] = as_rows(value, state.get("feature_names_in_"), "init")[0]
+            arrays["init"] = as_rows(value, fitted_names(state), "init")[0]
     about = {"class": cls.__name__, "params": params, "metric": state.get("_metric", model.metric)}
     about |= {name: kind(state[attribute]) for name, (attribute, kind) in SCALARS.items() if attribute in state}
     if "feature_names_in_" in state:
         about["columns"] = list(state["feature_names_in_"])
+    elif "_column_labels" in state:
+        about["labels"] = to_json(state["_column_labels"])
     if (waiting := state.get("_waiting")) is not None:
         parts = (part.toarray() if is_sparse(part) else part for part in waiting.rows)
         arrays["waiting_rows"] = np.vstack([np.empty((0, centers.shape[1])), *parts])
         arrays["waiting_weights"] = np.concatenate([np.empty(0), *waiting.weights])
         about["seed"] = waiting.seed
     about["arrays"] = sorted(arrays)
-    arrays |= {"format_version": np.array(FORMAT_VERSION, np.int64), "about": np.array(json.dumps(about))}
+    version = (
+        2 if "labels" in about else 1
+    )  # the lowest that holds the model, so that older releases open what they can
+    arrays |= {"format_version": np.array(version, np.int64), "about": np.array(json.dumps(about))}
     try:
         _restore(arrays)  # what could not be loaded is not written
     except ValueError as error:
@@ -145,7 +152,10 @@ def _restore(arrays: dict[str, Array]) -> Model:
         _require(
             isinstance(names, list) and len(names) == columns and all(isinstance(x, str) for x in names), "columns"
         )
-        state["feature_names_in_"] = np.array(names, object)
+        state |= name_attributes(names)
+    elif (labels := about.get("labels")) is not None:
+        _require(isinstance(labels, list) and len(labels) == columns, "labels")
+        state |= name_attributes(list(from_json(labels)))
     if "seed" in about:
         _require(type(about["seed"]) is int and 0 <= about["seed"] < 2**64, "seed")
         count = arrays.get("waiting_weights", centers).size

@@ -16,6 +16,7 @@ from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
 from ckmeans._core.stream import Pace
 from ckmeans._effort import EFFORTS
+from ckmeans._frames import fitted_names, name_attributes
 from ckmeans._input import as_rows, as_weights, stacked, unit_rows
 from ckmeans._model import STREAM_STATE, Model
 
@@ -90,7 +91,7 @@ class Stream(Model):
         pace = Pace(metric, batch_size, decay, check.threads(self.n_threads), given)
         if check.standardizing(self.standardize, metric) and state.get("scale_") is None:
             raise ValueError("standardize needs all of the data, so call fit before partial_fit, or scale X yourself")
-        rows, names = as_rows(X, state.get("feature_names_in_"))
+        rows, names = as_rows(X, fitted_names(state))
         weights = as_weights(sample_weight, rows.shape[0], all_zero=True)
         if "cluster_centers_" not in state:
             self._begin(state, rows, names, metric)
@@ -114,9 +115,7 @@ class Stream(Model):
         else:
             centers = check.given_centers(init, k, rows.shape[1], names)
             centers = unit_rows(centers, "init") if metric == "cosine" else centers
-        state.update(cluster_centers_=centers, cluster_weights_=np.zeros(k))
-        if names is not None:
-            state["feature_names_in_"] = np.array(names, object)
+        state.update(cluster_centers_=centers, cluster_weights_=np.zeros(k), **name_attributes(names))
 
     def _keep_rows(
         self, state: dict[str, Any], waiting: Waiting, rows: Array, weights: Array | None, decay: float
@@ -147,7 +146,7 @@ class Stream(Model):
         settings.effort, settings.auto_tol = EFFORTS["fast"], True
         rows = rows if scale is None else rows / scale
         restarts = SEEDING_RESTARTS if rows.size * k < SEEDING_WORK else 1
-        init, restarts = check.starts(self._start(), restarts, rows, None, k, seed)
+        init, restarts = check.starts(self._start(), restarts, rows, fitted_names(state), k, seed)
         fit = Fit(settings, rows, None, None if (weights == 1).all() else weights, init, restarts, seed, None)
         fit.execute()
         found = fit.attributes()

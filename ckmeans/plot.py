@@ -9,6 +9,7 @@ import numpy as np
 
 from ckmeans._balanced import BalancedKMeans
 from ckmeans._extras import extra
+from ckmeans._frames import fitted_names
 from ckmeans._input import as_rows
 from ckmeans._members import draw_rows
 
@@ -123,8 +124,8 @@ def _seen_by(model: Model, X: Data) -> tuple[Array, Array, list[str]]:
     rows, names = model._question(X)[:2]
     rows = as_rows(rows, dense="a picture")[0]
     own = isinstance(model, BalancedKMeans) and len(getattr(model, "labels_", ())) == len(rows)
-    names = list(getattr(model, "feature_names_in_", names or [f"column {at}" for at in range(rows.shape[1])]))
-    return rows, model.labels_ if own else model.predict(rows), names
+    names = fitted_names(vars(model)) or names or [f"column {at}" for at in range(rows.shape[1])]
+    return rows, model.labels_ if own else model.predict(rows), list(map(str, names))
 
 
 def _components(points: Array, centers: Array, scale: Array | None, names: list[str]) -> tuple[Array, Array, list[str]]:

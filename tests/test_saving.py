@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import pickle
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -17,7 +18,8 @@ import ckmeans
 from ckmeans import KMeans, MiniBatchKMeans, OnlineKMeans
 from tests.support import bits, blobs, iris
 
-VERSION_1 = Path(__file__).parent / "models" / "v1"
+MODELS = Path(__file__).parent / "models"
+VERSION_1 = MODELS / "v1"
 TABLE = pd.DataFrame(iris(), columns=["größe", "b, c", "=d", "e\0"])
 
 
@@ -90,6 +92,33 @@ def test_version_1_opens():
     assert mini.partial_fit([[4]]).cluster_centers_.tolist() == [[2], [9]]
 
 
+def test_version_2_opens():
+    labels = [2020, 0.5, None, "a", ("b", 1), pd.Timestamp("2020-01-31"), pd.Period("2020Q1"), pd.Interval(0, 1.5)]
+    labels += [pd.Timedelta(days=1), pd.Timestamp("2020-01-31 09:00+01:00")]
+    table = pd.DataFrame([range(10), range(9, -1, -1)], columns=pd.Index(labels, dtype=object))
+    model = ckmeans.load(MODELS / "v2" / "KMeans.npz")
+    assert model.cluster_centers_.tolist() == table.to_numpy().tolist()
+    assert model.transform(table.iloc[:, ::-1]).diagonal().tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("name", ["KMeans", "BalancedKMeans", "OnlineKMeans", "MiniBatchKMeans"])
+def test_the_pickles_of_release_0_1_open(tmp_path, name):
+    # Each is the model of the version 1 file of its name, as that release loaded and then pickled it.
+    model = pickle.loads((MODELS / "pickles-0.1" / f"{name}.pkl").read_bytes())
+    expected = ckmeans.load(VERSION_1 / f"{name}.npz")
+    np.testing.assert_equal(vars(model), vars(expected))
+    np.testing.assert_equal(vars(reopened(model, tmp_path)), vars(expected))
+    X = blobs(30, model.n_features_in_, 2)
+    assert bits(model.to_online().partial_fit(X)) == bits(expected.to_online().partial_fit(X))
+
+
+def test_a_fit_that_release_0_1_pickled_goes_on():
+    # That release kept no labels but text, so this fit on the columns 2020 and 2021 takes tables by position.
+    model = pickle.loads((MODELS / "pickles-0.1" / "fitted.pkl").read_bytes())
+    assert (model.labels_.tolist(), model.cluster_sizes_.tolist()) == ([0, 1, 1], [1, 2])
+    assert model.predict(pd.DataFrame({2021: [0], 2020: [9]})).tolist() == [0]
+
+
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     model = KMeans(2).fit(iris())
     model.save(tmp_path / "model.npz")
@@ -150,6 +179,11 @@ class Trap:
         described(**{"class": "os.system"}),
         described(params={"self": 1}),
         described(columns=["x"]),
+        described(columns=None, labels=[1]),
+        described(columns=None, labels="ab"),
+        described(columns=None, labels=[1, {"kind": "timestamp", "text": []}]),
+        described(columns=None, labels=[1, float("nan")]),
+        described(columns=None, labels=[1, json.loads("[" * 99 + "]" * 99)]),
         described(unfounded=3),
         described(seed=1),
     ],
@@ -161,8 +195,8 @@ def test_an_altered_model_is_refused(tmp_path, changes):
 
 def test_newer_foreign_and_cut_off_files(tmp_path):
     path = tmp_path / "bad.npz"
-    np.savez(path, **members() | {"format_version": 2})
-    assert_refused(path, "newer format version 2; upgrade")
+    np.savez(path, **members() | {"format_version": 3})
+    assert_refused(path, "newer format version 3; upgrade")
     np.savez(path, X=iris())
     assert_refused(path)
     whole = (VERSION_1 / "KMeans.npz").read_bytes()

@@ -9,6 +9,7 @@ import numpy as np
 from ckmeans import load
 from ckmeans._cli.selection import measurements
 from ckmeans._cli.terminal import following, say
+from ckmeans._frames import fitted_names
 from ckmeans._tables import opened
 from ckmeans._tables.columns import find, is_unnamed, listed
 from ckmeans._tables.spool import fill_gaps, find_gaps
@@ -44,8 +45,11 @@ def run(args: argparse.Namespace) -> None:
 
 def _rows_for(model: Model, source: Source) -> Array:
     """By name; or in order, if the model or the file has no names."""
-    names = list(getattr(model, "feature_names_in_", ()))
-    unnamed = all(map(is_unnamed, names))
+    names = list(map(str, fitted_names(vars(model)) or ()))
+    # A header cannot spell every label that pandas allows, so labels other than text count if it has any of them.
+    unnamed = (
+        all(map(is_unnamed, names)) if hasattr(model, "feature_names_in_") else set(names).isdisjoint(source.names)
+    )
     if names and (set(names) <= set(source.names) or (source.named and not unnamed)):
         return source.numbers(find(source.names, names))
     rows, positions, _ = measurements(source, {})

@@ -10,6 +10,7 @@ import dask.array as da
 import numpy as np
 
 from ckmeans._dask import tasks
+from ckmeans._frames import fitted_names
 from ckmeans._input import as_rows, as_weights, is_dask
 
 if TYPE_CHECKING:
@@ -98,8 +99,7 @@ class _Boxed:
 
 
 def _asked(model: Model, X: Any) -> tuple[Chunked, Array]:
-    names = model._fitted_state().get("feature_names_in_")
-    data = Chunked(X, None if names is None else list(names), "")
+    data = Chunked(X, fitted_names(model._fitted_state()), "")
     centers, scale, metric = model._question(np.zeros((1, data.form.columns)))[2:5]
     data.form = data.form._replace(metric=metric, scale=None if scale is None else np.array(scale))
     return data, centers
