@@ -17,7 +17,7 @@ from ckmeans._input import as_rows, as_weights, is_dask, unit_rows
 from ckmeans._machine import memory_limit, register_pool
 from ckmeans._members import members_of
 from ckmeans._progress import Audience
-from ckmeans._protocol import Estimator, sklearn_class
+from ckmeans._protocol import Estimator, defaults_of, sklearn_class
 
 if TYPE_CHECKING:
     from ckmeans._online import OnlineKMeans
@@ -230,21 +230,37 @@ class Model(Estimator, ABC):
         return self.fit(X, sample_weight=sample_weight, **options).transform(X)
 
     @classmethod
-    def from_centers(cls, centers: Data, *, weights: Weights = None, **params: Any) -> Self:
-        """A model that is ready to predict. ``weights``, 1 each by default, are the counts for online learning."""
+    def from_centers(cls, centers: Data, *, weights: Weights = None, scale: Data = None, **params: Any) -> Self:
+        """A model that is ready to predict. ``weights``, 1 each by default, are the counts for online learning.
+
+        ``scale`` has a divisor for each column, like the ``scale_`` of a fit. It turns ``standardize`` on, which cannot
+        be had without it. The centers are in the units of ``X`` either way.
+        """
         values, names = check.finite_centers(centers, None, "centers")
         k, columns = values.shape
         if params.setdefault("n_clusters", k) != k:
             raise ValueError(f"n_clusters={params['n_clusters']!r} does not match the {k} centers")
+        if scale is not None:
+            if "standardize" not in defaults_of(cls.__init__):
+                raise TypeError(f"{cls.__name__} cannot standardize, so it takes no scale; use OnlineKMeans")
+            scale = check.divisors(scale, columns, names)
+            params.setdefault("standardize", True)
         model = cls(**params)
         model._settings()
+        if model.standardize and scale is None:
+            raise ValueError(
+                f"standardize={model.standardize!r} needs a scale, which centers alone do not give; "
+                "pass scale= with a divisor for each column, such as X.std(axis=0)"
+            )
+        if scale is not None and not model.standardize:
+            raise ValueError("scale cannot be used with standardize=False")
         dtype = cls._center_type or (np.float32 if values.dtype in (np.float32, np.float16) else np.float64)
         counts = as_weights(weights, k, "weights", all_zero=True)
         model.cluster_centers_ = np.array(
             unit_rows(values, "centers") if model.metric == "cosine" else values, dtype, order="C"
         )
         model.cluster_weights_ = np.ones(k) if counts is None else counts.copy()
-        model.__dict__.update(n_features_in_=columns, scale_=None, _metric=model.metric, **name_attributes(names))
+        model.__dict__.update(n_features_in_=columns, scale_=scale, _metric=model.metric, **name_attributes(names))
         return model
 
     def to_online(self, **params: Any) -> OnlineKMeans:
@@ -252,15 +268,19 @@ class Model(Estimator, ABC):
         from ckmeans._online import OnlineKMeans
 
         state = self._fitted_state()
-        shared = ("standardize", "batch_size", "half_life") if isinstance(self, OnlineKMeans) else ("standardize",)
+        shared = ("batch_size", "half_life") if isinstance(self, OnlineKMeans) else ()
         inherited = {name: getattr(self, name) for name in (*shared, "random_state", "n_threads")}
+        scale = params.pop("scale", state.get("scale_"))
+        inherited["standardize"] = scale is not None and (self.standardize or True)
         params = inherited | {"metric": state.get("_metric", self.metric)} | params
         counts = state.get("cluster_weights_", 0)
         same_k = np.shape(counts) == (len(state["cluster_centers_"]),)
+        names = fitted_names(state)
+        if scale is not None and params["standardize"]:
+            params["scale"] = check.divisors(scale, np.shape(state["cluster_centers_"])[1], names)
         online = OnlineKMeans.from_centers(state["cluster_centers_"], weights=counts if same_k else None, **params)
-        for name in ("scale_", "feature_names_in_", "_column_labels", *(STREAM_STATE if same_k else ())):
-            if name in state and (name != "scale_" or online.standardize):
-                setattr(online, name, copy.copy(state[name]))
+        vars(online).update({name: copy.copy(state[name]) for name in STREAM_STATE if same_k and name in state})
+        vars(online).update(name_attributes(names))
         return online
 
     def save(self, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 METRICS = ("euclidean", "manhattan", "cosine")
 STARTS = ("auto", "k-means++", "random", "bounds")
 MOST = 2**31 - 1  # labels are int32
+LEAST_DIVISOR = 1e-300  # the core multiplies by its inverse, which must be finite
 
 
 def choice(name: str, value: Any, options: tuple[str, ...]) -> str:
@@ -82,6 +84,21 @@ def given_centers(centers: Any, k: int, columns: int, names: Names) -> Array:
     values = finite_centers(centers, names, "init")[0]
     if values.shape != (k, columns):
         raise ValueError(f"init must have shape {(k, columns)}, n_clusters by the columns of X, not {values.shape}")
+    return values
+
+
+def divisors(scale: Any, columns: int, names: Names) -> Array:
+    """A ``scale_`` of the model's own. A pandas series, as a table's ``std()`` gives, is matched by name."""
+    if isinstance(scale, getattr(sys.modules.get("pandas"), "Series", ())):
+        scale = as_rows(scale.to_frame().T, names, "scale")[0][0]
+    if np.shape(scale) != (columns,):
+        raise ValueError(f"scale must have shape ({columns},), a divisor for each column, not {np.shape(scale)}")
+    values = as_rows([scale], None, "scale")[0][0].astype(np.float64)
+    if not (usable := np.isfinite(values) & (values >= LEAST_DIVISOR)).all():
+        raise ValueError(
+            f"scale has {values[usable.argmin()]} for column {usable.argmin()}; a divisor must be finite and at least "
+            f"{LEAST_DIVISOR}, so give 1 to a constant column"
+        )
     return values
 
 

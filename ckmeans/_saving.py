@@ -32,7 +32,7 @@ VECTORS = {
     "weights": ("cluster_weights_", 0, "f", 0),
     "sizes": ("cluster_sizes_", 0, "i", 0),
     "lengths": ("_lengths", 0, "f", 0),
-    "scale": ("scale_", 1, "f", 1e-300),
+    "scale": ("scale_", 1, "f", check.LEAST_DIVISOR),
     "fill": ("fill_", 1, "f", -np.inf),
 }
 # Optional entries of the JSON description: the attribute and its type.

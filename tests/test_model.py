@@ -4,8 +4,10 @@ import itertools
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import ckmeans
 from ckmeans import KMeans, MiniBatchKMeans, OnlineKMeans
 from tests import reference
 from tests.support import assert_consistent, bits, blobs, iris
@@ -71,6 +73,44 @@ def test_from_centers(cls):
     ]:
         with pytest.raises(ValueError, match=message):
             cls.from_centers(**{"centers": centers} | bad)
+
+
+@pytest.mark.parametrize("kind", [KMeans, ckmeans.BalancedKMeans, OnlineKMeans])
+def test_from_centers_with_a_scale(kind, tmp_path):
+    centers, scale = [[0, 0], [4, 300]], np.array([1.0, 100])
+    model = kind.from_centers(centers, scale=scale)
+    scale[:] = 1
+    model.save(tmp_path / "model.npz")
+    for each in (model, model.to_online(), ckmeans.load(tmp_path / "model.npz")):
+        assert (each.standardize, each.transform([[4, 0]]).tolist()) == (True, [[4, 3]])
+    assert model.to_online().partial_fit([[4, 0]]).cluster_centers_.tolist() == [[0, 0], [4, 150]]
+    assert model.to_online(standardize=False).scale_ is None
+    table = pd.DataFrame(centers, columns=["a", "b"])
+    assert kind.from_centers(table, scale=pd.Series({"b": 100, "a": 1})).scale_.tolist() == [1, 100]
+    for bad, message in [
+        ({"standardize": True}, "needs a scale"),
+        ({"standardize": "range"}, "needs a scale"),
+        ({"standardize": False, "scale": [1, 2]}, "standardize=False"),
+        ({"scale": [1, 2, 3]}, "shape"),
+        ({"scale": ["a", "b"]}, "scale has 'a'"),
+        *(({"scale": [1, value]}, "for column 1") for value in (0, -1, np.nan, np.inf, 1e-320)),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            kind.from_centers(centers, **bad)
+    with pytest.raises(ValueError, match="cosine"):
+        kind.from_centers([[1, 1]], scale=[1, 2], metric="cosine")
+    with pytest.raises(TypeError, match="takes no scale"):
+        ckmeans.MiniBatchKMeans.from_centers(centers, scale=[1, 2])
+
+
+def test_to_online_goes_by_the_fitted_scale():
+    plain, scaled = KMeans(3).fit(iris()), KMeans(3, standardize="range").fit(iris())
+    with pytest.raises(ValueError, match="needs a scale"):
+        plain.to_online(standardize=True)
+    assert plain.to_online(scale=[1, 2, 3, 4]).scale_.tolist() == [1, 2, 3, 4]
+    assert plain.set_params(standardize=True).to_online().partial_fit(iris()).scale_ is None
+    assert scaled.to_online().standardize == "range"
+    np.testing.assert_array_equal(scaled.set_params(standardize=False).to_online().scale_, scaled.scale_)
 
 
 def test_pickling(cls):
