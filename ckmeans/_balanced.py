@@ -9,6 +9,7 @@ import numpy as np
 from ckmeans import _parameters as check
 from ckmeans._kmeans import KMeans
 from ckmeans._model import Model
+from ckmeans._reordering import Watched
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Callback, Data, Init, Metric, Seed, Sizes, Standardize, Weights
@@ -33,6 +34,9 @@ class BalancedKMeans(KMeans):
     >>> BalancedKMeans(2, random_state=0).fit([[0], [1], [2], [3], [4], [50]]).labels_.tolist()
     [0, 0, 0, 1, 1, 1]
     """
+
+    if not TYPE_CHECKING:
+        size_min, size_max = Watched(), Watched()
 
     def __init__(
         self,

@@ -15,9 +15,9 @@ from ckmeans._core.fit import Fit, Settings
 from ckmeans._frames import fitted_names, name_attributes
 from ckmeans._input import as_rows, as_weights, is_dask, unit_rows
 from ckmeans._machine import memory_limit, register_pool
-from ckmeans._members import members_of
 from ckmeans._progress import Audience
 from ckmeans._protocol import Estimator, defaults_of, sklearn_class
+from ckmeans._reordering import Watched, followed
 
 if TYPE_CHECKING:
     from ckmeans._online import OnlineKMeans
@@ -50,6 +50,9 @@ def _lazy() -> Any:
 class Model(Estimator, ABC):
     """A set of centers, and a way to find them."""
 
+    __slots__ = ("_snapshot",)  # outside of __dict__, which reading an attribute must not change
+    _snapshot: dict[str, Any] | None
+
     n_clusters: int
     metric: Metric
     standardize: Standardize
@@ -71,6 +74,17 @@ class Model(Estimator, ABC):
     fill_: Array | None = None  # what the command puts in missing cells
 
     _center_type: ClassVar[type | None] = None  # None: float32 if that is what they are given as
+
+    if not TYPE_CHECKING:
+        cluster_centers_, cluster_sizes_, cluster_weights_ = Watched(), Watched(), Watched()
+
+    def __getstate__(self) -> Any:
+        state, snapshot = self.__dict__.copy(), getattr(self, "_snapshot", None)
+        return state if snapshot is None else (state, {"_snapshot": snapshot})
+
+    def _followed(self, state: dict[str, Any]) -> dict[str, Any]:
+        """A copy of the attributes, with each cluster's state where the user has moved its center."""
+        return state | followed(state, getattr(self, "_snapshot", None))
 
     def fit(self, X: Data, y: Any = None, sample_weight: Weights = None, *, callback: Callback | None = None) -> Self:
         """Finds the centers of ``X``, rows by columns, and labels its rows. ``y`` is ignored.
@@ -160,6 +174,7 @@ class Model(Estimator, ABC):
             self.__dict__.update(learned)
         else:
             self.__dict__ = {name: value for name, value in vars(self).items() if name not in _OPTIONAL_STATE} | learned
+        self._snapshot = None
 
     def _question(self, X: Data) -> tuple[Array, Names, Array, Array | None, str, int | None]:
         """The arguments that every query takes."""
@@ -209,6 +224,8 @@ class Model(Estimator, ABC):
 
     def clusters(self, X: Data = None) -> list[Array]:
         """For each cluster, the ascending indices of its rows: of ``X``, or of the rows last learned from."""
+        from ckmeans._members import members_of
+
         state = self._fitted_state()
         if X is not None:
             question = self._question(X)
@@ -256,18 +273,23 @@ class Model(Estimator, ABC):
             raise ValueError("scale cannot be used with standardize=False")
         dtype = cls._center_type or (np.float32 if values.dtype in (np.float32, np.float16) else np.float64)
         counts = as_weights(weights, k, "weights", all_zero=True)
-        model.cluster_centers_ = np.array(
-            unit_rows(values, "centers") if model.metric == "cosine" else values, dtype, order="C"
+        vars(model).update(
+            cluster_centers_=np.array(
+                unit_rows(values, "centers") if model.metric == "cosine" else values, dtype, order="C"
+            ),
+            cluster_weights_=np.ones(k) if counts is None else counts.copy(),
+            n_features_in_=columns,
+            scale_=scale,
+            _metric=model.metric,
+            **name_attributes(names),
         )
-        model.cluster_weights_ = np.ones(k) if counts is None else counts.copy()
-        model.__dict__.update(n_features_in_=columns, scale_=scale, _metric=model.metric, **name_attributes(names))
         return model
 
     def to_online(self, **params: Any) -> OnlineKMeans:
         """An ``OnlineKMeans`` that goes on from this model's centers, weights, scale and column names."""
         from ckmeans._online import OnlineKMeans
 
-        state = self._fitted_state()
+        state = self._followed(self._fitted_state())
         shared = ("batch_size", "half_life") if isinstance(self, OnlineKMeans) else ()
         inherited = {name: getattr(self, name) for name in (*shared, "random_state", "n_threads")}
         scale = params.pop("scale", state.get("scale_"))

@@ -89,11 +89,11 @@ def given_centers(centers: Any, k: int, columns: int, names: Names) -> Array:
 
 def divisors(scale: Any, columns: int, names: Names) -> Array:
     """A ``scale_`` of the model's own. A pandas series, as a table's ``std()`` gives, is matched by name."""
-    if isinstance(scale, getattr(sys.modules.get("pandas"), "Series", ())):
+    if (pandas := sys.modules.get("pandas")) is not None and isinstance(scale, pandas.Series):
         scale = as_rows(scale.to_frame().T, names, "scale")[0][0]
     if np.shape(scale) != (columns,):
         raise ValueError(f"scale must have shape ({columns},), a divisor for each column, not {np.shape(scale)}")
-    values = as_rows([scale], None, "scale")[0][0].astype(np.float64)
+    values: Array = as_rows([scale], None, "scale")[0][0].astype(np.float64)
     if not (usable := np.isfinite(values) & (values >= LEAST_DIVISOR)).all():
         raise ValueError(
             f"scale has {values[usable.argmin()]} for column {usable.argmin()}; a divisor must be finite and at least "

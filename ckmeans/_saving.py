@@ -46,7 +46,7 @@ SCALARS = {
 
 def save(model: Model, path: Path) -> None:
     check_model_path(path)
-    state = model._fitted_state()
+    state = model._followed(model._fitted_state())
     centers = as_rows(state["cluster_centers_"], None, "cluster_centers_")[0]
     arrays: dict[str, Any] = {"centers": centers if centers.dtype == np.float32 else centers.astype(np.float64)}
     for name, (attribute, axis, kind, _) in VECTORS.items():

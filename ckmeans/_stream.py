@@ -19,6 +19,7 @@ from ckmeans._effort import EFFORTS
 from ckmeans._frames import fitted_names, name_attributes
 from ckmeans._input import as_rows, as_weights, stacked, unit_rows
 from ckmeans._model import STREAM_STATE, Model
+from ckmeans._reordering import followed
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Data, Names, Weights
@@ -48,12 +49,12 @@ class Stream(Model):
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         model = super().__new__(cls)
-        model._lock, model._last_pace = threading.Lock(), None
+        model._lock, model._last_pace, model._snapshot = threading.Lock(), None, None
         _streams.add(model)
         return model
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return copyreg.__newobj__, (type(self),), self.__dict__.copy()  # type: ignore[attr-defined]
+        return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
     @abstractmethod
     def _pace(self) -> tuple[int, float]:
@@ -75,16 +76,16 @@ class Stream(Model):
         provisional: once there have been 20 rows a cluster, they are seeded afresh from those.
         """
         with self._lock:
-            if (
-                sample_weight is not None
-                or self._last_pace is None
-                or not self._last_pace.learn(self.__dict__, X, None, None)
-            ):
+            pace = self._last_pace
+            if self._snapshot is not None and followed(self.__dict__, self._snapshot):
+                pace = None
+            if sample_weight is not None or pace is None or not pace.learn(self.__dict__, X, None, None):
                 self._learn_checked(X, sample_weight)
+            self._snapshot = None
         return self
 
     def _learn_checked(self, X: Data, sample_weight: Weights) -> None:
-        state = self.__dict__.copy()
+        state = self._followed(self.__dict__)
         metric = check.choice("metric", self.metric, check.METRICS)
         batch_size, decay = self._pace()
         given = {name: state[name] for name in _PACE_PARAMETERS if name in state}
@@ -99,10 +100,17 @@ class Stream(Model):
         if rows.shape[1] != state["n_features_in_"]:
             raise self._wrong_columns(rows.shape[1], state["n_features_in_"])
         waiting = state.pop("_waiting", None)
-        pace.learn(state, rows, names, weights, True)
+        order = _unfounded_last(state)
+        if order is None:
+            pace.learn(state, rows, names, weights, True)
+        else:
+            _reorder(state, order)
+            pace.learn(state, rows, names, weights, True)
+            _reorder(state, order.argsort())
+            self._describe(state, rows, weights)
         if waiting is not None:
             self._keep_rows(state, waiting, rows, weights, decay)
-        self.__dict__, self._last_pace = state, pace
+        self.__dict__, self._last_pace = state, pace if order is None else None
 
     def _begin(self, state: dict[str, Any], rows: Array, names: Names, metric: str) -> None:
         k, init = check.count("n_clusters", self.n_clusters), self._start()
@@ -135,9 +143,13 @@ class Stream(Model):
         if decay != 1:
             all_weights *= decay ** (count - np.cumsum(all_weights > 0))
         self._seed(state, everything, all_weights, waiting.seed)
+        self._describe(state, rows, weights)
+
+    def _describe(self, state: dict[str, Any], rows: Array, weights: Array | None) -> None:
+        """Sets the labels, sizes and inertia of a call's rows, after the centers have changed again."""
         question = (rows, None, state["cluster_centers_"], state["scale_"], state["_metric"], self.n_threads)
         state["labels_"], state["inertia_"] = query.predict(*question), query.inertia(*question, weights)
-        state["cluster_sizes_"] = np.bincount(state["labels_"], minlength=k)
+        state["cluster_sizes_"] = np.bincount(state["labels_"], minlength=len(state["cluster_centers_"]))
 
     def _seed(self, state: dict[str, Any], rows: Array, weights: Array, seed: int) -> None:
         """Replaces the provisional centers by the means of a batch fit, whose weights become the counts."""
@@ -159,6 +171,20 @@ class Stream(Model):
         centers[counts == 0] = centers[order[0]]
         state["cluster_centers_"] = centers[order] if scale is None else centers[order] * scale
         state["cluster_weights_"], state["_unfounded"] = counts[order], fit.empty
+
+
+def _unfounded_last(state: dict[str, Any]) -> Array | None:
+    """The core wants the centers that wait for a row last. If a user has moved them, the order that puts them back."""
+    unfounded, counts = state.get("_unfounded", 0), state["cluster_weights_"]
+    if not unfounded or not counts[-unfounded:].any():
+        return None
+    return np.asarray(np.argsort(counts == 0, kind="stable"))
+
+
+def _reorder(state: dict[str, Any], order: Array) -> None:
+    for name in ("cluster_centers_", "cluster_weights_", "_lengths"):
+        if np.shape(state.get(name, 0))[:1] == order.shape:
+            state[name] = state[name][order]
 
 
 def _tidy(state: dict[str, Any], metric: str) -> None:
