@@ -67,6 +67,84 @@ def test_data_frames_and_unknown_sizes():
     assert_same(KMeans(4, init=start).fit(rows, sample_weight=frame["w"].to_dask_array()), expected)
 
 
+@pytest.fixture
+def stored(tmp_path):
+    """A table, and the same in 16 Parquet files of uneven sizes, which Dask joins differently for each selection."""
+    table = pd.DataFrame(blobs(800, 8, 4), columns=list("abcdefgh")).assign(w=np.arange(800) % 7)
+    for number, rows in enumerate(np.split(np.arange(800), 3 * np.arange(1, 16) ** 2)):
+        table.iloc[rows].to_parquet(tmp_path / f"{number:02}.parquet")
+    return table, dd.read_parquet(tmp_path)
+
+
+FORMS = {
+    "frame": lambda part: part,
+    "values": lambda part: part.values,
+    "sized": lambda part: part.to_dask_array().compute_chunk_sizes(),
+    "persisted": lambda part: (part * 1).persist(),
+}
+
+
+@pytest.mark.parametrize("rows_as, columns", [*((form, "abcdefgh") for form in FORMS), ("values", "ab")])
+@pytest.mark.parametrize("weights_as", FORMS)
+def test_rows_and_weights_from_parquet(stored, columns, rows_as, weights_as):
+    (table, frame), columns = stored, list(columns)
+    X, weights = FORMS[rows_as](frame[columns]), FORMS[weights_as](frame.w)
+    params = {"init": table[columns].to_numpy()[:4], "max_iter": 2}
+    expected = KMeans(4, **params).fit(table[columns], sample_weight=table.w)
+    assert_same(KMeans(4, **params).fit(X, sample_weight=weights), expected)
+    assert expected.score(X, sample_weight=weights) == pytest.approx(-expected.inertia_, rel=1e-12)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_lazy_answers_have_the_partitions_of_the_frame(stored, weighted):
+    (table, frame), columns = stored, list("ab")
+    model = KMeans(4, max_iter=2, random_state=0).fit(frame[columns], sample_weight=frame.w if weighted else None)
+    sizes = [len(part) for part in dask.compute(*frame.to_delayed())]
+    for answer in (model.labels_, model.predict(frame[columns]), model.transform(frame[columns])):
+        assert [len(part) for part in dask.compute(*answer.to_delayed().ravel())] == sizes
+    np.testing.assert_array_equal(frame.assign(label=model.labels_).compute()["label"], model.predict(table))
+
+
+def test_weights_stay_with_their_rows_through_a_shuffle(stored):
+    table, frame = stored
+    frame, model = frame.shuffle("h", shuffle_method="disk"), KMeans.from_centers([[0, 0]])
+    with dask.config.set(scheduler="threads"):
+        found = model.score(frame[list("ab")], sample_weight=frame.w)
+    assert found == pytest.approx(model.score(table[list("ab")], sample_weight=table.w), rel=1e-12)
+
+
+def test_weights_in_other_chunks():
+    X, weights = blobs(3000, 2, 2), np.arange(3000) % 5
+    model, rows = KMeans.from_centers(X[:2]), da.from_array(X, (CHUNKS, 2))
+    for chunks in (CHUNKS[::-1], (0, 3000, 0), (700, 2300)):
+        found = model.score(rows, sample_weight=da.from_array(weights, (chunks,)))
+        assert found == pytest.approx(model.score(X, sample_weight=weights), rel=1e-12)
+    with pytest.raises(ValueError, match="2999 entries for the 3000 rows"):
+        model.score(rows, sample_weight=da.ones(2999))
+    with pytest.raises(ValueError, match="must be 1-D"):
+        model.score(rows, sample_weight=rows)
+
+
+@pytest.mark.parametrize("declared, real", ["Bd", "Bf", "Bq", "ef", "fd", "?d", ("B", "Bd")])
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_chunks_keep_their_values_whatever_type_is_declared(declared, real, as_frame):
+    parts = np.split(np.abs(blobs(600, 3, 4)) * (1000 if real == "q" else 0.3), 2)
+    parts = [part.astype(dtype) for part, dtype in zip(parts, real * 2, strict=False)]
+    X = np.vstack(parts)
+    if as_frame:
+        meta = pd.DataFrame(np.empty((0, 3), declared))
+        rows = dd.from_map(lambda at: pd.DataFrame(parts[at]), range(2), meta=meta, enforce_metadata=False)
+    else:
+        rows = da.concatenate([da.from_delayed(dask.delayed(part), part.shape, declared) for part in parts])
+    start = np.vstack([X[-3:], np.full(3, 1e9)])  # the last starts empty, and takes a row
+    expected = KMeans(4, init=start).fit(X)
+    assert_same(KMeans(4, init=start).fit(rows), expected)
+    np.testing.assert_array_equal(expected.predict(rows).compute(), expected.labels_)
+    np.testing.assert_array_equal(expected.transform(rows).compute(), expected.transform(X))
+    assert expected.score(rows) == pytest.approx(expected.score(X), rel=1e-12)
+    assert KMeans(4, random_state=0).fit(rows).inertia_ < 1.01 * KMeans(4, random_state=0).fit(X).inertia_
+
+
 def test_questions_are_lazy_and_keep_the_centers_of_their_time():
     X, calls = blobs(3000, 3, 4, dtype=np.float32), []
     model = KMeans(4, random_state=0).fit(X)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from typing import TYPE_CHECKING, Any
 
 import dask
@@ -42,18 +43,28 @@ class Chunked:
 
     def weigh(self, weights: Any) -> None:
         """Sets the weights, or None, before any pass."""
-        sizes = self.X.chunks[0] if isinstance(self.X, da.Array) and not np.isnan(self.X.shape[0]) else None
-        if weights is not None and not is_dask(weights):
+        sizes = _known_sizes(self.X)
+        if weights is None:
+            self.weights = [None] * len(self.blocks)
+        elif not is_dask(weights):
             if sizes is None:
                 raise TypeError(
                     "sample_weight must be a Dask array or series here, because the chunks' sizes are not known"
                 )
-            weights = da.from_array(as_weights(weights, sum(sizes)), (sizes,)).persist()
-        elif isinstance(weights, da.Array) and sizes is not None and weights.shape == (sum(sizes),):
-            weights = weights.rechunk((sizes,))
-        self.weights = [None] * len(self.blocks) if weights is None else _blocks(weights)
-        if len(self.weights) != len(self.blocks):
-            raise ValueError(f"sample_weight has {len(self.weights)} chunks for the {len(self.blocks)} of X")
+            self.weights = _blocks(da.from_array(as_weights(weights, sum(sizes)), (sizes,)).persist())
+        elif weights.ndim != 1:
+            raise ValueError(f"sample_weight must be 1-D, one weight a row, but has {weights.ndim} dimension(s)")
+        elif _is_frame(self.X) and _is_frame(weights) and self.X.npartitions == weights.npartitions:
+            # They are read as one collection, so that they share any shuffle, whose order of rows may not repeat.
+            options = {"meta": self.X._meta, "enforce_metadata": False, "align_dataframes": False}
+            pairs = _blocks(self.X.map_partitions(tasks.pair, weights, **options))
+            self.blocks, self.weights = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+        else:
+            parts = _blocks(weights)
+            wanted, found = dask.compute(_sizes(self.X, self.blocks), _sizes(weights, parts))
+            if sum(found) != sum(wanted):
+                raise ValueError(f"sample_weight has {sum(found)} entries for the {sum(wanted)} rows of X")
+            self.weights = parts if found == wanted else _recut(parts, found, wanted)
 
     def each(self, task: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> list[Any]:
         """The task on every chunk, with its own further arguments."""
@@ -71,16 +82,41 @@ class Chunked:
         """An array with the chunks of X, for the centers as they are now."""
         call = functools.partial(task, form=self.form, centers=np.array(centers))
         meta = call(np.empty(0))
-        if not isinstance(self.X, da.Array):
+        if _is_frame(self.X):
             parts = (dask.delayed(call)(block) for block in self.blocks)
             return da.concatenate([da.from_delayed(part, (np.nan, *meta.shape[1:]), meta=meta) for part in parts])
         shape = {"drop_axis": 1} if meta.ndim == 1 else {"chunks": (self.X.chunks[0], meta.shape[1:])}
         return self.X.map_blocks(call, meta=meta, dtype=meta.dtype, **shape)
 
 
+def _is_frame(collection: Any) -> bool:
+    return not isinstance(collection, da.Array)
+
+
 def _blocks(collection: Any) -> list[Any]:
-    blocks = collection.to_delayed()
-    return blocks if isinstance(blocks, list) else list(blocks.ravel())
+    if not _is_frame(collection):
+        return list(collection.to_delayed().ravel())
+    # Dask's full optimisation joins partitions, the more of them the fewer columns are read. This step only prunes.
+    return list(collection.simplify().to_delayed(optimize_graph=False))
+
+
+def _known_sizes(collection: Any) -> tuple[int, ...] | None:
+    return None if _is_frame(collection) or np.isnan(collection.shape[0]) else collection.chunks[0]
+
+
+def _sizes(collection: Any, blocks: list[Any]) -> list[Any]:
+    """The rows in each chunk, as numbers or as tasks that count them."""
+    return list(_known_sizes(collection) or map(dask.delayed(len), blocks))
+
+
+def _recut(parts: list[Any], sizes: list[int], wanted: list[int]) -> list[Any]:
+    """The weights in ``parts``, which have these sizes, in chunks of the wanted sizes."""
+    edges, cuts, chunks = np.cumsum([0, *sizes]), np.cumsum([0, *wanted]).tolist(), []
+    for start, end in itertools.pairwise(cuts):
+        first, last = np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, end)
+        skipped = start - int(edges[first])
+        chunks.append(dask.delayed(tasks.cut)(parts[first:last], skipped, end - start))
+    return chunks
 
 
 def _once(value: Any) -> Any:

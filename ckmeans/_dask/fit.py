@@ -64,6 +64,7 @@ def fit(model: KMeans, X: Any, weights: Any) -> tuple[dict[str, Any], int]:
     describe = bool(model.standardize) or settings.tol > 0
     surveys = dask.compute(*data.each(tasks.survey, ((index, describe) for index in range(len(data.blocks)))))
     whole = _whole(surveys, k)
+    data.form = data.form._replace(dtype=np.result_type(*{each.dtype for each in surveys}))
 
     shift = 0.0
     if describe:

@@ -26,7 +26,9 @@ class Form(NamedTuple):
     def read(self, block: Any) -> Array:
         if not block.shape[0]:
             return np.empty((0, self.columns), self.dtype)
-        return as_rows(block, self.names, dense="a Dask array")[0].astype(self.dtype, copy=False)
+        rows = as_rows(block, self.names, dense="a Dask array")[0]
+        # Dask does not check that a chunk has the declared type, so that type may only widen the chunk's own.
+        return rows.astype(np.promote_types(rows.dtype, self.dtype), copy=False)
 
     def question(self, rows: Array, centers: Array) -> tuple[Array, Names, Array, Array | None, str, int]:
         """One thread: the task has been given one of its worker's."""
@@ -37,12 +39,23 @@ class Survey(NamedTuple):
     extent: dict[str, float]
     weight: float
     statistics: Array | None
+    dtype: np.dtype[Any]
 
 
 class Drawn(NamedTuple):
     rows: Array
     weights: Array
     distances: Array
+
+
+def pair(block: Any, weights: Any) -> tuple[Any, Any]:
+    return block, weights
+
+
+def cut(parts: list[Any], start: int, count: int) -> Array:
+    """``count`` of the weights in consecutive chunks, from ``start`` on."""
+    checked: list[Any] = [as_weights(part, len(part), all_zero=True) for part in parts if len(part)]
+    return np.concatenate([np.empty(0), *checked])[start : start + count]
 
 
 def _chunk(block: Any, weights: Any, form: Form) -> tuple[Array, Array | None]:
@@ -62,15 +75,16 @@ def survey(block: Any, weights: Any, form: Form, index: int, statistics: bool) -
     try:
         rows, weights = _chunk(block, weights, form)
         if not len(rows):
-            return Survey({"rows": 0, "largest": 0, "finest": math.inf, "heaviest": 0, "lightest": math.inf}, 0, None)
+            nothing = {"rows": 0, "largest": 0, "finest": math.inf, "heaviest": 0, "lightest": math.inf}
+            return Survey(nothing, 0, None, rows.dtype)
         extent, counting = chunks.extent(rows, form.names, weights, form.metric), _counting(rows, weights, form)
     except ValueError as error:
         raise ValueError(f"chunk {index}: {error}") from None
+    dtype = rows.dtype
     if statistics and form.metric == "cosine":
         rows = rows / np.maximum(np.linalg.norm(rows.astype(np.float64), axis=1, keepdims=True), 1e-300)
-    return Survey(
-        extent, counting.sum(), chunks.column_statistics(rows, counting) if statistics and counting.any() else None
-    )
+    described = chunks.column_statistics(rows, counting) if statistics and counting.any() else None
+    return Survey(extent, counting.sum(), described, dtype)
 
 
 def sample(block: Any, weights: Any, form: Form, count: int, seed: tuple[int, int]) -> Drawn:
