@@ -87,7 +87,9 @@ def test_options_reach_the_estimator(run, options, model):
     assert (found["centers"], found["inertia"]) == (model.cluster_centers_.tolist(), model.inertia_)
     copy = pd.read_csv("out.csv")
     np.testing.assert_array_equal(copy["cluster"], model.labels_)
-    np.testing.assert_allclose(copy["distance"], model.transform(iris())[np.arange(150), model.labels_], atol=1e-15)
+    np.testing.assert_allclose(
+        copy["distance"], model.transform(iris())[np.arange(150), model.labels_], rtol=0, atol=1e-15
+    )
 
 
 def test_the_columns_that_are_left_out(run):
@@ -119,6 +121,13 @@ def test_a_total_stays_in_the_copy_without_a_cluster(run, tmp_path):
     (tmp_path / "sums.csv").write_text("x,y,w\n1,5,1\n2,4,1\n9,1,2\nTotal,10,4\n")
     assert "the last row is a total" in run("fit sums.csv -k 2 --weight w -o out.csv")
     assert rows_of("out.csv")[-1] == ["Total", "10", "4", "", ""]
+
+
+def test_text_that_looks_like_markup_is_copied_to_a_workbook(run):
+    texts = ["<r>a & b</r>", "<r><t>x</t></r>", "<r></r>", "{=1}", "&amp;"]
+    pd.DataFrame({"note": texts, "x": [1.5, 2, 4, 8, 9]}).to_csv("notes.csv", index=False)
+    run("fit notes.csv -k 2 -o out.xlsx")
+    assert [cell.value for cell in openpyxl.load_workbook("out.xlsx").active["A"]] == ["note", *texts]
 
 
 def test_text_stays_text_in_a_workbook(run):
