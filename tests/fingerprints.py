@@ -58,8 +58,9 @@ def fingerprints():
 
 
 def differences():
-    found = fingerprints()
-    return [name for name, digest in json.loads(RECORD.read_text()).items() if found[name] != digest]
+    """The fits whose digest is not the recorded one, including those that only the record or only ``fits`` has."""
+    found, recorded = fingerprints(), json.loads(RECORD.read_text())
+    return [name for name in recorded | found if found.get(name) != recorded.get(name)]
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ckmeans._core import probe
 from tests import reference
-from tests.support import METRICS, awkward, blobs, with_centers
+from tests.support import KINDS, METRICS, awkward, awkward_points, blobs, with_centers
 
 
 @given(awkward(), st.sampled_from(METRICS))
@@ -88,12 +88,16 @@ def test_cells_with_rows_that_no_cut_can_balance(simd):
         with_centers(centers).predict(X)
 
 
-def check_bounds(X, path, metric, scale=None):
-    """Returns how many rows each kind of bound decided, so that a caller can tell that they were not vacuous."""
+def check_bounds(X, path, metric, scale=None, copies=1):
+    """Returns how many rows each kind of bound decided, so that a caller can tell that they were not vacuous.
+
+    The core gets each row ``copies`` times, since some screens want more rows than the oracle can measure quickly.
+    """
+    distinct, X = X, X.repeat(copies, axis=0)
     decided = {"float32": 0, "hamerly": 0, "groups": 0}
     rows = np.arange(len(X))
     for step in probe.follow(X, path, metric, scale):
-        raw = reference.raw_distances(X, step["centers"], metric, scale)
+        raw = reference.raw_distances(distinct, step["centers"], metric, scale).repeat(copies, axis=0)
         true = raw if metric == "manhattan" else np.sqrt(raw)
         np.testing.assert_array_equal(step["labels"], raw.argmin(axis=1))
 
@@ -122,6 +126,43 @@ def test_the_bounds_hold_the_true_distances(simd, data, metric, scaled):
     rng = np.random.default_rng(len(X))
     scale = 10 ** rng.uniform(-2, 2, X.shape[1]) if scaled and metric != "cosine" else None
     check_bounds(X, wander(centers, rng), metric, scale)
+
+
+WIDE_KINDS = (*KINDS, "one sign", "rounded one way", "one large column")
+
+
+def wide_points(kind, n, d, k, turn):
+    """Rows and centers. The kinds beyond the usual ones make errors add up along a row, where noise would cancel."""
+    rng = np.random.default_rng(d)
+    dtype, offset, factor = [(np.float32, 0, 1), (np.float64, 1e6, 1e-25), (np.float32, 1e3, 1e15)][turn % 3]
+    if kind in KINDS:
+        return awkward_points(rng, n, d, k, dtype, kind, offset, factor)
+    points = rng.choice([-1, 1], (n + k, 1)) * rng.uniform(1, 2, (n + k, 1)) * np.ones(d)  # every code is the largest
+    if kind == "rounded one way":
+        points[:, 1:] *= (rng.integers(1, 60, (n + k, 1)) + 0.499) / 127
+    elif kind == "one large column":  # each later product is about half a unit in the last place of a float32 sum
+        points[:, 1:] *= 2.0**-12
+    points = (points * factor).astype(dtype)
+    return points[:n], points[n:]
+
+
+@pytest.mark.parametrize("kind", WIDE_KINDS)
+@pytest.mark.parametrize("d, k", [(257, 120), (520, 3), (1031, 40), (4099, 5), (4099, 33)])
+def test_the_bounds_hold_on_long_rows(simd, kind, d, k):
+    turn = WIDE_KINDS.index(kind)
+    X, centers = wide_points(kind, 16, d, k, turn + d)
+    path = wander(centers, np.random.default_rng(0), steps=2)
+    check_bounds(X, path, "euclidean", copies=4)
+    check_bounds(X, path[:2], ("cosine", "manhattan")[(turn + k) % 2], copies=4)
+
+
+@pytest.mark.parametrize("kind", ["near ties", *WIDE_KINDS[-3:]])
+@pytest.mark.parametrize("k", [3, 32], ids=["int16", "int8"])
+def test_the_bounds_hold_on_the_longest_screened_rows(simd, kind, k):
+    X, centers = wide_points(kind, 4, 65_536, k, 0)
+    decided = check_bounds(X, wander(centers, np.random.default_rng(0), steps=1), "euclidean", copies=16)
+    if (kind, k) == ("one sign", 3):  # these centers are far enough apart for even so wide a bound
+        assert decided["float32"] > 0
 
 
 @pytest.mark.parametrize("d, k", [(3, 20), (100, 130)])

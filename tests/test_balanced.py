@@ -60,7 +60,9 @@ def test_a_larger_fit_ends_on_means_and_the_cheapest_labels(least, most):
     X = blobs(1800, 3, 4)
     model = BalancedKMeans(12, size_min=least, size_max=most, random_state=0).fit(X)
     assert model.converged_
-    np.testing.assert_allclose(model.cluster_centers_, [X[rows].mean(axis=0) for rows in model.clusters()], atol=1e-13)
+    np.testing.assert_allclose(
+        model.cluster_centers_, [X[rows].mean(axis=0) for rows in model.clusters()], rtol=0, atol=1e-13
+    )
     assert model.inertia_ == pytest.approx(cheapest(costs_of(model, X, None), least, most), rel=1e-10)
 
 

@@ -131,7 +131,7 @@ def test_weighted_fit_matches_the_oracle(metric):
     centers, labels, _ = reference.lloyd(X, X[:5], metric=metric, weights=weights)
     model = KMeans(5, metric=metric, init=X[:5], tol=0).fit(X, sample_weight=weights)
     np.testing.assert_array_equal(model.labels_, labels)
-    np.testing.assert_allclose(model.cluster_centers_, centers, atol=1e-14)
+    np.testing.assert_allclose(model.cluster_centers_, centers, rtol=0, atol=1e-14)
     np.testing.assert_allclose(model.cluster_weights_, np.bincount(labels, weights), rtol=1e-14)
 
 

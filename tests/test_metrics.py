@@ -52,9 +52,11 @@ def test_cosine_ignores_the_length_of_rows(simd, cls):
     stretched = X * 2.0 ** np.random.default_rng(0).integers(-900, 900, (300, 1))
     plain, other = (cls(4, metric="cosine", random_state=0).fit(rows) for rows in (X, stretched))
     np.testing.assert_array_equal(other.labels_, plain.labels_)
-    np.testing.assert_allclose(other.cluster_centers_, plain.cluster_centers_, atol=1e-14)
-    np.testing.assert_allclose(np.linalg.norm(plain.cluster_centers_, axis=1), 1, atol=1e-15)
-    np.testing.assert_allclose(other.transform(stretched), 1 - reference.unit(X) @ plain.cluster_centers_.T, atol=1e-14)
+    np.testing.assert_allclose(other.cluster_centers_, plain.cluster_centers_, rtol=0, atol=1e-14)
+    np.testing.assert_allclose(np.linalg.norm(plain.cluster_centers_, axis=1), 1, rtol=0, atol=1e-15)
+    np.testing.assert_allclose(
+        other.transform(stretched), 1 - reference.unit(X) @ plain.cluster_centers_.T, rtol=0, atol=1e-14
+    )
 
 
 @pytest.mark.parametrize("d, k", [(8, 4), (90, 100)])

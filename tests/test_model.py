@@ -23,7 +23,7 @@ def test_scores_distances_and_clusters(metric):
     model = KMeans(3, metric=metric, standardize=metric != "cosine", random_state=0)
     np.testing.assert_array_equal(model.fit_predict(X), model.labels_)
     how = (model.cluster_centers_, metric, model.scale_)
-    np.testing.assert_allclose(model.fit_transform(X), reference.distances(X, *how))
+    np.testing.assert_allclose(model.fit_transform(X), reference.distances(X, *how), rtol=1e-14)
     assert model.score(X) == -model.inertia_
     assert model.score(other, sample_weight=weights) == pytest.approx(-reference.inertia(other, *how, weights))
     for rows, labels in [(None, model.labels_), (other[:2], model.predict(other[:2]))]:

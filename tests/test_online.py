@@ -40,7 +40,7 @@ def test_a_stream_matches_the_oracle(simd, metric, batch_size, half_life, d, k):
     model.partial_fit(X, sample_weight=weights)
     np.testing.assert_array_equal(model.cluster_weights_, counts)
     if metric == "cosine":
-        np.testing.assert_allclose(model.cluster_centers_, reference.unit(means), atol=1e-13)
+        np.testing.assert_allclose(model.cluster_centers_, reference.unit(means), rtol=0, atol=1e-13)
     else:
         np.testing.assert_array_equal(model.cluster_centers_, means)
     assert_consistent(model, X, weights)
@@ -71,7 +71,7 @@ def test_passes_match_the_oracle_and_counts_carry_on(metric):
     means, counts, _ = reference.sequential(X[:50], means, counts, metric=metric)
     model.partial_fit(X[:50])
     np.testing.assert_allclose(
-        model.cluster_centers_, reference.unit(means) if metric == "cosine" else means, atol=1e-13
+        model.cluster_centers_, reference.unit(means) if metric == "cosine" else means, rtol=0, atol=1e-13
     )
 
 
@@ -172,7 +172,7 @@ def test_provisional_centers_predict_and_are_seeded_once(metric):
             assert np.any(model.cluster_centers_ != before, axis=1).sum() == 1 or row == 59
         if row == 59:
             means = [reference.middle(X[rows], np.ones(len(rows)), metric, "mean") for rows in model.clusters(X[:60])]
-            np.testing.assert_allclose(model.cluster_centers_, means)
+            np.testing.assert_allclose(model.cluster_centers_, means, rtol=1e-14)
 
 
 def test_a_stream_that_opens_with_copies_of_one_row(metric):
@@ -256,7 +256,7 @@ def test_standardize_needs_a_scale_first():
     with pytest.raises(ValueError, match="standardize needs all"):
         OnlineKMeans(3, standardize=True).partial_fit(X)
     model = OnlineKMeans(3, standardize=True, random_state=0).fit(X).partial_fit(X[::3])
-    np.testing.assert_allclose(model.scale_, X.std(axis=0))
+    np.testing.assert_allclose(model.scale_, X.std(axis=0), rtol=1e-14)
     assert_consistent(model, X[::3])
 
 

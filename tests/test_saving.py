@@ -80,7 +80,7 @@ def test_version_1_opens():
     assert repr(online) == "OnlineKMeans(n_clusters=1, metric='cosine', random_state=0)"
     for more, total in [(1, [1.6, 1.8]), (17, [18.6, 1.8])]:
         online.partial_fit([[1, 0]] * more)
-        np.testing.assert_allclose(online.cluster_centers_[0], total / np.linalg.norm(total))
+        np.testing.assert_allclose(online.cluster_centers_[0], total / np.linalg.norm(total), rtol=1e-14)
     assert online.cluster_weights_.tolist() == [20]
 
     balanced = ckmeans.load(VERSION_1 / "BalancedKMeans.npz")
@@ -113,7 +113,7 @@ def test_the_pickles_of_release_0_1_open(tmp_path, name):
 
 
 def test_a_fit_that_release_0_1_pickled_goes_on():
-    # That release kept no labels but text, so this fit on the columns 2020 and 2021 takes tables by position.
+    # A model without names takes tables by position, and that release kept no names but text.
     model = pickle.loads((MODELS / "pickles-0.1" / "fitted.pkl").read_bytes())
     assert (model.labels_.tolist(), model.cluster_sizes_.tolist()) == ([0, 1, 1], [1, 2])
     assert model.predict(pd.DataFrame({2021: [0], 2020: [9]})).tolist() == [0]

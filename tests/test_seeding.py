@@ -68,7 +68,7 @@ def test_fewer_distinct_rows_than_clusters(metric, init, dtype):
 @pytest.mark.parametrize("init", STARTS)
 def test_one_cluster_one_row_and_as_many_clusters_as_rows(init):
     X = blobs(40, 3, 2)
-    np.testing.assert_allclose(KMeans(1, init=init).fit(X).cluster_centers_[0], X.mean(axis=0), atol=1e-15)
+    np.testing.assert_allclose(KMeans(1, init=init).fit(X).cluster_centers_[0], X.mean(axis=0), rtol=0, atol=1e-15)
     assert KMeans(40, init=init, random_state=0).fit(X).inertia_ == 0
     np.testing.assert_array_equal(KMeans(1, init=init).fit(X[:1]).cluster_centers_, X[:1])
 
