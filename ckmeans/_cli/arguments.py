@@ -152,11 +152,6 @@ def _check_fit(args: argparse.Namespace, given: dict[str, Any]) -> None:
         raise UsageError("--json and -o - would both write to stdout")
     if args.model == "-":
         raise UsageError("--model needs the name of a file")
-    if args.model is not None:
-        try:
-            check_model_path(args.model)
-        except ValueError as error:
-            raise UsageError(str(error)) from None
     if args.plot is not None and not args.plot.lower().endswith(PICTURES):
         raise UsageError(
             f"cannot tell the format of {args.plot} from its name; end it with one of {', '.join(PICTURES)}"
@@ -180,3 +175,8 @@ def _check_files(paths: dict[str, str]) -> None:
         ):
             what = "another output" if first in outputs else "the input"
             raise UsageError(f"writing {other} would overwrite {what}; choose another name")
+    if "model" in paths:
+        try:
+            check_model_path(paths["model"])
+        except ValueError as error:
+            raise UsageError(str(error)) from None
