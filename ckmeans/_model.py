@@ -12,11 +12,12 @@ import numpy as np
 from ckmeans import _parameters as check
 from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
+from ckmeans._frames import fitted_names, name_attributes
 from ckmeans._input import as_rows, as_weights, is_dask, unit_rows
 from ckmeans._machine import memory_limit, register_pool
-from ckmeans._members import members_of
 from ckmeans._progress import Audience
-from ckmeans._protocol import Estimator, sklearn_class
+from ckmeans._protocol import Estimator, defaults_of, sklearn_class
+from ckmeans._reordering import Watched, followed
 
 if TYPE_CHECKING:
     from ckmeans._online import OnlineKMeans
@@ -36,7 +37,8 @@ if TYPE_CHECKING:
     )
 
 STREAM_STATE = ("_lengths", "_waiting", "_unfounded")
-_OPTIONAL_STATE = ("feature_names_in_", "fill_", *STREAM_STATE)  # what a new fit drops if it does not set it again
+# A new fit drops these if it does not set them again.
+_OPTIONAL_STATE = ("feature_names_in_", "_column_labels", "fill_", *STREAM_STATE)
 
 
 def _lazy() -> Any:
@@ -47,6 +49,9 @@ def _lazy() -> Any:
 
 class Model(Estimator, ABC):
     """A set of centers, and a way to find them."""
+
+    __slots__ = ("_snapshot",)  # outside of __dict__, which reading an attribute must not change
+    _snapshot: dict[str, Any] | None
 
     n_clusters: int
     metric: Metric
@@ -69,6 +74,17 @@ class Model(Estimator, ABC):
     fill_: Array | None = None  # what the command puts in missing cells
 
     _center_type: ClassVar[type | None] = None  # None: float32 if that is what they are given as
+
+    if not TYPE_CHECKING:
+        cluster_centers_, cluster_sizes_, cluster_weights_ = Watched(), Watched(), Watched()
+
+    def __getstate__(self) -> Any:
+        state, snapshot = self.__dict__.copy(), getattr(self, "_snapshot", None)
+        return state if snapshot is None else (state, {"_snapshot": snapshot})
+
+    def _followed(self, state: dict[str, Any]) -> dict[str, Any]:
+        """A copy of the attributes, with each cluster's state where the user has moved its center."""
+        return state | followed(state, getattr(self, "_snapshot", None))
 
     def fit(self, X: Data, y: Any = None, sample_weight: Weights = None, *, callback: Callback | None = None) -> Self:
         """Finds the centers of ``X``, rows by columns, and labels its rows. ``y`` is ignored.
@@ -151,11 +167,14 @@ class Model(Estimator, ABC):
                 sklearn_class("ConvergenceWarning", UserWarning),
                 stacklevel=3 if context else 4,
             )
+        if "feature_names_in_" in learned:  # a fit reports labels of any type there
+            learned |= name_attributes(learned.pop("feature_names_in_").tolist())
         # Either way it is one step, so that another thread sees the old model or the new one and never a mix.
         if self.__dict__.keys().isdisjoint(_OPTIONAL_STATE):
             self.__dict__.update(learned)
         else:
             self.__dict__ = {name: value for name, value in vars(self).items() if name not in _OPTIONAL_STATE} | learned
+        self._snapshot = None
 
     def _question(self, X: Data) -> tuple[Array, Names, Array, Array | None, str, int | None]:
         """The arguments that every query takes."""
@@ -163,7 +182,7 @@ class Model(Estimator, ABC):
             return question
         state = self._fitted_state()
         centers = as_rows(state["cluster_centers_"], None, "cluster_centers_")[0]
-        rows, names = as_rows(X, state.get("feature_names_in_"))
+        rows, names = as_rows(X, fitted_names(state))
         if rows.shape[1] != centers.shape[1]:
             raise self._wrong_columns(rows.shape[1], centers.shape[1])
         metric = state.get("_metric") or check.choice("metric", self.metric, check.METRICS)
@@ -205,6 +224,8 @@ class Model(Estimator, ABC):
 
     def clusters(self, X: Data = None) -> list[Array]:
         """For each cluster, the ascending indices of its rows: of ``X``, or of the rows last learned from."""
+        from ckmeans._members import members_of
+
         state = self._fitted_state()
         if X is not None:
             question = self._question(X)
@@ -226,43 +247,69 @@ class Model(Estimator, ABC):
         return self.fit(X, sample_weight=sample_weight, **options).transform(X)
 
     @classmethod
-    def from_centers(cls, centers: Data, *, weights: Weights = None, **params: Any) -> Self:
-        """A model that is ready to predict. ``weights``, 1 each by default, are the counts for online learning."""
+    def from_centers(cls, centers: Data, *, weights: Weights = None, scale: Data = None, **params: Any) -> Self:
+        """A model that is ready to predict. ``weights``, 1 each by default, are the counts for online learning.
+
+        ``scale`` has a divisor for each column, like the ``scale_`` of a fit. It turns ``standardize`` on, which cannot
+        be had without it. The centers are in the units of ``X`` either way.
+        """
         values, names = check.finite_centers(centers, None, "centers")
         k, columns = values.shape
         if params.setdefault("n_clusters", k) != k:
             raise ValueError(f"n_clusters={params['n_clusters']!r} does not match the {k} centers")
+        if scale is not None:
+            if "standardize" not in defaults_of(cls.__init__):
+                raise TypeError(f"{cls.__name__} cannot standardize, so it takes no scale; use OnlineKMeans")
+            scale = check.divisors(scale, columns, names)
+            params.setdefault("standardize", True)
         model = cls(**params)
         model._settings()
+        if model.standardize and scale is None:
+            raise ValueError(
+                f"standardize={model.standardize!r} needs a scale, which centers alone do not give; "
+                "pass scale= with a divisor for each column, such as X.std(axis=0)"
+            )
+        if scale is not None and not model.standardize:
+            raise ValueError("scale cannot be used with standardize=False")
         dtype = cls._center_type or (np.float32 if values.dtype in (np.float32, np.float16) else np.float64)
         counts = as_weights(weights, k, "weights", all_zero=True)
-        model.cluster_centers_ = np.array(
-            unit_rows(values, "centers") if model.metric == "cosine" else values, dtype, order="C"
+        vars(model).update(
+            cluster_centers_=np.array(
+                unit_rows(values, "centers") if model.metric == "cosine" else values, dtype, order="C"
+            ),
+            cluster_weights_=np.ones(k) if counts is None else counts.copy(),
+            n_features_in_=columns,
+            scale_=scale,
+            _metric=model.metric,
+            **name_attributes(names),
         )
-        model.cluster_weights_ = np.ones(k) if counts is None else counts.copy()
-        model.__dict__.update(n_features_in_=columns, scale_=None, _metric=model.metric)
-        if names is not None:
-            model.feature_names_in_ = np.array(names, object)
         return model
 
     def to_online(self, **params: Any) -> OnlineKMeans:
         """An ``OnlineKMeans`` that goes on from this model's centers, weights, scale and column names."""
         from ckmeans._online import OnlineKMeans
 
-        state = self._fitted_state()
-        shared = ("standardize", "batch_size", "half_life") if isinstance(self, OnlineKMeans) else ("standardize",)
+        state = self._followed(self._fitted_state())
+        shared = ("batch_size", "half_life") if isinstance(self, OnlineKMeans) else ()
         inherited = {name: getattr(self, name) for name in (*shared, "random_state", "n_threads")}
+        scale = params.pop("scale", state.get("scale_"))
+        inherited["standardize"] = scale is not None and (self.standardize or True)
         params = inherited | {"metric": state.get("_metric", self.metric)} | params
         counts = state.get("cluster_weights_", 0)
         same_k = np.shape(counts) == (len(state["cluster_centers_"]),)
+        names = fitted_names(state)
+        if scale is not None and params["standardize"]:
+            params["scale"] = check.divisors(scale, np.shape(state["cluster_centers_"])[1], names)
         online = OnlineKMeans.from_centers(state["cluster_centers_"], weights=counts if same_k else None, **params)
-        for name in ("scale_", "feature_names_in_", *(STREAM_STATE if same_k else ())):
-            if name in state and (name != "scale_" or online.standardize):
-                setattr(online, name, copy.copy(state[name]))
+        vars(online).update({name: copy.copy(state[name]) for name in STREAM_STATE if same_k and name in state})
+        vars(online).update(name_attributes(names))
         return online
 
     def save(self, path: Path) -> None:
-        """Writes the model, without ``labels_``, to one ``.npz`` file that ``ckmeans.load`` opens."""
+        """Writes the model, without ``labels_``, to one ``.npz`` file that ``ckmeans.load`` opens.
+
+        A name with the ending of another format, such as ``.onnx`` or ``.pkl``, is refused.
+        """
         from ckmeans._saving import save
 
         save(self, path)

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import pickle
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -17,7 +18,8 @@ import ckmeans
 from ckmeans import KMeans, MiniBatchKMeans, OnlineKMeans
 from tests.support import bits, blobs, iris
 
-VERSION_1 = Path(__file__).parent / "models" / "v1"
+MODELS = Path(__file__).parent / "models"
+VERSION_1 = MODELS / "v1"
 TABLE = pd.DataFrame(iris(), columns=["größe", "b, c", "=d", "e\0"])
 
 
@@ -78,7 +80,7 @@ def test_version_1_opens():
     assert repr(online) == "OnlineKMeans(n_clusters=1, metric='cosine', random_state=0)"
     for more, total in [(1, [1.6, 1.8]), (17, [18.6, 1.8])]:
         online.partial_fit([[1, 0]] * more)
-        np.testing.assert_allclose(online.cluster_centers_[0], total / np.linalg.norm(total))
+        np.testing.assert_allclose(online.cluster_centers_[0], total / np.linalg.norm(total), rtol=1e-14)
     assert online.cluster_weights_.tolist() == [20]
 
     balanced = ckmeans.load(VERSION_1 / "BalancedKMeans.npz")
@@ -88,6 +90,33 @@ def test_version_1_opens():
     mini = ckmeans.load(VERSION_1 / "MiniBatchKMeans.npz")
     assert (type(mini), mini.init.tolist(), mini.cluster_centers_.dtype) == (MiniBatchKMeans, [[0], [10]], np.float32)
     assert mini.partial_fit([[4]]).cluster_centers_.tolist() == [[2], [9]]
+
+
+def test_version_2_opens():
+    labels = [2020, 0.5, None, "a", ("b", 1), pd.Timestamp("2020-01-31"), pd.Period("2020Q1"), pd.Interval(0, 1.5)]
+    labels += [pd.Timedelta(days=1), pd.Timestamp("2020-01-31 09:00+01:00")]
+    table = pd.DataFrame([range(10), range(9, -1, -1)], columns=pd.Index(labels, dtype=object))
+    model = ckmeans.load(MODELS / "v2" / "KMeans.npz")
+    assert model.cluster_centers_.tolist() == table.to_numpy().tolist()
+    assert model.transform(table.iloc[:, ::-1]).diagonal().tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("name", ["KMeans", "BalancedKMeans", "OnlineKMeans", "MiniBatchKMeans"])
+def test_the_pickles_of_release_0_1_open(tmp_path, name):
+    # Each is the model of the version 1 file of its name, as that release loaded and then pickled it.
+    model = pickle.loads((MODELS / "pickles-0.1" / f"{name}.pkl").read_bytes())
+    expected = ckmeans.load(VERSION_1 / f"{name}.npz")
+    np.testing.assert_equal(vars(model), vars(expected))
+    np.testing.assert_equal(vars(reopened(model, tmp_path)), vars(expected))
+    X = blobs(30, model.n_features_in_, 2)
+    assert bits(model.to_online().partial_fit(X)) == bits(expected.to_online().partial_fit(X))
+
+
+def test_a_fit_that_release_0_1_pickled_goes_on():
+    # A model without names takes tables by position, and that release kept no names but text.
+    model = pickle.loads((MODELS / "pickles-0.1" / "fitted.pkl").read_bytes())
+    assert (model.labels_.tolist(), model.cluster_sizes_.tolist()) == ([0, 1, 1], [1, 2])
+    assert model.predict(pd.DataFrame({2021: [0], 2020: [9]})).tolist() == [0]
 
 
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
@@ -150,6 +179,11 @@ class Trap:
         described(**{"class": "os.system"}),
         described(params={"self": 1}),
         described(columns=["x"]),
+        described(columns=None, labels=[1]),
+        described(columns=None, labels="ab"),
+        described(columns=None, labels=[1, {"kind": "timestamp", "text": []}]),
+        described(columns=None, labels=[1, float("nan")]),
+        described(columns=None, labels=[1, json.loads("[" * 99 + "]" * 99)]),
         described(unfounded=3),
         described(seed=1),
     ],
@@ -161,8 +195,8 @@ def test_an_altered_model_is_refused(tmp_path, changes):
 
 def test_newer_foreign_and_cut_off_files(tmp_path):
     path = tmp_path / "bad.npz"
-    np.savez(path, **members() | {"format_version": 2})
-    assert_refused(path, "newer format version 2; upgrade")
+    np.savez(path, **members() | {"format_version": 3})
+    assert_refused(path, "newer format version 3; upgrade")
     np.savez(path, X=iris())
     assert_refused(path)
     whole = (VERSION_1 / "KMeans.npz").read_bytes()
@@ -198,3 +232,18 @@ def test_damage_is_noticed_or_harmless(tmp_path, damage):
         assert "\n" not in str(error)
     else:
         np.testing.assert_equal(vars(model), vars(ckmeans.load(VERSION_1 / "KMeans.npz")))
+
+
+@pytest.mark.parametrize("name", ["m.onnx", "m.JSON", "m.Pkl", "m.joblib", "m.npy", "m.csv", "m.npz.gz", ".json"])
+@pytest.mark.parametrize("form", [str, os.fsencode, Path])
+def test_the_ending_of_another_format_is_refused(tmp_path, name, form):
+    with pytest.raises(ValueError, match=r"ending of another format.*\.npz"):
+        KMeans.from_centers([[1]]).save(form(tmp_path / name))
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize("name", ["json", "m.NPZ", "m.json.npz", "m.model", "m.bin", "m.zip", "m.v1.2", "a.json/m"])
+def test_any_other_name_is_used_as_given(tmp_path, name):
+    (tmp_path / "a.json").mkdir()
+    KMeans.from_centers([[1]]).save(tmp_path / name)
+    assert ckmeans.load(tmp_path / name).cluster_centers_.tolist() == [[1]]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from ckmeans import _parameters as check
 from ckmeans._effort import EFFORTS
+from ckmeans._model_path import check_model_path
 from ckmeans._version import __version__
 
 if TYPE_CHECKING:
@@ -174,3 +175,8 @@ def _check_files(paths: dict[str, str]) -> None:
         ):
             what = "another output" if first in outputs else "the input"
             raise UsageError(f"writing {other} would overwrite {what}; choose another name")
+    if "model" in paths:
+        try:
+            check_model_path(paths["model"])
+        except ValueError as error:
+            raise UsageError(str(error)) from None
