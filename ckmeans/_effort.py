@@ -25,7 +25,7 @@ class Effort(TypedDict):
     rival_centers: int  # up to this k, cosine and Manhattan fits also try a start from k-means++
     hartigan_work: float  # up to this many rows times columns times centers, single rows are moved too
     sampling_error: float  # if a uniform sample's estimate of the inertia varies by more, one is drawn by cost
-    outlier_rounds: float  # more rounds, where single rows decide where centers belong
+    summary_rounds: int  # on a summary of the costliest rows, if there are outliers
     descent: Pace  # in each round
     shake: Pace  # once, on all rows; the result is kept if it is better
     limited: Pace  # first, under size limits, which move centers far from where the search has put them
@@ -51,7 +51,7 @@ EFFORTS = {
         rival_centers=0,
         hartigan_work=1e4,
         sampling_error=0.1,
-        outlier_rounds=0,
+        summary_rounds=0,
         descent=_pace(0.8, 5, 1e-3),
         shake=_NONE,
         limited=_NONE,
@@ -69,7 +69,7 @@ EFFORTS = {
         rival_centers=128,
         hartigan_work=1e5,
         sampling_error=0.05,
-        outlier_rounds=4,
+        summary_rounds=24,
         descent=_pace(0.85, 10, 1e-4),
         shake=_NONE,
         limited=_pace(1.2, 60, 1e-5),
@@ -87,7 +87,7 @@ EFFORTS = {
         rival_centers=1024,
         hartigan_work=1e6,
         sampling_error=0.03,
-        outlier_rounds=40,
+        summary_rounds=300,
         descent=_pace(0.9, 30, 2e-5),
         shake=_pace(1.25, 200, 1e-6),
         limited=_pace(1.2, 200, 1e-6),

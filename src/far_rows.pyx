@@ -6,7 +6,6 @@ bulk of the rows into a single cluster, and give all other centers to outliers; 
 """
 
 from libc.math cimport INFINITY, isfinite
-from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from .arena cimport Scope, close_scope, open_scope, take, zeros
@@ -15,7 +14,7 @@ from .distance cimport between, measure_labelled
 from .mergers cimport ward
 from .metric cimport Metric, cost_of
 from .ordering cimport Entry, pop, push
-from .rows cimport Rows, unit_weight, weight_of
+from .rows cimport unit_weight, weight_of
 from .run cimport heed
 from .tuning cimport FAR_ROWS_PER_CENTER
 
@@ -91,7 +90,7 @@ cdef bint move_row(Mergers mergers, Rows rows, Contest* contest, int64_t row, in
     if not mergers.weights[own] > weight * (1 + 1e-9):  # it is all of its cluster
         return False
     rows.read(0, row, contest.point)
-    cdef double rest = blend(mergers, own, contest.point, -weight, contest.blend)
+    cdef double rest = blend(rows, center_at(mergers.centers, own), mergers.weights[own], contest.point, -weight, contest.blend)
     cdef double saving = merger_cost(rows.metric, weight, rest, between(rows, contest.point, contest.blend))
     joining = cheapest_partner(mergers, contest.point, weight, own, &target)
     freed = cheapest_merger(mergers, contest)
@@ -118,20 +117,21 @@ cdef inline double merger_cost(Metric metric, double first, double second, doubl
     return min(first, second) * raw if metric.manhattan else ward(metric, first, second, raw)
 
 
-cdef double blend(Mergers mergers, int cluster, const double* point, double weight, double* out) noexcept nogil:
-    """Writes where a center goes if it gains this weight at a point, or loses it. Returns its weight then."""
-    cdef const double* center = center_at(mergers.centers, cluster)
-    cdef double total = mergers.weights[cluster] + weight, share = weight / total if total > 0 else 0
+cdef double blend(Rows rows, const double* center, double held, const double* point, double weight,
+                  double* out) noexcept nogil:
+    """Writes where a center that holds some weight goes if it gains more at a point, or loses it. Returns its new weight."""
+    cdef double total = held + weight, share = weight / total if total > 0 else 0
     cdef int64_t j
-    if mergers.centers.rows.metric.median:
+    if rows.metric.median:
         share = share > 0.5
-    for j in range(mergers.centers.points.stride):
+    for j in range(rows.stride):
         out[j] = center[j] + share * (point[j] - center[j])
-    return total * normalize(mergers.centers.rows, out, out) if mergers.centers.rows.metric.unit else total
+    return total * normalize(rows, out, out) if rows.metric.unit else total
 
 
 cdef void add_to_cluster(Mergers mergers, Contest* contest, int cluster, const double* point, double weight) noexcept nogil:
-    replace_cluster(mergers, contest, cluster, blend(mergers, cluster, point, weight, contest.blend))
+    replace_cluster(mergers, contest, cluster, blend(mergers.centers.rows, center_at(mergers.centers, cluster),
+                                                     mergers.weights[cluster], point, weight, contest.blend))
 
 
 cdef void replace_cluster(Mergers mergers, Contest* contest, int cluster, double weight) noexcept nogil:

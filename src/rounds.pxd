@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
+from .arena cimport Memory
 from .centers cimport Centers
 from .distance cimport Costs
 from .lloyd cimport Lloyd, Pace
@@ -22,7 +23,7 @@ cdef struct Effort:
     int64_t rival_centers
     double hartigan_work
     double sampling_error
-    double outlier_rounds
+    int64_t summary_rounds
     Pace descent
     Pace shake
     Pace limited
@@ -40,16 +41,21 @@ cdef class Rounds:
     cdef object listener
     cdef double share  # the weight that a row stands for
     cdef bint true_weights  # far rows weigh what they do in the input, which is not so in a uniform sample
+    cdef bint restarts_by_cost  # a random restart is k-means++, not random rows
     cdef Costs costs  # after the last descent
+    cdef Costs best  # those of the centers that the swapper has kept
     cdef bint priced  # the mergers are those of the kept centers
     cdef double cheapest  # what the cheapest merger cost when they were last priced
     cdef int64_t reports
     cdef bint called_off
 
+    cdef int32_t* allocate(self, int k, Memory* memory) except NULL nogil
     cdef int begin(self, int32_t* labels) except -1 nogil
     cdef int seed(self, int32_t* labels) except -1 nogil
     cdef int improve(self, int64_t rounds, int most) except -1 nogil
+    cdef double try_centers(self) except -1 nogil
     cdef int serve_far_rows(self) except -1 nogil
+    cdef void keep(self, Costs costs) noexcept nogil
     cdef int price_mergers(self) except -1 nogil
     cdef int polish(self, bint settle) except -1 nogil
 

@@ -3,6 +3,7 @@
 cimport cython
 from libc.math cimport INFINITY
 
+from .arena cimport take
 from .bisect cimport grow, start_whole
 from .distance cimport add_costs
 from .far_rows cimport move_far_rows
@@ -29,6 +30,13 @@ cdef Rounds rounds_for(Lloyd lloyd, int k, Effort effort, bint true_weights):
 @cython.final
 @cython.no_gc
 cdef class Rounds:
+    cdef int32_t* allocate(self, int k, Memory* memory) except NULL nogil:
+        """For a sample that has been drawn. Returns room for its labels."""
+        self.centers.allocate(k)
+        self.lloyd.allocate()
+        self.swapper.allocate()
+        return <int32_t*>take(memory, self.centers.rows.n, sizeof(int32_t))
+
     cdef int begin(self, int32_t* labels) except -1 nogil:
         """The centers are new, and already near the places where they will stay."""
         self.lloyd.start(labels)
@@ -83,31 +91,40 @@ cdef class Rounds:
                 best, failures = accept(self), 0
         return go_back(self) if failed else 0
 
+    cdef double try_centers(self) except -1 nogil:
+        """Descends from centers that have been moved, and keeps the result if it is better. Returns the best inertia."""
+        if descend(self, self.effort.descent, self.best.inertia) < self.best.inertia * (1 - 1e-12):
+            return accept(self)
+        go_back(self)
+        return self.best.inertia
+
     cdef int serve_far_rows(self) except -1 nogil:
         """Gives centers to the rows that cost more than the cheapest merger, until none does. Returns whether it tried.
 
-        `costs` describes the present centers, before and after, and the swapper has kept them.
+        The present centers are the kept ones, before and after.
         """
         cdef int tries = 0
         cdef double least_cost, least_excess
-        cdef Costs best
-        while tries < FAR_ROW_PASSES and self.centers.k > 1 and self.costs.worst * JOINING_RANGE > self.cheapest:
+        while tries < FAR_ROW_PASSES and self.centers.k > 1 and self.best.worst * JOINING_RANGE > self.cheapest:
             self.price_mergers()
-            best = self.costs
-            if is_lumpy(best, self.centers.k):  # then it matters, too, which outliers share a center
+            if is_lumpy(self.best, self.centers.k):  # then it matters, too, which outliers share a center
                 least_cost, least_excess = self.cheapest / JOINING_RANGE, 0
             else:
-                least_cost, least_excess = self.cheapest, self.effort.finish.least_gain * best.inertia
-            if not (best.worst > least_cost
+                least_cost, least_excess = self.cheapest, self.effort.finish.least_gain * self.best.inertia
+            if not (self.best.worst > least_cost
                     and move_far_rows(self.swapper.mergers, self.lloyd.assigner.labels, least_cost, least_excess)):
                 break
             tries, self.priced = tries + 1, False
-            if not descend(self, self.effort.descent, best.inertia) < best.inertia * (1 - 1e-12):
+            if not descend(self, self.effort.descent, self.best.inertia) < self.best.inertia * (1 - 1e-12):
                 go_back(self)
-                self.costs = best
                 break
-            self.swapper.keep()
+            self.keep(self.costs)
         return tries > 0
+
+    cdef void keep(self, Costs costs) noexcept nogil:
+        """The present centers, which have these costs, are the best so far."""
+        self.swapper.keep()
+        self.best, self.priced = costs, False
 
     cdef int price_mergers(self) except -1 nogil:
         if not self.priced:
@@ -117,14 +134,12 @@ cdef class Rounds:
     cdef int polish(self, bint settle) except -1 nogil:
         """Shakes the centers, if the effort allows it. To `settle` is to descend until no label changes."""
         cdef Pace pace = self.effort.descent
-        cdef double best
         pace.iterations, pace.least_gain = SETTLING_ITERATIONS, 0
         if self.effort.shake.iterations and self.centers.k > 1 and self.centers.rows.n > TINY_INPUT_ROWS:
-            best = descend(self, self.effort.descent, INFINITY)
-            self.swapper.keep()
+            descend(self, self.effort.descent, INFINITY)
+            self.keep(self.costs)
             self.lloyd.descend(self.effort.shake)
-            if not descend(self, self.effort.descent, best) < best:
-                go_back(self)
+            self.try_centers()
         if settle and self.centers.rows.n > TINY_INPUT_ROWS:
             descend(self, pace, INFINITY)
         return 0
@@ -132,16 +147,18 @@ cdef class Rounds:
 
 cdef double accept(Rounds rounds) except -1 nogil:
     """Keeps the result of the last descent, once its far rows are served. Returns its inertia."""
-    rounds.swapper.keep()
-    rounds.priced = False
+    rounds.keep(rounds.costs)
     if rounds.true_weights:
         rounds.serve_far_rows()
-    return rounds.costs.inertia
+    return rounds.best.inertia
 
 
 cdef int gamble(Rounds rounds, int64_t failures) except -1 nogil:
     """Where rounds are cheap, chance finds optima that no likely swap leads to. Every other one is a jiggle."""
-    if failures % 4 == 0:
+    if rounds.restarts_by_cost and failures % 4 == 1:
+        rounds.plusplus.seed(rounds.lloyd.assigner.labels)
+        return rounds.begin(rounds.lloyd.assigner.labels)
+    if failures % 4 == 0 and not rounds.restarts_by_cost:
         seed_rows(rounds.centers)
         return rounds.begin(rounds.lloyd.assigner.labels)
     rounds.swapper.restore()

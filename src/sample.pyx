@@ -28,6 +28,24 @@ cdef Rows sample_for(Rows rows, int64_t size, bint weighted):
     return sample
 
 
+cdef Rows points_for(Rows rows, int64_t size):
+    """The same for weighted points that need not be rows of the input."""
+    cdef Rows sample = sample_for(rows, size, True)
+    lay_out(sample, size, rows.d, True, b"")
+    return sample
+
+
+cdef int fill_points(Rows sample, Rows rows, const double* points, const double* weights, int64_t count) except -1 nogil:
+    """Lends it some padded points, which are measured as `rows` are, until the scope is closed."""
+    cdef Layout layout = Layout(data=<const char*>points, n=count, d=rows.d, row_stride=rows.stride * sizeof(double),
+                                column_stride=sizeof(double), itemsize=sizeof(double), type=KM_FLOAT64)
+    memory_of(&rows.run.arena, <void*>sample, sizeof(Rows))
+    memory_of(&rows.run.arena, <void*>sample.weights, sizeof(Rows))
+    sample.lie_as(&layout)
+    lay_out(sample.weights, count, 1, True, <const char*>weights)
+    return open_sample(sample, rows)
+
+
 cdef void lay_out(Rows sample, int64_t n, int64_t d, bint wide, const char* data) noexcept nogil:
     cdef int itemsize = 8 if wide else 4
     cdef Layout layout = Layout(data=data, n=n, d=d, row_stride=d * itemsize, column_stride=itemsize, itemsize=itemsize,
@@ -61,6 +79,10 @@ cdef int copy_rows(Rows sample, Rows rows, const int64_t* drawn, int64_t count) 
     rows.unselect()
 
     lay_out(sample, count, rows.d, rows.type == KM_FLOAT64, job.out)
+    return open_sample(sample, rows)
+
+
+cdef int open_sample(Rows sample, Rows rows) except -1 nogil:
     sample.scale = rows.scale
     if sample.weights is not None:
         sample.weight = <const double*>sample.weights.data

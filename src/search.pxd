@@ -15,6 +15,7 @@ cdef class Search:
     cdef Rounds whole  # likewise
     cdef Rounds sampled  # on a uniform sample; None if there are too few rows for one to pay
     cdef Rounds resampled  # on a sample by cost, if the uniform one misleads; None with that
+    cdef Rounds summary  # on the costliest rows, if there are outliers; None if that does not suit the shape
     cdef Rows known  # the centers of a fit with a smaller k, or None
     cdef double reach  # a raw distance far beyond that of any row in the last sample; infinite without one
     cdef double spare  # what the cheapest merger cost there

@@ -7,7 +7,7 @@ cimport cython
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
 
-from .arena cimport Memory, Scope, close_scope, open_scope, take
+from .arena cimport Scope, close_scope, open_scope, take
 from .bisect cimport grow
 from .centers cimport Centers, center_at, centers_for
 from .distance cimport measure_labelled
@@ -17,6 +17,7 @@ from .rounds cimport rounds_for
 from .rows cimport borrow_points, unit_weight
 from .sample cimport draw_costly_sample, draw_sample, sample_for
 from .splits cimport Splitter
+from .summary cimport search_summary, summary_for
 from .tuning cimport (FIRST_SWAPS, JOINING_RANGE, LEAST_SHRINKAGE, MERGER_RELIEF, MOST_SHRINKAGE, RESCUE_ROUNDS,
                       SMALL_INPUT_ROWS, SMALL_ROUNDS_WORK, TINY_INPUT_ROWS)
 
@@ -27,7 +28,7 @@ cdef Search search_for(Lloyd lloyd, int k, Effort effort, object known):
     cdef int64_t wanted = max(effort.most_per_center * k, effort.most_rows, rows.n // MOST_SHRINKAGE)
     cdef int64_t size = min(wanted, rows.n // LEAST_SHRINKAGE)
     search.effort, search.lloyd, search.whole = effort, lloyd, rounds_for(lloyd, k, effort, True)
-    search.reach = INFINITY
+    search.summary, search.reach = summary_for(rows, k, effort), INFINITY
     # With sparse rows, much of an iteration's time goes to the centers, which a sample does not shrink.
     if size >= max(effort.least_per_center * k, 2 * TINY_INPUT_ROWS) and not rows.sparse:
         search.sampled = rounds_for(lloyd_for(centers_for(sample_for(rows, size, False)), k), k, effort, False)
@@ -54,7 +55,7 @@ cdef class Search:
         cdef Scope scope = open_scope(&self.lloyd.centers.rows.run.arena)
         self.sampled.share = draw_sample(self.sampled.centers.rows, self.lloyd.centers.rows)
         self.sampled.share /= unit_weight(self.lloyd.centers.rows)
-        cdef int32_t* labels = allocate_rounds(self.sampled, self.lloyd.centers.k, scope.memory)
+        cdef int32_t* labels = self.sampled.allocate(self.lloyd.centers.k, scope.memory)
         explore(self, self.sampled, labels)
         adopt(self, self.sampled, labels)
         close_scope(&scope)
@@ -64,10 +65,10 @@ cdef class Search:
         """The same from the present centers and their labels, on a sample that is drawn by cost."""
         cdef Scope scope = open_scope(&self.lloyd.centers.rows.run.arena)
         draw_costly_sample(self.resampled.centers.rows, self.lloyd.centers, labels)
-        cdef int32_t* own_labels = allocate_rounds(self.resampled, self.lloyd.centers.k, scope.memory)
+        cdef int32_t* own_labels = self.resampled.allocate(self.lloyd.centers.k, scope.memory)
         copy_centers(self.lloyd.centers, self.resampled.centers)
         self.resampled.begin(own_labels)
-        self.resampled.improve(max(<int64_t>count_rounds(self, self.resampled), 1), 1 + self.lloyd.centers.k // FIRST_SWAPS)
+        improve(self, self.resampled, count_rounds(self, self.resampled))
         adopt(self, self.resampled, own_labels)
         close_scope(&scope)
         return 0
@@ -121,22 +122,13 @@ cdef class Search:
         if far_group:
             self.whole.improve(RESCUE_ROUNDS, 0)
         else:
-            self.whole.swapper.keep()
-            self.whole.costs, self.whole.priced = costs, False
+            self.whole.keep(costs)
             changed = self.whole.serve_far_rows()
         close_scope(&scope)
         return far_group or changed
 
     cdef bint called_off(self) noexcept nogil:
         return self.whole.called_off or (self.sampled is not None and (self.sampled.called_off or self.resampled.called_off))
-
-
-cdef int32_t* allocate_rounds(Rounds rounds, int k, Memory* memory) except NULL nogil:
-    """For a sample that has been drawn. Returns room for its labels."""
-    rounds.centers.allocate(k)
-    rounds.lloyd.allocate()
-    rounds.swapper.allocate()
-    return <int32_t*>take(memory, rounds.centers.rows.n, sizeof(int32_t))
 
 
 cdef int adopt(Search search, Rounds rounds, const int32_t* labels) except -1 nogil:
@@ -170,7 +162,6 @@ cdef double count_rounds(Search search, Rounds rounds) noexcept nogil:
 
 cdef int explore(Search search, Rounds rounds, int32_t* labels) except -1 nogil:
     cdef int64_t n = rounds.centers.rows.n
-    cdef int k = rounds.centers.k
     cdef double count = count_rounds(search, rounds)
     if search.known is None:
         rounds.seed(labels)
@@ -179,7 +170,14 @@ cdef int explore(Search search, Rounds rounds, int32_t* labels) except -1 nogil:
         count /= 2  # the earlier fit has done the rest
     if count < 1 and rounds is search.whole and n > SMALL_INPUT_ROWS:
         return 0
-    return rounds.improve(max(<int64_t>count, 1), 1 + k // FIRST_SWAPS)
+    return improve(search, rounds, count)
+
+
+cdef int improve(Search search, Rounds rounds, double count) except -1 nogil:
+    rounds.improve(max(<int64_t>count, 1), 1 + rounds.centers.k // FIRST_SWAPS)
+    if search.summary is not None and rounds.true_weights and not rounds.called_off:
+        search_summary(rounds, search.summary, search.lloyd.centers.rows.n)
+    return 0
 
 
 cdef int extend(Rows known, Rounds rounds, Splitter splitter, int32_t* labels) except -1 nogil:

@@ -22,6 +22,7 @@ cdef class Swapper:
     cdef int allocate(self) except -1 nogil
     cdef void keep(self) noexcept nogil
     cdef void restore(self) noexcept nogil
+    cdef void put(self, int center, const double* point) noexcept nogil
     cdef int study(self) except -1 nogil
     cdef int relocate(self) except -1 nogil
     cdef int jiggle(self) except -1 nogil

@@ -43,11 +43,12 @@ cdef class Swapper:
         memcpy(self.kept, self.centers.published, self.centers.k * self.centers.points.stride * sizeof(double))
 
     cdef void restore(self) noexcept nogil:
-        cdef double* value = self.splitter.scratch[0]
         cdef int c
         for c in range(self.centers.k):
-            memcpy(value, kept_at(self, c), self.centers.points.stride * sizeof(double))
-            jump(self, c, value)
+            self.put(c, kept_at(self, c))
+
+    cdef void put(self, int center, const double* point) noexcept nogil:
+        jump(self, center, <double*>memcpy(self.splitter.scratch[0], point, self.centers.points.stride * sizeof(double)))
 
     cdef int study(self) except -1 nogil:
         """Finds what each split would gain. The centers and the labels are the kept ones."""

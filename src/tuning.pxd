@@ -108,6 +108,14 @@ cdef extern from *:
     const int FAR_ROWS_PER_CENTER "4"
     # Each pass serves all the far rows that it lists, so that more than three are rare.
     const int FAR_ROW_PASSES "30"
+    # A summary is for rows of which one costs this many times the mean. Rows without a heavy tail stay well below that.
+    const double OUTLIER_COST "30"
+    # A summary has this many of the costliest rows for each center, and for eight more.
+    const int SUMMARY_ROWS_PER_CENTER "6"
+    # Its rows are dense. This many values take 8 MB.
+    const double SUMMARY_VALUES "1e6"
+    # A summary that has gained much is made again, because other rows are then the costliest.
+    const int SUMMARY_PASSES "3"
     # The part of a sample by cost that is shared evenly among the clusters, so that cheap ones are represented too.
     const double CLUSTER_SHARE "0.3"
     # Single-row moves seldom gain more than this many rows' cost for each center.
