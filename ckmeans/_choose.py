@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ckmeans import _parameters as check
+from ckmeans._floats import standard_floats
 from ckmeans._input import as_rows, unit_rows
 from ckmeans._kmeans import KMeans
 from ckmeans._scores import separations, silhouettes
@@ -57,6 +58,7 @@ class Choice:
         return scores(self)
 
 
+@standard_floats
 def choose_k(
     X: Data,
     ks: Iterable[int] = range(2, 11),

@@ -117,15 +117,12 @@ def register_pool() -> None:
         user_api = internal_api = "ckmeans"
         filename_prefixes = (os.path.basename(machine.__file__).lower(),)
         check_symbols = ("ckmeans_get_num_threads", "ckmeans_set_num_threads")
-        most = _CEILING
 
         def get_num_threads(self) -> int:
-            # threadpoolctl restores the count that it reads here, which tests may have set above the ceiling.
-            Controller.most = max(Controller.most, machine.get_threads())
             return machine.get_threads()
 
         def set_num_threads(self, num_threads: int) -> None:
-            machine.set_threads(min(num_threads, Controller.most))
+            machine.set_threads(min(num_threads, _CEILING))
 
         def get_version(self) -> str:
             return __version__

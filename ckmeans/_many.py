@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from ckmeans import _parameters as check
 from ckmeans._core.many import execute_all
+from ckmeans._floats import standard_floats
 from ckmeans._input import as_rows
 from ckmeans._model import Model
 
@@ -30,6 +31,7 @@ def fit_many(
 def fit_many(
     model: M, datasets: Iterable[Data], *, sample_weights: Iterable[Weights] | None = None, return_errors: bool
 ) -> list[M | Exception]: ...
+@standard_floats
 def fit_many(
     model: M, datasets: Iterable[Data], *, sample_weights: Iterable[Weights] | None = None, return_errors: bool = False
 ) -> list[Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from ckmeans import _parameters as check
 from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
+from ckmeans._floats import standard_floats
 from ckmeans._frames import fitted_names, name_attributes
 from ckmeans._input import as_rows, as_weights, is_dask, unit_rows
 from ckmeans._machine import memory_limit, register_pool
@@ -86,6 +87,7 @@ class Model(Estimator, ABC):
         """A copy of the attributes, with each cluster's state where the user has moved its center."""
         return state | followed(state, getattr(self, "_snapshot", None))
 
+    @standard_floats
     def fit(self, X: Data, y: Any = None, sample_weight: Weights = None, *, callback: Callback | None = None) -> Self:
         """Finds the centers of ``X``, rows by columns, and labels its rows. ``y`` is ignored.
 
@@ -165,7 +167,7 @@ class Model(Estimator, ABC):
                 f"so only {k - empty} of the clusters have any"
                 + ("; float64 cannot square differences this small, so scale X up" if tiny else ""),
                 sklearn_class("ConvergenceWarning", UserWarning),
-                stacklevel=3 if context else 4,
+                stacklevel=4 if context else 5,
             )
         if "feature_names_in_" in learned:  # a fit reports labels of any type there
             learned |= name_attributes(learned.pop("feature_names_in_").tolist())
@@ -176,6 +178,7 @@ class Model(Estimator, ABC):
             self.__dict__ = {name: value for name, value in vars(self).items() if name not in _OPTIONAL_STATE} | learned
         self._snapshot = None
 
+    @standard_floats
     def _question(self, X: Data) -> tuple[Array, Names, Array, Array | None, str, int | None]:
         """The arguments that every query takes."""
         if (question := query.plain_question(self.__dict__, X)) is not None:
@@ -204,6 +207,7 @@ class Model(Estimator, ABC):
             return _lazy().transform(self, X)
         return self._in_container(query.transform(*self._question(X)), X)
 
+    @standard_floats
     def score(self, X: Data, y: Any = None, sample_weight: Weights = None) -> float:
         """Minus the inertia of ``X``, so that higher is better."""
         if is_dask(X):
@@ -247,6 +251,7 @@ class Model(Estimator, ABC):
         return self.fit(X, sample_weight=sample_weight, **options).transform(X)
 
     @classmethod
+    @standard_floats
     def from_centers(cls, centers: Data, *, weights: Weights = None, scale: Data = None, **params: Any) -> Self:
         """A model that is ready to predict. ``weights``, 1 each by default, are the counts for online learning.
 
@@ -285,6 +290,7 @@ class Model(Estimator, ABC):
         )
         return model
 
+    @standard_floats
     def to_online(self, **params: Any) -> OnlineKMeans:
         """An ``OnlineKMeans`` that goes on from this model's centers, weights, scale and column names."""
         from ckmeans._online import OnlineKMeans

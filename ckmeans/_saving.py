@@ -12,6 +12,7 @@ from ckmeans import _parameters as check
 from ckmeans._archive import read_arrays, write_arrays
 from ckmeans._balanced import BalancedKMeans
 from ckmeans._column_labels import from_json, to_json
+from ckmeans._floats import standard_floats
 from ckmeans._frames import fitted_names, name_attributes
 from ckmeans._input import as_rows, is_sparse
 from ckmeans._kmeans import KMeans
@@ -44,6 +45,7 @@ SCALARS = {
 }
 
 
+@standard_floats
 def save(model: Model, path: Path) -> None:
     check_model_path(path)
     state = model._followed(model._fitted_state())
@@ -75,9 +77,8 @@ def save(model: Model, path: Path) -> None:
         arrays["waiting_weights"] = np.concatenate([np.empty(0), *waiting.weights])
         about["seed"] = waiting.seed
     about["arrays"] = sorted(arrays)
-    version = (
-        2 if "labels" in about else 1
-    )  # the lowest that holds the model, so that older releases open what they can
+    # The lowest version that holds the model, so that older releases open what they can.
+    version = 2 if "labels" in about else 1
     arrays |= {"format_version": np.array(version, np.int64), "about": np.array(json.dumps(about))}
     try:
         _restore(arrays)  # what could not be loaded is not written
@@ -86,6 +87,7 @@ def save(model: Model, path: Path) -> None:
     write_arrays(path, arrays)
 
 
+@standard_floats
 def load(path: Path) -> Any:
     """Opens a model that ``save`` wrote. Nothing in the file is run; a bad file raises a one-line ``ValueError``."""
     try:

@@ -16,6 +16,7 @@ from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
 from ckmeans._core.stream import Pace
 from ckmeans._effort import EFFORTS
+from ckmeans._floats import standard_floats
 from ckmeans._frames import fitted_names, name_attributes
 from ckmeans._input import as_rows, as_weights, stacked, unit_rows
 from ckmeans._model import STREAM_STATE, Model
@@ -84,6 +85,7 @@ class Stream(Model):
             self._snapshot = None
         return self
 
+    @standard_floats
     def _learn_checked(self, X: Data, sample_weight: Weights) -> None:
         state = self._followed(self.__dict__)
         metric = check.choice("metric", self.metric, check.METRICS)

@@ -1,16 +1,17 @@
 """What a worker finds out about one chunk of a larger input. Each call uses one thread."""
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .arena cimport Scope, close_scope, open_scope
 from .assign cimport ONCE, Assigner, assigner_for
 from .centers cimport Centers, centers_for
 from .columns cimport Columns, describe_columns, find_divisors
+from .cost_sampling cimport draw_by_cost
 from .distance cimport inertia_of
 from .metric cimport metric_named
 from .remote cimport Extent, export_tally, extent_of, span_whole
 from .rows cimport Rows, borrow, borrow_points
-from .run cimport new_run
+from .run cimport new_run, scramble
 from .survey cimport survey
 from .tally cimport Tally
 
@@ -52,6 +53,26 @@ def divisors(X, double[:, ::1] statistics, bint by_range):
     cdef double[::1] out = np.empty(statistics.shape[1])
     find_divisors(lend(X, None, None, "euclidean"), &columns, by_range, &out[0])
     return np.asarray(out)
+
+
+def sample_by_cost(X, weights, values, scale, str metric, const int32_t[::1] labels, int64_t most, uint64_t seed):
+    """Up to `most` rows, by their costs under some centers, and the weight that each stands for."""
+    cdef Rows rows = lend(X, None, weights, metric), source = borrow_points(values, rows, scale)
+    cdef Centers centers = centers_for(rows)
+    cdef int64_t[::1] drawn = np.empty(most, np.int64)
+    cdef double[::1] shares = np.empty(most)
+    cdef int64_t count
+    source.run, rows.run.random_state = rows.run, scramble(seed)
+    with nogil:
+        rows.open()
+        source.open()
+        if rows.metric.unit:
+            survey(rows)
+        elif rows.weights is not None:
+            survey(rows.weights)
+        centers.read(source)
+        count = draw_by_cost(centers, &labels[0], most, &drawn[0], &shares[0])
+    return np.asarray(drawn[:count]), np.asarray(shares[:count])
 
 
 def tally(X, weights, values, scale, str metric, Extent whole):

@@ -7,9 +7,10 @@ from .rows cimport Rows
 
 cdef struct Costs:
     double inertia
-    # These three show whether some rows are far out. They are 0 unless asked for.
-    double beyond  # the part of the inertia that lies past some raw distance
+    # These show whether some rows are far out. They are 0 unless asked for.
+    double beyond  # the part of the inertia that is due to costs above some `reach`
     double worst  # the largest cost of one row, weight included
+    double farthest  # the same without the weight, if that is positive
     double squares  # the weighted sum of the squared costs
 
 

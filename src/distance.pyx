@@ -101,7 +101,7 @@ cdef void measure_span(Rows rows, Labelled* job, int64_t span, int thread) noexc
     cdef int64_t start = span * SPAN_BATCHES * rows.capacity
     cdef int64_t end = min(rows.n, start + SPAN_BATCHES * rows.capacity)
     cdef double scratch[KM_BATCH]
-    cdef Costs costs = Costs(0, 0, 0, 0)
+    cdef Costs costs = Costs(0, 0, 0, 0, 0)
     cdef double* raw
     cdef km_batch* batch
     while start < end:
@@ -137,8 +137,9 @@ cdef inline void add_batch(Rows rows, int64_t start, int count, double* raw, dou
     cdef double worst = rows.run.kernels.largest(shares, count)
     costs.worst = max(costs.worst, worst)
     costs.squares += rows.run.kernels.total(shares, raw, count)
-    reach = cost_of(metric, reach)
-    if (worst if shares == raw else rows.run.kernels.largest(raw, count)) > reach:
+    cdef double farthest = worst if shares == raw else rows.run.kernels.largest(raw, count)
+    costs.farthest = max(costs.farthest, farthest)
+    if farthest > reach:
         for i in range(count):
             if raw[i] > reach:
                 costs.beyond += weight_of(rows, start + i) * (raw[i] - reach)
@@ -160,13 +161,14 @@ cdef int add_costs(Rows rows, const km_points* points, const int32_t* labels, do
     cdef int64_t spans = ceil_div(rows.n, SPAN_BATCHES * rows.capacity), span
     cdef Scope scope = open_scope(&rows.run.arena)
     cdef Labelled job = Labelled(<void*>rows, points, labels, NULL, <Costs*>take(scope.memory, spans, sizeof(Costs)), reach)
-    cdef Costs whole = Costs(0, 0, 0, 0)
+    cdef Costs whole = Costs(0, 0, 0, 0, 0)
     cdef double lost = 0
     measure_all(rows, &job)
     for span in range(spans):
         add_carefully(&whole.inertia, &lost, job.costs[span].inertia)
         whole.beyond += job.costs[span].beyond
         whole.worst = max(whole.worst, job.costs[span].worst)
+        whole.farthest = max(whole.farthest, job.costs[span].farthest)
         whole.squares += job.costs[span].squares
     close_scope(&scope)
     if not isfinite(whole.inertia):

@@ -11,7 +11,7 @@ from .columns cimport Columns, describe_columns, find_divisors
 from .distance cimport Costs, add_costs
 from .faults cimport complain, require_weight
 from .kernels cimport ceil_div
-from .lloyd cimport CALLED_OFF, CLOSE, STABLE, UNFINISHED, lloyd_for
+from .lloyd cimport CALLED_OFF, CLOSE, STABLE, UNFINISHED, Pace, lloyd_for
 from .machine cimport FloatMode, occupy, restore_floats, standard_floats
 from .metric cimport metric_named
 from .online cimport online_for
@@ -72,13 +72,13 @@ cdef class Fit:
         self.lloyd = lloyd_for(self.centers, k)
         self.lloyd.listener = listener
         settings.pace(self.lloyd, self.rows.n, searches)
+        if limits is not None:
+            self.lloyd.transport = transport_for(self.centers, self.lloyd.tally, limits)
+            self.lloyd.push = LIMITED_MOMENTUM
         if searches:
             self.search = search_for(self.lloyd, k, settings.effort, known)
         else:
             self.seeder = seeder_for(self.centers, init)
-        if limits is not None:
-            self.lloyd.transport = transport_for(self.centers, self.lloyd.tally, limits)
-            self.lloyd.push = LIMITED_MOMENTUM
         if settings.batch_size:
             self.online = online_for(self.centers, k, settings.batch_size, settings.decay)
         else:
@@ -189,16 +189,18 @@ cdef int from_search(Fit fit, int32_t* labels) except -1 nogil:
 
     The iterations over all rows give their memory back before a sample takes any, so the two never add up.
     """
-    cdef Costs costs
+    cdef Costs costs = Costs(0, 0, 0, 0, 0)
     fit.search.sketch()
     cdef Scope scope = open_scope(&fit.run.arena)
     cdef int ending = leave_sample(fit, labels, &costs)
-    if ending != CALLED_OFF and serves_far_rows(fit) and fit.search.was_misled(costs):
+    cdef bint misled = ending != CALLED_OFF and fit.search.was_misled(costs)
+    if misled or fit.search.suspect:
         close_scope(&scope)
-        fit.search.resketch(labels)
-        scope = open_scope(&fit.run.arena)
+        if misled:
+            fit.search.resketch(labels)
+        fit.search.suspect, scope = False, open_scope(&fit.run.arena)
         ending = leave_sample(fit, labels, &costs)
-    cdef bint changed = ending != CALLED_OFF and serves_far_rows(fit) and fit.search.rescue(costs)
+    cdef bint changed = ending != CALLED_OFF and fit.search.rescue(costs)
     if fit.lloyd.transport is not None:
         limit_sizes(fit, labels)
     if changed or fit.lloyd.transport is not None:
@@ -208,20 +210,19 @@ cdef int from_search(Fit fit, int32_t* labels) except -1 nogil:
     return ending
 
 
-cdef inline bint serves_far_rows(Fit fit) noexcept nogil:
-    return fit.lloyd.transport is None or fit.lloyd.transport.loose
-
-
 cdef int leave_sample(Fit fit, int32_t* labels, Costs* costs) except -1 nogil:
-    """Goes on with all rows, and returns the Ending. Under size limits, that goes only as far as to show any far rows."""
+    """Goes on with all rows, and returns the Ending.
+
+    If the sample is suspect, or size limits are still to come, it goes only as far as to show any far rows.
+    """
     fit.lloyd.allocate()
     fit.search.start(labels)
-    if fit.lloyd.transport is None:
+    if fit.lloyd.transport is None and not fit.search.suspect:
         return finish(fit, costs)
     if fit.search.called_off():
         return CALLED_OFF
-    if serves_far_rows(fit):
-        fit.lloyd.descend(fit.settings.effort.descent)
+    if fit.search.serves_far_rows:
+        fit.lloyd.descend(Pace(momentum=0, iterations=1, least_gain=0))
         add_costs(fit.rows, &fit.centers.points, labels, fit.search.reach, costs)
     return UNFINISHED
 

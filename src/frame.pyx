@@ -23,7 +23,7 @@ cdef int choose_frame(Rows rows, Frame* frame, Memory* memory) except -1 nogil:
     cdef Sample sample
     allocate_frame(rows, frame, memory)
     if rows.sparse:
-        set_scale(rows, frame, choose_sparse_origin(rows, &frame.packing, memory))
+        set_scale(rows, frame, choose_sparse_origin(rows, &frame.packing, &regions, memory))
         return 0
     cdef Scope scope = open_scope(&rows.run.arena)
     read_sample(rows, &sample, scope.memory)
@@ -34,12 +34,14 @@ cdef int choose_frame(Rows rows, Frame* frame, Memory* memory) except -1 nogil:
 
 
 cdef Frame* choose_frames(Rows rows, int k, bint for_copies, Regions* regions, Memory* memory) except NULL nogil:
-    """Finds the regions of dense rows, and gives each a frame. All have the same scale, so lengths carry over.
+    """Finds the regions, and gives each a frame. All have the same scale, so lengths carry over.
 
     If zero rows are common under cosine, it also has the rows surveyed, which finds them all.
     """
     cdef Sample sample
     cdef int region
+    if rows.sparse:
+        return choose_sparse_frames(rows, regions, memory)
     read_sample(rows, &sample, memory)
     find_regions(rows, &sample, k, for_copies, regions)
     cdef Frame* frames = <Frame*>take(memory, regions.count, sizeof(Frame))
@@ -52,6 +54,17 @@ cdef Frame* choose_frames(Rows rows, int k, bint for_copies, Regions* regions, M
         set_scale(rows, &frames[region], radius)
     if sample.saw_zero_rows and rows.unit == NULL:
         survey(rows)
+    return frames
+
+
+cdef Frame* choose_sparse_frames(Rows rows, Regions* regions, Memory* memory) except NULL nogil:
+    cdef Frame* frames = <Frame*>take(memory, 2, sizeof(Frame))
+    allocate_frame(rows, &frames[0], memory)
+    cdef double radius = choose_sparse_origin(rows, &frames[0].packing, regions, memory)
+    set_scale(rows, &frames[0], radius)
+    if regions.count == 2:
+        allocate_frame(rows, &frames[1], memory)
+        set_scale(rows, &frames[1], radius)
     return frames
 
 

@@ -1,7 +1,8 @@
-"""A window on the screens' bounds, so that tests can hold them against the true distances. Fits never use it."""
+"""A window for tests: on the screens' bounds, to hold against the true distances, and on the arena. Fits never use it."""
 
 from libc.stdint cimport int32_t, int64_t
 
+from .arena cimport Scope, close_scope, is_sanitized, memory_of, open_scope, zeros
 from .assign cimport Assigner
 from .block cimport Block
 from .centers cimport Centers, centers_for
@@ -9,7 +10,7 @@ from .kernels cimport KM_STAMPS, KM_TILE, km_group
 from .lloyd cimport Lloyd, lloyd_for
 from .metric cimport metric_named
 from .rows cimport Rows, borrow, borrow_points, number_of
-from .run cimport new_run
+from .run cimport Run, new_run
 from .survey cimport survey
 
 import numpy as np
@@ -46,6 +47,36 @@ def follow(X, path, str metric, divisors=None):
         published = np.array(<double[:start.n, :rows.stride]>centers.published)[:, :rows.d]
         steps.append({"centers": published, "labels": labels.copy(), **ranked(lloyd.assigner), **kept(lloyd.assigner)})
     return steps
+
+
+cdef class Keeper:
+    cdef char* own
+    cdef char* derived
+    cdef char* lent
+
+
+def outlive_scope(str how):
+    """Lets an object take memory in a scope, closes that, and returns whether the object still has any pointer.
+
+    With `how` "read" it also reads the released memory, and with "lend" it gives the object a pointer to keep from before
+    its snapshot. AddressSanitizer's build must end the process for both; any other build refuses to try.
+    """
+    cdef Run run = new_run(1, 0)
+    cdef Keeper keeper = Keeper()
+    if how != "own" and not is_sanitized():
+        raise RuntimeError("only a build with AddressSanitizer can try this safely")
+    cdef Scope scope = open_scope(&run.arena)
+    cdef char* local = <char*>zeros(scope.memory, 8, 1)
+    if how == "lend":
+        keeper.lent = local
+    keeper.own = <char*>zeros(memory_of(&run.arena, <void*>keeper, sizeof(Keeper)), 8, 1)
+    keeper.derived = keeper.own + 4
+    close_scope(&scope)
+    return local[0] if how == "read" else keeper.own != NULL or keeper.derived != NULL
+
+
+def sanitized():
+    return is_sanitized()
 
 
 cdef dict ranked(Assigner assigner):

@@ -189,7 +189,7 @@ cdef void classify(Rows rows, const Sorting* job, int64_t task, int thread) noex
         for c in range(job.regions.count - 1):
             cut = job.regions.cuts[c]
             for i in range(count):
-                value = value_at(batch.row[i], batch.wide, cut.column) * (batch.unit[i] if batch.unit != NULL else 1)
+                value = value_in(batch, i, cut.column) * (batch.unit[i] if batch.unit != NULL else 1)
                 region[i] += (c + 1 - cut.parent) * ((region[i] == cut.parent) & ((value > cut.value) == cut.above))
         for i in range(count):
             if rows.has_zero_rows and rows.unit[start + i] == 0:
@@ -198,6 +198,16 @@ cdef void classify(Rows rows, const Sorting* job, int64_t task, int thread) noex
             counts[region[i]] += 1
         start += count
     memcpy(job.places + task * lists, counts, lists * sizeof(int64_t))
+
+
+cdef inline double value_in(const km_batch* batch, int row, int64_t column) noexcept nogil:
+    cdef int64_t e
+    if batch.stored == NULL:
+        return value_at(batch.row[row], batch.wide, column)
+    for e in range(batch.stored[row].count - 1, -1, -1):
+        if batch.stored[row].column[e] == column:
+            return value_at(batch.row[row], batch.wide, e)
+    return 0
 
 
 cdef void list_task(void* context, int64_t task, int thread) noexcept nogil:

@@ -1,4 +1,5 @@
 cimport cython
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from .arena cimport Memory
@@ -41,7 +42,7 @@ cdef class Rounds:
     cdef object listener
     cdef double share  # the weight that a row stands for
     cdef bint true_weights  # far rows weigh what they do in the input, which is not so in a uniform sample
-    cdef bint restarts_by_cost  # a random restart is k-means++, not random rows
+    cdef bint is_summary  # the rows are those of summary.pyx
     cdef Costs costs  # after the last descent
     cdef Costs best  # those of the centers that the swapper has kept
     cdef bint priced  # the mergers are those of the kept centers
@@ -66,3 +67,8 @@ cdef Rounds rounds_for(Lloyd lloyd, int k, Effort effort, bint true_weights)
 cdef inline bint is_lumpy(Costs costs, int k) noexcept nogil:
     """Whether one row costs so much that single rows decide where centers belong."""
     return costs.worst * k > LUMPY_ROW * costs.inertia
+
+
+cdef inline bint has_heavy_tail(Costs costs, double share, Effort effort) noexcept nogil:
+    """Whether the inertia of a uniform sample, each row of which stands for this weight, varies too much to go by."""
+    return sqrt(share) * sqrt(costs.squares) > effort.sampling_error * costs.inertia

@@ -68,7 +68,11 @@ cdef class Rounds:
         while rounds > 0 and best > 0 and (tiny or failures < patience) and self.centers.k > 1:
             if not failed and report(self, best):
                 break
-            if tiny and failures:
+            if not self.true_weights and has_heavy_tail(self.best, 1, self.effort):  # a better sample will be drawn
+                break
+            if self.is_summary and failures:
+                gamble_on_outliers(self, failures)
+            elif tiny and failures:
                 gamble(self, failures)
             else:
                 if not failed:
@@ -155,14 +159,20 @@ cdef double accept(Rounds rounds) except -1 nogil:
 
 cdef int gamble(Rounds rounds, int64_t failures) except -1 nogil:
     """Where rounds are cheap, chance finds optima that no likely swap leads to. Every other one is a jiggle."""
-    if rounds.restarts_by_cost and failures % 4 == 1:
-        rounds.plusplus.seed(rounds.lloyd.assigner.labels)
-        return rounds.begin(rounds.lloyd.assigner.labels)
-    if failures % 4 == 0 and not rounds.restarts_by_cost:
+    if failures % 4 == 0:
         seed_rows(rounds.centers)
         return rounds.begin(rounds.lloyd.assigner.labels)
     rounds.swapper.restore()
     return rounds.swapper.jiggle() if failures % 2 else rounds.swapper.relocate()
+
+
+cdef int gamble_on_outliers(Rounds rounds, int64_t failures) except -1 nogil:
+    """The same on a summary, where the rows to try are the costly ones."""
+    if failures % 4 == 0:
+        rounds.plusplus.seed(rounds.lloyd.assigner.labels)
+        return rounds.begin(rounds.lloyd.assigner.labels)
+    rounds.swapper.restore()
+    return rounds.swapper.found_far() if failures % 2 else rounds.swapper.jiggle()
 
 
 cdef int go_back(Rounds rounds) except -1 nogil:
@@ -187,8 +197,7 @@ cdef double descend(Rounds rounds, Pace pace, double best) except -1 nogil:
 
 
 cdef inline double measure_costs(Rounds rounds) except -1 nogil:
-    add_costs(rounds.centers.rows, &rounds.centers.points, rounds.lloyd.assigner.labels,
-              INFINITY if rounds.true_weights else 0, &rounds.costs)
+    add_costs(rounds.centers.rows, &rounds.centers.points, rounds.lloyd.assigner.labels, INFINITY, &rounds.costs)
     return rounds.costs.inertia
 
 

@@ -17,8 +17,10 @@ cdef class Search:
     cdef Rounds resampled  # on a sample by cost, if the uniform one misleads; None with that
     cdef Rounds summary  # on the costliest rows, if there are outliers; None if that does not suit the shape
     cdef Rows known  # the centers of a fit with a smaller k, or None
-    cdef double reach  # a raw distance far beyond that of any row in the last sample; infinite without one
+    cdef double reach  # a cost far above that of any row in the last sample; infinite without one
     cdef double spare  # what the cheapest merger cost there
+    cdef bint serves_far_rows  # not under size limits that leave no cluster small
+    cdef bint suspect  # there are signs that the uniform sample has misled, so that is worth checking at once
     cdef bint solved  # exactly, for one column
 
     cdef int sketch(self) except -1 nogil

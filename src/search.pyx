@@ -4,16 +4,16 @@ The shape and the effort set the number of rounds. The clock has no say.
 """
 
 cimport cython
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
 from .arena cimport Scope, close_scope, open_scope, take
 from .bisect cimport grow
 from .centers cimport Centers, center_at, centers_for
-from .distance cimport measure_labelled
 from .lloyd cimport lloyd_for
+from .metric cimport Metric, cost_of
 from .optimum cimport place_optimum
-from .rounds cimport rounds_for
+from .rounds cimport has_heavy_tail, is_lumpy, rounds_for
 from .rows cimport borrow_points, unit_weight
 from .sample cimport draw_costly_sample, draw_sample, sample_for
 from .splits cimport Splitter
@@ -27,6 +27,9 @@ cdef Search search_for(Lloyd lloyd, int k, Effort effort, object known):
     cdef Rows rows = lloyd.centers.rows
     cdef int64_t wanted = max(effort.most_per_center * k, effort.most_rows, rows.n // MOST_SHRINKAGE)
     cdef int64_t size = min(wanted, rows.n // LEAST_SHRINKAGE)
+    search.serves_far_rows = lloyd.transport is None or lloyd.transport.loose
+    if not search.serves_far_rows:
+        effort.sampling_error, effort.summary_rounds = INFINITY, 0
     search.effort, search.lloyd, search.whole = effort, lloyd, rounds_for(lloyd, k, effort, True)
     search.summary, search.reach = summary_for(rows, k, effort), INFINITY
     # With sparse rows, much of an iteration's time goes to the centers, which a sample does not shrink.
@@ -57,7 +60,8 @@ cdef class Search:
         self.sampled.share /= unit_weight(self.lloyd.centers.rows)
         cdef int32_t* labels = self.sampled.allocate(self.lloyd.centers.k, scope.memory)
         explore(self, self.sampled, labels)
-        adopt(self, self.sampled, labels)
+        adopt(self, self.sampled)
+        self.suspect = self.serves_far_rows and looks_unreliable(self, self.sampled)
         close_scope(&scope)
         return 0
 
@@ -68,8 +72,10 @@ cdef class Search:
         cdef int32_t* own_labels = self.resampled.allocate(self.lloyd.centers.k, scope.memory)
         copy_centers(self.lloyd.centers, self.resampled.centers)
         self.resampled.begin(own_labels)
-        improve(self, self.resampled, count_rounds(self, self.resampled))
-        adopt(self, self.resampled, own_labels)
+        cdef bint cut_short = has_heavy_tail(self.sampled.best, 1, self.effort)  # then this sample gets those rounds too
+        improve(self, self.resampled, (1 + cut_short) * count_rounds(self, self.resampled))
+        adopt(self, self.resampled)
+        self.suspect = False
         close_scope(&scope)
         return 0
 
@@ -78,7 +84,7 @@ cdef class Search:
         cdef bint small = self.lloyd.centers.rows.n <= SMALL_INPUT_ROWS
         self.lloyd.centers.rounded = False
         self.whole.begin(labels)
-        if self.solved or self.called_off() or not (self.sampled is None or small or self.effort.final_rounds):
+        if self.solved or self.suspect or self.called_off() or not (self.sampled is None or small or self.effort.final_rounds):
             return 0
         cdef Scope scope = open_scope(&self.lloyd.centers.rows.run.arena)
         self.whole.swapper.allocate()
@@ -94,11 +100,13 @@ cdef class Search:
     cdef int was_misled(self, Costs costs) except -1 nogil:
         """Whether the costs of all rows show that the uniform sample did not represent them."""
         cdef double material = self.effort.free_gain * costs.inertia
-        if self.solved or self.sampled is None or self.lloyd.centers.k == 1 or costs.inertia == 0:
+        if self.solved or self.sampled is None or not self.serves_far_rows or self.called_off():
+            return False
+        if self.lloyd.centers.k == 1 or costs.inertia == 0:
             return False
         if costs.beyond > self.spare:  # it missed a far group
             return True
-        if sqrt(self.sampled.share) * sqrt(costs.squares) > self.effort.sampling_error * costs.inertia:  # or a heavy tail
+        if has_heavy_tail(costs, self.sampled.share, self.effort) or has_heavy_tail(self.sampled.best, 1, self.effort):
             return True
         cdef Scope scope = open_scope(&self.lloyd.centers.rows.run.arena)
         self.whole.swapper.mergers.allocate()
@@ -114,7 +122,9 @@ cdef class Search:
         Returns whether the centers have been changed.
         """
         cdef bint far_group = costs.beyond > self.spare, changed = False
-        if self.solved or not (far_group or costs.worst * JOINING_RANGE > self.whole.cheapest):
+        if self.solved or not self.serves_far_rows or self.called_off():
+            return False
+        if not (far_group or costs.worst * JOINING_RANGE > self.whole.cheapest):
             return False
         cdef Scope scope = open_scope(&self.lloyd.centers.rows.run.arena)
         self.lloyd.centers.rounded = False
@@ -131,20 +141,29 @@ cdef class Search:
         return self.whole.called_off or (self.sampled is not None and (self.sampled.called_off or self.resampled.called_off))
 
 
-cdef int adopt(Search search, Rounds rounds, const int32_t* labels) except -1 nogil:
+cdef int adopt(Search search, Rounds rounds) except -1 nogil:
     """Takes the centers that were found on a sample, and notes what the costs of all rows will be held against."""
-    cdef Scope scope = open_scope(&rounds.centers.rows.run.arena)
-    cdef double* raw = <double*>take(scope.memory, rounds.centers.rows.n, sizeof(double))
-    cdef int64_t row
     rounds.price_mergers()
-    search.spare = rounds.cheapest * rounds.share
-    measure_labelled(rounds.centers.rows, &rounds.centers.points, labels, raw)
-    search.reach = 1e-300
-    for row in range(rounds.centers.rows.n):
-        search.reach = max(search.reach, 2 * raw[row])
+    search.spare, search.reach = rounds.cheapest * rounds.share, max(2 * rounds.best.farthest, 1e-300)
     copy_centers(rounds.centers, search.lloyd.centers)
-    close_scope(&scope)
     return 0
+
+
+cdef bint looks_unreliable(Search search, Rounds sampled) noexcept nogil:
+    """The signs of outliers that need no pass over all rows."""
+    cdef Metric metric = sampled.centers.rows.metric
+    cdef double unseen = search.lloyd.centers.rows.digits.largest - sampled.centers.rows.digits.largest
+    cdef int c
+    if has_heavy_tail(sampled.best, 1, search.effort):
+        return True
+    if not metric.unit and sampled.centers.rows.scale == NULL:  # some row is at least this far from every center
+        if (unseen if metric.manhattan else unseen * unseen) * MERGER_RELIEF > search.spare:
+            return True
+    for c in range(sampled.centers.k):  # a center on a lone row that would cost a tenth of the inertia
+        if sampled.lloyd.tally.counts[c].members == 1:
+            if cost_of(metric, sampled.swapper.mergers.costs[c]) > 0.1 * sampled.best.inertia:
+                return True
+    return False
 
 
 cdef void copy_centers(Centers source, Centers target) noexcept nogil:
@@ -175,7 +194,9 @@ cdef int explore(Search search, Rounds rounds, int32_t* labels) except -1 nogil:
 
 cdef int improve(Search search, Rounds rounds, double count) except -1 nogil:
     rounds.improve(max(<int64_t>count, 1), 1 + rounds.centers.k // FIRST_SWAPS)
-    if search.summary is not None and rounds.true_weights and not rounds.called_off:
+    if search.summary is None or rounds.called_off:
+        return 0
+    if rounds is search.resampled or (rounds is search.whole and is_lumpy(rounds.best, rounds.centers.k)):
         search_summary(rounds, search.summary, search.lloyd.centers.rows.n)
     return 0
 

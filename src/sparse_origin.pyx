@@ -9,6 +9,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from .arena cimport take, zeros
 from .kernels cimport km_batch
+from .regions cimport Cut
 from .rows cimport value_at
 
 cdef enum:
@@ -20,8 +21,11 @@ cdef enum:
     LARGE_BITS = 8  # and if either all rows have it or it is this many binary digits larger than a typical value
 
 
-cdef double choose_sparse_origin(Rows rows, km_frame* packing, Memory* memory) except? -1 nogil:
-    """Writes the origin and lists the centered columns. Returns a length that suits both the small and the large values."""
+cdef double choose_sparse_origin(Rows rows, km_frame* packing, Regions* regions, Memory* memory) except? -1 nogil:
+    """Writes the origin and lists the centered columns. Returns a length that suits both the small and the large values.
+
+    If some rows lack a centered column, they make a second region, which needs no origin.
+    """
     cdef int count = min(rows.n, <int64_t>SAMPLED_ROWS), exponent = 0, i
     cdef double largest = 0, exponents = 0, size
     cdef int64_t sized = 0, part, e
@@ -37,12 +41,13 @@ cdef double choose_sparse_origin(Rows rows, km_frame* packing, Memory* memory) e
                 frexp(size, &exponent)
                 sized, exponents, largest = sized + 1, exponents + exponent, max(largest, size)
     cdef double typical = ldexp(1, <int>(exponents / max(sized, 1)))
+    regions.count, regions.main = 1, 0
     if rows.n >= LEAST_ROWS:
-        center_columns(rows, packing, ldexp(typical, LARGE_BITS), memory)
+        center_columns(rows, packing, ldexp(typical, LARGE_BITS), regions, memory)
     return sqrt(typical) * sqrt(max(largest, packing.origin_length))
 
 
-cdef int center_columns(Rows rows, km_frame* packing, double large, Memory* memory) except -1 nogil:
+cdef int center_columns(Rows rows, km_frame* packing, double large, Regions* regions, Memory* memory) except -1 nogil:
     cdef uint8_t* seen = <uint8_t*>zeros(memory, rows.d, 2)  # in how many of the sampled rows
     cdef uint8_t* alike = seen + rows.d  # and how often like the value before
     cdef int32_t* centered = <int32_t*>take(memory, min(rows.d, ALIKE_SHARE * rows.longest), sizeof(int32_t))
@@ -68,6 +73,8 @@ cdef int center_columns(Rows rows, km_frame* packing, double large, Memory* memo
                 centered[packing.n_centered] = j
                 packing.n_centered += 1
                 packing.origin_length += size * size
+                if seen[j] < SAMPLED_ROWS and regions.count == 1:
+                    regions.cuts[0], regions.count = Cut(j, packing.origin[j] / 2, packing.origin[j] < 0, 0), 2
             else:
                 packing.origin[j] = 0
     packing.origin_length = sqrt(packing.origin_length)

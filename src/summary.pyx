@@ -15,21 +15,25 @@ from .far_rows cimport blend, list_costliest
 from .lloyd cimport lloyd_for
 from .mergers cimport Mergers
 from .plusplus cimport plusplus_for
-from .rounds cimport is_lumpy, rounds_for
+from .rounds cimport rounds_for
 from .rows cimport unit_weight, weight_of
 from .sample cimport fill_points, points_for
-from .tuning cimport (FIRST_SWAPS, OUTLIER_COST, SUMMARY_PASSES, SUMMARY_ROWS_PER_CENTER, SUMMARY_VALUES,
-                      TINY_INPUT_ROWS)
+from .tuning cimport (FIRST_SWAPS, OUTLIER_COST, SMALL_INPUT_ROWS, SUMMARY_CENTERS, SUMMARY_PASSES,
+                      SUMMARY_ROWS_PER_CENTER, SUMMARY_SHRINKAGE, SUMMARY_VALUES, TINY_INPUT_ROWS)
 
 
 cdef Rounds summary_for(Rows rows, int k, Effort effort):
     """None if the input is as small as a summary would be, or the centers are too many or too long for one."""
-    cdef int64_t size = min(SUMMARY_ROWS_PER_CENTER * (k + <int64_t>8), <int64_t>TINY_INPUT_ROWS)
+    cdef int64_t size = min(max(SUMMARY_ROWS_PER_CENTER * (k + <int64_t>8), min(rows.n // SUMMARY_SHRINKAGE, 16 * <int64_t>k * k)),
+                            <int64_t>TINY_INPUT_ROWS)
     if not (effort.summary_rounds and rows.n > TINY_INPUT_ROWS and 1 < k <= size // 4 and size * rows.d <= SUMMARY_VALUES):
         return None
+    effort.summary_rounds = max(1, effort.summary_rounds * min(k, SUMMARY_CENTERS) // max(k, SUMMARY_CENTERS // 2))
+    if rows.n > SMALL_INPUT_ROWS:  # the rest of the fit takes far longer
+        effort.summary_rounds += effort.summary_rounds // 2
     effort.hartigan_work = <double>size * k * rows.d
     cdef Rounds summary = rounds_for(lloyd_for(centers_for(points_for(rows, size)), k), k, effort, True)
-    summary.plusplus, summary.restarts_by_cost = plusplus_for(summary.centers), True
+    summary.plusplus, summary.is_summary = plusplus_for(summary.centers), True
     return summary
 
 
@@ -39,7 +43,7 @@ cdef int search_summary(Rounds rounds, Rounds summary, int64_t input_rows) excep
     cdef int _pass
     for _pass in range(SUMMARY_PASSES):
         before = rounds.best.inertia
-        if not (is_lumpy(rounds.best, rounds.centers.k) and rounds.best.worst * input_rows > OUTLIER_COST * before):
+        if not rounds.best.worst * input_rows > OUTLIER_COST * before:
             break
         if not search_once(rounds, summary):
             break

@@ -24,6 +24,7 @@ cdef class Swapper:
     cdef void restore(self) noexcept nogil
     cdef void put(self, int center, const double* point) noexcept nogil
     cdef int study(self) except -1 nogil
+    cdef int found_far(self) except -1 nogil
     cdef int relocate(self) except -1 nogil
     cdef int jiggle(self) except -1 nogil
     cdef int swap(self, int most, double noise, bint sure) except -1 nogil

@@ -1,6 +1,7 @@
 """Jumps out of a local optimum: merge two clusters that lose little by it, and split one that gains much."""
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
@@ -61,6 +62,19 @@ cdef class Swapper:
         cdef int64_t member = <int64_t>(self.centers.rows.run.uniform() * (last.start + last.count))
         self.centers.rows.read(0, self.splitter.members[member], self.splitter.scratch[0])
         jump(self, <int>(self.centers.rows.run.uniform() * self.centers.k), self.splitter.scratch[0])
+        return 0
+
+    cdef int found_far(self) except -1 nogil:
+        """On a summary, whose costliest rows follow the first k: puts a cheap center on a costly row."""
+        cdef int k = self.centers.k, cheap = 0, c
+        cdef double draw = self.centers.rows.run.uniform(), least = INFINITY, cost
+        cdef int64_t row = min(k + <int64_t>(draw * draw * min(self.centers.rows.n - k, 4 * k)), self.centers.rows.n - 1)
+        for c in range(k):
+            cost = self.mergers.costs[c] * blur(self, 4)
+            if cost < least:
+                cheap, least = c, cost
+        self.centers.rows.read(0, row, self.splitter.scratch[0])
+        jump(self, cheap, self.splitter.scratch[0])
         return 0
 
     cdef int jiggle(self) except -1 nogil:

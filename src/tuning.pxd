@@ -112,6 +112,10 @@ cdef extern from *:
     const double OUTLIER_COST "30"
     # A summary has this many of the costliest rows for each center, and for eight more.
     const int SUMMARY_ROWS_PER_CENTER "6"
+    # Or one row of the input in this many: a milder tail has more rows that matter, and a larger input can pay for them.
+    const int SUMMARY_SHRINKAGE "50"
+    # Beyond this many centers a summary gets fewer rounds. Each costs more, and one wrong choice matters less.
+    const int SUMMARY_CENTERS "12"
     # Its rows are dense. This many values take 8 MB.
     const double SUMMARY_VALUES "1e6"
     # A summary that has gained much is made again, because other rows are then the costliest.

@@ -1,14 +1,7 @@
-"""Random fits and questions, each held against the oracle. A case's number is its seed."""
+"""Small random fits and questions, each held against the oracle. A case's number is its seed."""
 
 from __future__ import annotations
 
-import argparse
-import faulthandler
-import multiprocessing
-import sys
-import traceback
-import warnings
-from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -16,6 +9,8 @@ from scipy import sparse
 
 from ckmeans import BalancedKMeans, KMeans, MiniBatchKMeans, OnlineKMeans
 from ckmeans._core import machine
+from stress.checks import check_answers
+from stress.running import main
 from tests import reference
 from tests.support import FACTORS, KINDS, METRICS, OFFSETS, STARTS, awkward_points, bits
 
@@ -29,7 +24,6 @@ SHAPES = (
     (0.005, (10_000, 26_000), (1, 8), (2, 12)),  # the search on a sample, and momentum
 )
 LAYOUTS = (np.asarray, np.asarray, np.asfortranarray, lambda X: X[::-1, ::-1].copy()[::-1, ::-1])
-MOST_SECONDS = 120  # for a case that takes one; it is then in an endless loop
 
 
 def pick(rng: np.random.Generator, options: Any) -> Any:
@@ -70,31 +64,6 @@ def draw_model(rng: np.random.Generator, centers: np.ndarray, rows: int) -> Any:
     return KMeans(k, **params)
 
 
-def check_answers(model: Any, X: np.ndarray, given: Any, weights: np.ndarray | None, n: int) -> None:
-    """`given` is X as the model gets it. Sparse rows have their own rounding, so their ties may go either way."""
-    raw = reference.raw_distances(X, model.cluster_centers_, model.metric, model.scale_)
-    labels, ranked = model.predict(given), model.nearest(given, n)[0]
-    if sparse.issparse(given):
-        lengths = reference.raw_distances(0 * X[:1], model.cluster_centers_, model.metric, model.scale_)
-        noise = 1e-26 * lengths.max()
-        assert (raw[np.arange(len(X)), labels] <= raw.min(axis=1) * (1 + 1e-10) + noise).all(), "a wrong label"
-    else:
-        noise = 1e-29 * (model.metric == "cosine")
-        assert np.array_equal(ranked, raw.argsort(axis=1, kind="stable")[:, :n]), "a wrong ranking"
-    assert np.array_equal(labels, ranked[:, 0]), "predict and nearest differ"
-    assert isinstance(model, BalancedKMeans) or np.array_equal(model.labels_, labels), "labels_ is not predict"
-    weights = np.ones(len(X)) if weights is None else weights
-    costs = raw[np.arange(len(X)), model.labels_] * (X.any(axis=1) / 2 if model.metric == "cosine" else 1)
-    close = np.isclose(model.inertia_, weights @ costs, rtol=1e-10, atol=noise * weights.sum() + 1e-320)
-    assert close, "a wrong inertia"
-    assert np.array_equal(model.cluster_sizes_, np.bincount(model.labels_, minlength=raw.shape[1])), "wrong sizes"
-
-
-def check_limits(model: BalancedKMeans) -> None:
-    least, most = model._limits(len(model.labels_), model.n_clusters)
-    assert ((least <= model.cluster_sizes_) & (model.cluster_sizes_ <= most)).all(), "a size beyond its limits"
-
-
 def check(number: int) -> None:
     rng = np.random.default_rng(number)
     X, centers, weights = draw_data(rng)
@@ -111,8 +80,6 @@ def check(number: int) -> None:
         return given
 
     check_answers(model, X, fit(), weights, n)
-    if isinstance(model, BalancedKMeans):
-        check_limits(model)
     if not as_sparse:  # a few rows take other paths than many
         few = X[-pick(rng, (1, 3, 9)) :]
         ranked = reference.raw_distances(few, model.cluster_centers_, model.metric, model.scale_).argsort(kind="stable")
@@ -128,37 +95,5 @@ def check(number: int) -> None:
         check_answers(stream, X, given, weights, n)
 
 
-def failures_in(numbers: range) -> int:
-    warnings.filterwarnings("ignore", "X has fewer distinct rows")
-    faulthandler.enable()
-    failures = 0
-    for number in numbers:
-        faulthandler.dump_traceback_later(MOST_SECONDS, exit=True)
-        try:
-            check(number)
-        except Exception:
-            print(f"case {number}: {traceback.format_exc(limit=-1)}", flush=True)
-            failures += 1
-    faulthandler.cancel_dump_traceback_later()
-    return failures
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("count", type=int)
-    parser.add_argument("--first", type=int, default=0)
-    parser.add_argument("--processes", type=int, default=machine.get_threads())
-    args = parser.parse_args()
-    numbers = range(args.first, args.first + args.count)
-    parts, failures = [numbers[start : start + 250] for start in range(0, args.count, 250)], 0
-    with ProcessPoolExecutor(args.processes, multiprocessing.get_context("spawn")) as pool:
-        for part, future in [(part, pool.submit(failures_in, part)) for part in parts]:
-            if future.exception() is not None:
-                sys.exit(f"a crash or an endless loop, in or shortly after cases {part.start} to {part.stop - 1}")
-            failures += future.result()
-    print(f"{args.count:,} random cases, {failures} wrong")
-    sys.exit(failures > 0)
-
-
 if __name__ == "__main__":
-    main()
+    main(check, __doc__, 250)

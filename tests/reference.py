@@ -54,6 +54,26 @@ def inertia(X, centers, metric="euclidean", scale=None, weights=None):
     return float(weights @ costs)
 
 
+def own_costs(X, labels, centers, metric="euclidean", scale=None):
+    """What each row costs at the center of its label, before any weight."""
+    X, centers = np.asarray(X, np.float64), np.asarray(centers, np.float64)
+    difference = unit(X) - unit(centers)[labels] if metric == "cosine" else X - centers[labels]
+    if scale is not None:
+        difference *= 1 / scale
+    raw = (np.abs(difference) if metric == "manhattan" else difference**2).sum(axis=1)
+    return raw / 2 * X.any(axis=1) if metric == "cosine" else raw
+
+
+def excess_over_cheapest_merger(X, model, weights=None):
+    """How much more the costliest row costs than it would to merge the two clusters that lose least by it. Euclidean."""
+    centers, held = model.cluster_centers_, model.cluster_weights_
+    costs = own_costs(X, model.labels_, centers, scale=model.scale_) * (1 if weights is None else weights)
+    mergers = raw_distances(centers, centers, scale=model.scale_) * held * held[:, None]
+    mergers /= np.maximum(held + held[:, None], 1e-300)
+    np.fill_diagonal(mergers, np.inf)
+    return costs.max() - mergers.min()
+
+
 def exact_mean(values, weights=None):
     """The weighted mean of one column, rounded once."""
     weights = [Fraction(float(w)) for w in (np.ones(len(values)) if weights is None else weights)]

@@ -136,14 +136,14 @@ def test_threadpoolctl_limits_the_pool_and_others_are_left_alone():
         import sklearn.cluster, threadpoolctl
         before = threadpoolctl.threadpool_info()
         import ckmeans
-        ckmeans._core.machine.set_threads(3)
+        threads = ckmeans.info()["threads"]
         ckmeans.KMeans(2).fit([[0], [1], [5]])
         others = [pool for pool in threadpoolctl.threadpool_info() if pool["user_api"] != "ckmeans"]
         with threadpoolctl.threadpool_limits(1):
             print(ckmeans.info()["threads"], end=" ")
-        print(ckmeans.info()["threads"], sorted(map(str, others)) == sorted(map(str, before)))
+        print(ckmeans.info()["threads"] == threads, sorted(map(str, others)) == sorted(map(str, before)))
     """
-    assert run_python(code) == "1 3 True"
+    assert run_python(code) == "1 True True"
 
 
 @pytest.mark.parametrize("other", ["sklearn.cluster", "faiss", "torch"])

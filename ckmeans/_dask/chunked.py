@@ -68,19 +68,19 @@ class Chunked:
 
     def each(self, task: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> list[Any]:
         """The task on every chunk, with its own further arguments."""
-        form, call = _once(self.form), dask.delayed(task)
+        form, call = once(self.form), dask.delayed(functools.partial(tasks.run, task))
         return [call(*chunk, form, *more) for *chunk, more in zip(self.blocks, self.weights, arguments, strict=False)]
 
     def reduce(self, task: Callable[..., Any], join: Callable[..., Any], *shared: Any) -> Any:
         """Joined in a tree that depends only on the number of chunks."""
-        parts = self.each(task, [tuple(map(_once, shared))] * len(self.blocks))
+        parts = self.each(task, [tuple(map(once, shared))] * len(self.blocks))
         while len(parts) > 1:
-            parts = [dask.delayed(join)(*parts[start : start + FAN_IN]) for start in range(0, len(parts), FAN_IN)]
+            parts = [dask.delayed(tasks.run)(join, *parts[start : start + FAN_IN]) for start in range(0, len(parts), FAN_IN)]
         return parts[0].compute()
 
     def lazy(self, task: Callable[..., Array], centers: Array) -> Any:
         """An array with the chunks of X, for the centers as they are now."""
-        call = functools.partial(task, form=self.form, centers=np.array(centers))
+        call = functools.partial(tasks.run, task, form=self.form, centers=np.array(centers))
         meta = call(np.empty(0))
         if _is_frame(self.X):
             parts = (dask.delayed(call)(block) for block in self.blocks)
@@ -119,7 +119,7 @@ def _recut(parts: list[Any], sizes: list[int], wanted: list[int]) -> list[Any]:
     return chunks
 
 
-def _once(value: Any) -> Any:
+def once(value: Any) -> Any:
     """One entry of the graph, however many tasks use it."""
     return dask.delayed(_Boxed(value).open)()
 

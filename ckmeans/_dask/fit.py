@@ -13,7 +13,7 @@ from ckmeans import _parameters as check
 from ckmeans._core import chunks, query
 from ckmeans._core.driver import iterate
 from ckmeans._dask import tasks
-from ckmeans._dask.chunked import Chunked
+from ckmeans._dask.chunked import Chunked, once
 
 if TYPE_CHECKING:
     from ckmeans._kmeans import KMeans
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 SAMPLE_ROWS_PER_CENTER, LEAST_SAMPLE_ROWS = 2000, 100_000  # a pass costs a scheduler's round trip, so start well
 MOST_SAMPLE_VALUES = 2**24
-SHOWN_ROWS = 512  # enough for the stopping rule's estimate, and for a few far groups
+PILOT_SHRINKAGE = 8  # a first, uniform sample only has to show which rows are costly
+LEAST_CHUNK_ROWS = 16  # drawn by cost, so that even a light chunk gives up its outliers
+SHOWN_ROWS = 512  # enough for the stopping rule's estimate, and to fill empty clusters
 
 
 class Remote:
@@ -41,12 +43,10 @@ class Remote:
         self._show(self.typical, order)
         return counts, sums, weights, changed
 
-    def farthest(self, centers: Array) -> tasks.Drawn:
-        join = functools.partial(tasks.join_farthest, len(self.rows))
-        return tasks.Drawn(*self.data.reduce(tasks.farthest, join, centers, len(self.rows)))
-
     def show_farthest(self, order: Array) -> None:
-        if len((found := self.farthest(self.centers)).rows):
+        join = functools.partial(tasks.join_farthest, len(self.rows))
+        found = tasks.Drawn(*self.data.reduce(tasks.farthest, join, self.centers, len(self.rows)))
+        if len(found.rows):
             self._show(found, order)
 
     def _show(self, drawn: tasks.Drawn, order: Array) -> None:
@@ -73,16 +73,20 @@ def fit(model: KMeans, X: Any, weights: Any) -> tuple[dict[str, Any], int]:
         scale = chunks.divisors(example, statistics, model.standardize == "range") if model.standardize else None
         data.form = data.form._replace(scale=scale)
         shift = settings.tol * np.mean((statistics[3] / (1 if scale is None else scale)) ** 2)
-    sample = _sample(data, surveys, SHOWN_ROWS if not isinstance(init, str) else _sample_size(k, data), seed)
+    searches = isinstance(init, str) and init == "auto"
+    size = _sample_size(k, data) if isinstance(init, str) else SHOWN_ROWS
+    by_cost = searches and whole["rows"] > size
+    sample = _sample(data, surveys, size // PILOT_SHRINKAGE if by_cost else size, seed)
     remote = Remote(data, whole, sample, k)
+    if by_cost:  # a uniform sample misses outliers, or counts them many times over
+        pilot = _centers_of(sample, model._clones(1)[0].set_params(effort="fast", n_init=1), data.form, seed)
+        sample = _sample_by_cost(data, surveys, size, seed, pilot)
     if isinstance(init, str):
-        start = _search(model, remote, sample, seed)
+        start = _centers_of(sample, model, data.form, seed)
     else:
         start = check.given_centers(init, k, data.form.columns, data.form.names)
 
-    learned, empty = iterate(
-        settings, remote, start, data.form.scale, whole, shift, isinstance(init, str) and init == "auto"
-    )
+    learned, empty = iterate(settings, remote, start, data.form.scale, whole, shift, searches)
     learned |= {"inertia_": remote.inertia, "scale_": data.form.scale, "_metric": model.metric}
     learned |= {"labels_": data.lazy(tasks.predict, learned["cluster_centers_"]), "n_features_in_": data.form.columns}
     if data.form.names is not None:
@@ -116,32 +120,32 @@ def _sample_size(k: int, data: Chunked) -> int:
     return min(max(SAMPLE_ROWS_PER_CENTER * k, LEAST_SAMPLE_ROWS), max(MOST_SAMPLE_VALUES // data.form.columns, 20 * k))
 
 
-def _sample(data: Chunked, surveys: tuple[tasks.Survey, ...], size: int, seed: int) -> tasks.Drawn:
+def _quotas(surveys: tuple[tasks.Survey, ...], size: int, least: int) -> list[int]:
+    """How many rows each chunk gives: by its weight, or all of them if the sample has room for the whole input."""
+    if sum(each.extent["rows"] for each in surveys) <= size:
+        return [size] * len(surveys)
     total = sum(each.weight for each in surveys)
-    counts = ((max(1, math.ceil(size * (each.weight / total))), (seed, index)) for index, each in enumerate(surveys))
-    return tasks.join_drawn(*dask.compute(*data.each(tasks.sample, counts)))
+    return [max(least, math.ceil(size * (each.weight / total))) for each in surveys]
 
 
-def _search(model: KMeans, remote: Remote, sample: tasks.Drawn, seed: int) -> Array:
-    """A fit to the sample; and again with any rows that are far beyond all of the sample's."""
-    form = remote.data.form
+def _sample(data: Chunked, surveys: tuple[tasks.Survey, ...], size: int, seed: int) -> tasks.Drawn:
+    arguments = ((count, (seed, index)) for index, count in enumerate(_quotas(surveys, size, 1)))
+    return tasks.join_drawn(*dask.compute(*data.each(tasks.sample, arguments)))
+
+
+def _sample_by_cost(
+    data: Chunked, surveys: tuple[tasks.Survey, ...], size: int, seed: int, centers: Array
+) -> tasks.Drawn:
+    shared = once(centers)
+    arguments = ((count, (seed, index), shared) for index, count in enumerate(_quotas(surveys, size, LEAST_CHUNK_ROWS)))
+    return tasks.join_drawn(*dask.compute(*data.each(tasks.sample_by_cost, arguments)))
+
+
+def _centers_of(sample: tasks.Drawn, model: KMeans, form: tasks.Form, seed: int) -> Array:
+    """A fit to the sample, on the driver."""
     scale = 1 if form.scale is None else form.scale
     local = model._clones(1)[0].set_params(standardize=False, random_state=seed, tol="auto", max_iter=300)
     enough = np.arange(max(len(sample.rows), local.n_clusters)) % len(sample.rows)
-
-    def centers_of(drawn: tasks.Drawn) -> Array:
-        fit = local._plan(local._settings(), drawn.rows / scale, None, drawn.weights)
-        fit.execute()
-        return np.asarray(fit.attributes()["cluster_centers_"] * scale)
-
-    sample = tasks.Drawn(*(array[enough] for array in sample))
-    centers = centers_of(sample)
-    if model.init != "auto" or len(sample.rows) >= remote.whole["rows"]:
-        return centers
-    found = remote.farthest(centers)
-    missed = found.distances > 2 * query.nearest(*form.question(sample.rows, centers), 1)[1].max()
-    return (
-        centers_of(tasks.join_drawn(sample, tasks.Drawn(*(array[missed] for array in found))))
-        if missed.any()
-        else centers
-    )
+    fit = local._plan(local._settings(), sample.rows[enough] / scale, None, sample.weights[enough])
+    fit.execute()
+    return np.asarray(fit.attributes()["cluster_centers_"] * scale)

@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ckmeans._core import chunks, query
+from ckmeans._floats import standard_floats
 from ckmeans._input import as_rows, as_weights
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ckmeans._types import Array, Names
 
 
@@ -46,6 +49,12 @@ class Drawn(NamedTuple):
     rows: Array
     weights: Array
     distances: Array
+
+
+@standard_floats
+def run(task: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+    """A worker's threads have floating-point modes of their own."""
+    return task(*args, **keywords)
 
 
 def pair(block: Any, weights: Any) -> tuple[Any, Any]:
@@ -98,6 +107,16 @@ def sample(block: Any, weights: Any, form: Form, count: int, seed: tuple[int, in
     tickets = (np.arange(count) + np.random.default_rng(seed).random(count)) * (passed[-1] / count)
     picks = picks[np.searchsorted(passed[:-1], tickets, "right")]
     return Drawn(rows[picks], np.full(count, passed[-1] / count), np.zeros(count))
+
+
+def sample_by_cost(block: Any, weights: Any, form: Form, count: int, seed: tuple[int, int], centers: Array) -> Drawn:
+    """Up to ``count`` rows: the costliest under these centers, and others with the weight of those left out."""
+    rows, weights = _chunk(block, weights, form)
+    if len(rows) <= count or not _counting(rows, weights, form).any():
+        return sample(block, weights, form, count, seed)
+    labels, own_seed = query.predict(*form.question(rows, centers)), int(np.random.default_rng(seed).integers(2**63))
+    picks, shares = chunks.sample_by_cost(rows, weights, centers, form.scale, form.metric, labels, count, own_seed)
+    return Drawn(rows[picks], shares, np.zeros(len(picks)))
 
 
 def join_drawn(*parts: Drawn) -> Drawn:
