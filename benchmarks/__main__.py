@@ -12,6 +12,7 @@ from importlib.metadata import distributions
 
 from cpuinfo import get_cpu_info
 
+from benchmarks.dirt import DIRT
 from benchmarks.jobs import JOBS
 from benchmarks.workloads import SWEEP, UNSEEN
 
@@ -74,6 +75,22 @@ def report(job: str, libraries: list[str], workloads: list[str], env: dict[str, 
         print("| geometric mean |" + " |" * len(libraries) + f" {statistics.geometric_mean(ratios):.2f} |")
 
 
+def report_dirty(job: str, workloads: list[str], env: dict[str, str]) -> None:
+    """One row a workload, and one column for each way to make it dirty."""
+    print(f"\n{job}: our time over that on the clean rows / scikit-learn's time over ours (its inertia over ours)\n")
+    print("| workload | " + " | ".join(DIRT) + " |\n|---" + "|--:" * len(DIRT) + "|")
+    for workload in workloads:
+        clean, cells = measure(job, "ckmeans", workload, env), []
+        for dirt in DIRT:
+            ours, peer = (measure(job, library, f"{workload}+{dirt}", env) for library in ("ckmeans", "scikit-learn"))
+            if clean and ours and peer:
+                cells.append(f"{ours['seconds'] / clean['seconds']:.2f} / {peer['seconds'] / ours['seconds']:.1f}")
+                cells[-1] += f" ({peer['inertia'] / ours['inertia']:.3f})" if "inertia" in peer else ""
+            else:
+                cells.append("failed")
+        print(f"| {workload} | " + " | ".join(cells) + " |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("jobs", nargs="+", choices=JOBS)
@@ -83,6 +100,7 @@ def main() -> None:
     parser.add_argument("-s", "--seconds", default="2", help="how long to repeat each measurement")
     parser.add_argument("-l", "--libraries", nargs="+", help="run only these")
     parser.add_argument("--avx2", action="store_true", help="hold every library that allows it to AVX2")
+    parser.add_argument("--dirty", action="store_true", help="add spikes, sentinels and duplicates to each workload")
     args = parser.parse_args()
 
     cpu = get_cpu_info()
@@ -94,6 +112,9 @@ def main() -> None:
     env["BENCHMARK_SECONDS"] = args.seconds
     workloads = [each for name in args.workloads or () for each in {"sweep": SWEEP, "unseen": UNSEEN}.get(name, [name])]
     for name in args.jobs:
+        if args.dirty:
+            report_dirty(name, list(workloads or JOBS[name].workloads), env)
+            continue
         libraries = [each for each in JOBS[name].libraries if each in (args.libraries or [each])]
         if args.avx2:
             libraries = [each for each in libraries if not each.startswith("SuperKMeans")]

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.dirt import DIRT
+
 CACHE = Path(__file__).parent / ".cache"
 COLOR_PHOTOS = ("astronaut", "chelsea", "coffee", "rocket", "immunohistochemistry")
 GRAY_PHOTOS = ("camera", "brick", "grass", "gravel", "coins", "moon")
@@ -168,7 +170,15 @@ def _synthetic(rows: int, columns: int, form: str) -> np.ndarray:
 
 
 def load(name: str) -> tuple[np.ndarray, int]:
-    """The rows and k of a named workload, of its first rows (``table:20000k50``) or of a shape (``500x8k3:uint8``)."""
+    """The rows and k of a named workload, of its first rows (``table:20000k50``) or of a shape (``500x8k3:uint8``).
+
+    Any of them can be made dirty, as in ``table+spikes``.
+    """
+    if "+" in name:
+        clean, dirt = name.split("+")
+        X, k = load(clean)
+        DIRT[dirt](X, np.random.default_rng(1))
+        return X, k
     if part := re.fullmatch(r"([a-z]+):(\d+)k(\d+)", name):
         return load(part[1])[0][: int(part[2])].copy(), int(part[3])
     if shape := re.fullmatch(r"(\d+)x(\d+)k(\d+)(?::(\w+))?", name):

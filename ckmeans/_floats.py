@@ -10,7 +10,8 @@ from ckmeans._core.machine import call_with_standard_floats
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 def standard_floats(function: Callable[P, R]) -> Callable[P, R]:

@@ -55,7 +55,7 @@ cdef int move_far_rows(Mergers mergers, const int32_t* labels, double least_cost
 
 cdef int64_t list_costliest(Mergers mergers, const int32_t* labels, double least_cost, int64_t room, int64_t* listed,
                             double* excess) except -1 nogil:
-    """Lists up to `room` rows, the costliest first, and counts them. `excess` gets the sum of their costs above the least."""
+    """Lists up to `room` rows, the costliest first, and counts them. `excess` gets their costs above the least."""
     cdef Scope scope = open_scope(&mergers.centers.rows.run.arena)
     cdef int64_t n = mergers.centers.rows.n, count = 0, row
     cdef double* raw = <double*>take(scope.memory, n, sizeof(double))
@@ -90,8 +90,9 @@ cdef bint move_row(Mergers mergers, Rows rows, Contest* contest, int64_t row, in
     if not mergers.weights[own] > weight * (1 + 1e-9):  # it is all of its cluster
         return False
     rows.read(0, row, contest.point)
-    cdef double rest = blend(rows, center_at(mergers.centers, own), mergers.weights[own], contest.point, -weight, contest.blend)
-    cdef double saving = merger_cost(rows.metric, weight, rest, between(rows, contest.point, contest.blend))
+    cdef double rest = blend(rows, center_at(mergers.centers, own), mergers.weights[own], contest.point, -weight,
+                             contest.blend)
+    cdef double saving = ward(rows.metric, weight, rest, between(rows, contest.point, contest.blend))
     joining = cheapest_partner(mergers, contest.point, weight, own, &target)
     freed = cheapest_merger(mergers, contest)
     if not (isfinite(saving) and min(joining, mergers.costs[freed]) < saving * (1 - 1e-6)):
@@ -110,11 +111,6 @@ cdef bint move_row(Mergers mergers, Rows rows, Contest* contest, int64_t row, in
     memcpy(contest.blend, contest.point, rows.stride * sizeof(double))
     replace_cluster(mergers, contest, freed, weight)
     return True
-
-
-cdef inline double merger_cost(Metric metric, double first, double second, double raw) noexcept nogil:
-    """Under Manhattan, the lighter side goes to the heavier one's center. That costs at most this, so a move is sure."""
-    return min(first, second) * raw if metric.manhattan else ward(metric, first, second, raw)
 
 
 cdef double blend(Rows rows, const double* center, double held, const double* point, double weight,
@@ -159,8 +155,8 @@ cdef int cheapest_merger(Mergers mergers, Contest* contest) noexcept nogil:
 
 
 cdef void price_anew(Mergers mergers, Contest* contest, int cluster) noexcept nogil:
-    mergers.costs[cluster] = cheapest_partner(mergers, center_at(mergers.centers, cluster), mergers.weights[cluster], cluster,
-                                              <int*>&mergers.partner[cluster])
+    mergers.costs[cluster] = cheapest_partner(mergers, center_at(mergers.centers, cluster), mergers.weights[cluster],
+                                              cluster, <int*>&mergers.partner[cluster])
     contest.stale[cluster] = False
 
 
@@ -170,8 +166,8 @@ cdef double cheapest_partner(Mergers mergers, const double* point, double weight
     cdef int c
     for c in range(mergers.centers.k):
         if c != besides:
-            cost = merger_cost(mergers.centers.rows.metric, weight, mergers.weights[c],
-                               between(mergers.centers.rows, point, center_at(mergers.centers, c)))
+            cost = ward(mergers.centers.rows.metric, weight, mergers.weights[c],
+                        between(mergers.centers.rows, point, center_at(mergers.centers, c)))
             if cost < least:
                 least, partner[0] = cost, c
     return least

@@ -15,7 +15,7 @@ from .kernels cimport KM_BATCH, ceil_div, clamp, km_batch, round_up
 from .metric cimport length_of
 from .rows cimport value_at
 from .run cimport scramble
-from .tuning cimport REGION_GAP
+from .tuning cimport REGION_GAP, UNSCREENABLE_GAP
 
 cdef enum:
     LEAST_SAMPLED = 16  # fewer rows than this say nothing about gaps
@@ -47,7 +47,7 @@ cdef int read_sample(Rows rows, Sample* sample, Memory* memory) except -1 nogil:
 cdef void find_regions(Rows rows, Sample* sample, int k, bint for_copies, Regions* regions) noexcept nogil:
     """Among k centers, a group needs a region only if it is large enough to get several: one center has no rival nearby.
 
-    Nor do the copies of one row need a region, unless the caller asks for one with `for_copies`.
+    Nor do the copies of one row need a region, unless they are too far to screen or `for_copies` asks for one.
     """
     cdef int least = max(2, sample.count // REGION_SHARE, <int>(1.5 * sample.count / k))
     cdef int distinct[MOST_REGIONS]
@@ -59,6 +59,7 @@ cdef void find_regions(Rows rows, Sample* sample, int k, bint for_copies, Region
     measure_steps(rows, sample, &near, &far)
     if not far > REGION_GAP * near:
         return
+    for_copies |= far > UNSCREENABLE_GAP * near
     while region < regions.count and gaps < MOST_GAPS:
         if cut_region(rows, sample, regions, region, REGION_GAP * near, least, for_copies):
             gaps += 1

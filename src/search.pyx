@@ -7,7 +7,7 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
-from .arena cimport Scope, close_scope, open_scope, take
+from .arena cimport Scope, close_scope, open_scope
 from .bisect cimport grow
 from .centers cimport Centers, center_at, centers_for
 from .lloyd cimport lloyd_for
@@ -84,7 +84,9 @@ cdef class Search:
         cdef bint small = self.lloyd.centers.rows.n <= SMALL_INPUT_ROWS
         self.lloyd.centers.rounded = False
         self.whole.begin(labels)
-        if self.solved or self.suspect or self.called_off() or not (self.sampled is None or small or self.effort.final_rounds):
+        if self.solved or self.suspect or self.called_off():
+            return 0
+        if not (self.sampled is None or small or self.effort.final_rounds):
             return 0
         cdef Scope scope = open_scope(&self.lloyd.centers.rows.run.arena)
         self.whole.swapper.allocate()

@@ -24,8 +24,8 @@ from .tuning cimport (FIRST_SWAPS, OUTLIER_COST, SMALL_INPUT_ROWS, SUMMARY_CENTE
 
 cdef Rounds summary_for(Rows rows, int k, Effort effort):
     """None if the input is as small as a summary would be, or the centers are too many or too long for one."""
-    cdef int64_t size = min(max(SUMMARY_ROWS_PER_CENTER * (k + <int64_t>8), min(rows.n // SUMMARY_SHRINKAGE, 16 * <int64_t>k * k)),
-                            <int64_t>TINY_INPUT_ROWS)
+    cdef int64_t affordable = min(rows.n // SUMMARY_SHRINKAGE, 16 * <int64_t>k * k)
+    cdef int64_t size = min(max(SUMMARY_ROWS_PER_CENTER * (k + <int64_t>8), affordable), <int64_t>TINY_INPUT_ROWS)
     if not (effort.summary_rounds and rows.n > TINY_INPUT_ROWS and 1 < k <= size // 4 and size * rows.d <= SUMMARY_VALUES):
         return None
     effort.summary_rounds = max(1, effort.summary_rounds * min(k, SUMMARY_CENTERS) // max(k, SUMMARY_CENTERS // 2))
@@ -38,7 +38,7 @@ cdef Rounds summary_for(Rows rows, int k, Effort effort):
 
 
 cdef int search_summary(Rounds rounds, Rounds summary, int64_t input_rows) except -1 nogil:
-    """If the rows have outliers, improves the centers that `rounds` has kept. They are the present ones, before and after."""
+    """If the rows have outliers, improves the centers that `rounds` has kept, which are its present ones."""
     cdef double before
     cdef int _pass
     for _pass in range(SUMMARY_PASSES):

@@ -156,8 +156,10 @@ cdef inline bint can_merge(Swapper swapper, int merged) noexcept nogil:
 cdef inline bint can_split(Swapper swapper, int cluster, int merged) noexcept nogil:
     if not swapper.splitter.splits[cluster].gain > 0:
         return False
-    return is_lopsided(swapper, cluster) or (swapper.roles[cluster] != TAKEN and cluster != merged
-                                             and (cluster != swapper.mergers.partner[merged] or is_absorbed(swapper, merged)))
+    if is_lopsided(swapper, cluster):
+        return True
+    return (swapper.roles[cluster] != TAKEN and cluster != merged
+            and (cluster != swapper.mergers.partner[merged] or is_absorbed(swapper, merged)))
 
 
 cdef void jump(Swapper swapper, int center, double* value) noexcept nogil:

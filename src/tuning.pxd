@@ -39,6 +39,8 @@ cdef extern from *:
     const int CELL_MOST_BLOCK "262144"
     # A gap this many times the distance between rows of one group makes the float32 screen's error matter.
     const double REGION_GAP "32"
+    # Rows beyond 2^40 times the typical length are not screened at all. Fill values such as 1e20 are that far out.
+    const double UNSCREENABLE_GAP "1e10"
     # Each region has the centers packed anew, which costs as much as labelling about 100 rows.
     const int REGIONS_LEAST_ROWS "2048"
     # A center this many times farther out than most rows gets a stand-in in int8, which serves rows twice as far out.

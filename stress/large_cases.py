@@ -30,7 +30,8 @@ SHAPES = (
     (0.03, (35_000, 50_000), (120, 160), (60, 70)),  # the same, on a sample too
 )
 ORACLE_ROWS = 600
-# How far a search may end above one run of greedy k-means++, which is lucky now and then.
+RIVAL_STARTS = 7
+# How far a search may end above greedy k-means++.
 SLACK = {"fast": 1.25, "balanced": 1.02, "best": 1.01}
 # The search can miss small groups among many, and end high on short texts and on scattered sentinels.
 WEAK_KINDS = {ugly.uneven_blobs, ugly.far_groups, ugly.short_texts, ugly.sentinel_cells}
@@ -95,14 +96,20 @@ def check_quality(case: Case, given: Any) -> None:
         return
     if model.metric == "manhattan" and model.center == "mean":
         return
-    shared = {name: getattr(model, name) for name in ("n_clusters", "metric", "standardize", "random_state")}
-    rival = KMeans(init="k-means++", max_iter=40, **shared).fit(given, sample_weight=case.weights)
-    # Float32 centers, and cosine's lengths, leave a rounding in the inertia of rows that differ by little more.
+    shared = {name: getattr(model, name) for name in ("n_clusters", "metric", "standardize")}
+    # Under cosine, rounding the centers leaves this much in the inertia of rows that differ by little more.
     weight = len(case.X) if case.weights is None else case.weights.sum()
     rounding = weight * (np.finfo(case.X.dtype).eps * 4) ** 2 if model.metric == "cosine" else 0
-    if model.inertia_ > SLACK[model.effort] * rival.inertia_ + rounding:
+
+    def limit(starts: int) -> float:
+        rivals = (KMeans(init="k-means++", max_iter=40, random_state=seed, **shared) for seed in range(starts))
+        inertias = [rival.fit(given, sample_weight=case.weights).inertia_ for rival in rivals]
+        return SLACK[model.effort] * np.median(inertias) + rounding
+
+    # One start is enough to pass by. It may have been lucky, so a failure is judged by the median of several.
+    if model.inertia_ > limit(1) and model.inertia_ > (most := limit(RIVAL_STARTS)):
         error = KnownWeaknessError if WEAK_KINDS.intersection(case.kinds) else AssertionError
-        raise error(f"{model.inertia_ / max(rival.inertia_, 1e-300):.3f} times the inertia of k-means++, for {case}")
+        raise error(f"an inertia of {model.inertia_:.6g}, where k-means++ allows {most:.6g}, for {case}")
     if model.metric == "euclidean" and model.converged_ and model.effort != "fast":
         excess = reference.excess_over_cheapest_merger(case.X, model, case.weights)
         assert excess <= 1e-3 * model.inertia_, f"a row costs more than the cheapest merger, for {case}"

@@ -65,7 +65,7 @@ def own_costs(X, labels, centers, metric="euclidean", scale=None):
 
 
 def excess_over_cheapest_merger(X, model, weights=None):
-    """How much more the costliest row costs than it would to merge the two clusters that lose least by it. Euclidean."""
+    """How much more the costliest row costs than the cheapest merger of two clusters, under Euclidean distance."""
     centers, held = model.cluster_centers_, model.cluster_weights_
     costs = own_costs(X, model.labels_, centers, scale=model.scale_) * (1 if weights is None else weights)
     mergers = raw_distances(centers, centers, scale=model.scale_) * held * held[:, None]

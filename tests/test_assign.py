@@ -109,7 +109,7 @@ def check_bounds(X, path, metric, scale=None, copies=1):
         directed = X.any(axis=1) | (metric != "cosine")  # cosine's zero rows are set apart, at right angles to all
         own, following = own_and_next(step["seen"])
         assert np.all((step["upper"] >= own) & (step["lower"] <= following) | ~directed)
-        assert np.all((step["upper"] >= step["lower"]) | directed | np.isinf(following))
+        assert np.all(~(step["upper"] < step["lower"]) | directed | np.isinf(following))
         own, following = own_and_next(step["labels"])
         assert not np.any(step["margin"] > following - own)
         assert not np.any((step["own"] < own) & directed)

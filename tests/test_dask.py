@@ -12,6 +12,7 @@ import pytest
 
 import ckmeans
 from ckmeans import BalancedKMeans, KMeans, OnlineKMeans
+from tests import ugly
 from tests.support import STARTS, blobs, posix
 
 CHUNKS = (700, 0, 1, 1299, 0, *[100] * 10)
@@ -172,6 +173,18 @@ def test_a_small_far_group_gets_a_center():
     X[777_000:777_003] += 10_000
     model = KMeans(8, random_state=0).fit(da.from_array(X, (300_000, 2)))
     assert model.cluster_sizes_[-1] == 3
+
+
+@pytest.mark.parametrize("form", [ugly.cauchy, ugly.lognormal])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_heavy_tails_end_as_low_as_in_memory(form, weighted):
+    rng = np.random.default_rng(0)
+    X = form(rng, 400_000, 6, 8)
+    X, weights = X[np.abs(X).max(axis=1).argsort()], rng.random(len(X)) if weighted else None
+    expected = KMeans(8, effort="best", random_state=0).fit(X, sample_weight=weights).inertia_
+    for seed in range(2):
+        found = KMeans(8, random_state=seed).fit(da.from_array(X, (30_000, 6)), sample_weight=weights)
+        assert found.inertia_ <= 1.01 * expected
 
 
 def test_too_few_distinct_rows():

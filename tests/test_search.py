@@ -1,5 +1,7 @@
 """What init="auto" finds."""
 
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -77,7 +79,6 @@ def test_more_effort_and_any_order_beat_k_means_plus_plus(metric, n, d, k):
         return np.mean([KMeans(k, metric=metric, random_state=seed, **params).fit(X).inertia_ for seed in range(4)])
 
     textbook, balanced = mean_inertia(X, init="k-means++", tol=0), mean_inertia(X)
-    textbook *= 1.005 if metric == "manhattan" and d == 40 else 1  # here k-means++ is the better start, so they tie
     assert mean_inertia(X, effort="best") <= balanced < textbook
     assert mean_inertia(X[np.argsort(X[:, 0])]) < textbook
 
@@ -149,4 +150,5 @@ def test_max_iter_and_tol_rule_the_iterations_on_all_rows():
     assert KMeans(20, max_iter=2, random_state=0).fit(X).n_iter_ == 2
     model = KMeans(20, tol=0, random_state=0).fit(X)
     assert model.converged_
-    np.testing.assert_allclose(model.cluster_centers_, [X[rows].mean(axis=0) for rows in model.clusters()], atol=1e-14)
+    means = [[math.fsum(column) / len(rows) for column in X[rows].T] for rows in model.clusters()]
+    np.testing.assert_array_max_ulp(model.cluster_centers_, np.array(means), maxulp=2)

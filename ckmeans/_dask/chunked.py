@@ -75,7 +75,9 @@ class Chunked:
         """Joined in a tree that depends only on the number of chunks."""
         parts = self.each(task, [tuple(map(once, shared))] * len(self.blocks))
         while len(parts) > 1:
-            parts = [dask.delayed(tasks.run)(join, *parts[start : start + FAN_IN]) for start in range(0, len(parts), FAN_IN)]
+            parts = [
+                dask.delayed(tasks.run)(join, *parts[start : start + FAN_IN]) for start in range(0, len(parts), FAN_IN)
+            ]
         return parts[0].compute()
 
     def lazy(self, task: Callable[..., Array], centers: Array) -> Any:

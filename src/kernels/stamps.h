@@ -33,6 +33,9 @@ static void age(const km_group *group, int groups, float *lower, int64_t pitch, 
             store(least_bound + i, least(bound, held));
         }
     }
+    /* A row that this leaves out must not be listed by `expired`, or another group could win it without its own center
+     * having been a candidate. Renewing a bound takes off less than 2^-18 of it, and 2^-100. */
+    for (int i = 0; i < count; i += LANES) store(least_bound + i, load(least_bound + i) * (1 - 0x1p-17f) - 0x1p-99f);
 }
 
 /* After `age`: lists the rows whose bound for a group is below their upper bound. Reads up to a multiple of LANES. */
