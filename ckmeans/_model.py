@@ -12,6 +12,7 @@ import numpy as np
 from ckmeans import _parameters as check
 from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
+from ckmeans._core.machine import floats_are_standard
 from ckmeans._floats import standard_floats
 from ckmeans._frames import fitted_names, name_attributes
 from ckmeans._input import as_rows, as_weights, is_dask, unit_rows
@@ -80,20 +81,22 @@ class Model(Estimator, ABC):
         cluster_centers_, cluster_sizes_, cluster_weights_ = Watched(), Watched(), Watched()
 
     def __getstate__(self) -> Any:
-        state, snapshot = self.__dict__.copy(), getattr(self, "_snapshot", None)
-        return state if snapshot is None else (state, {"_snapshot": snapshot})
+        state, snapshot = self.__dict__.copy(), getattr(self, "_snapshot", None) or {}
+        edited = {name: old for name, old in snapshot.items() if not np.array_equal(old, state.get(name, old))}
+        return (state, {"_snapshot": edited}) if edited else state
 
     def _followed(self, state: dict[str, Any]) -> dict[str, Any]:
         """A copy of the attributes, with each cluster's state where the user has moved its center."""
         return state | followed(state, getattr(self, "_snapshot", None))
 
-    @standard_floats
     def fit(self, X: Data, y: Any = None, sample_weight: Weights = None, *, callback: Callback | None = None) -> Self:
         """Finds the centers of ``X``, rows by columns, and labels its rows. ``y`` is ignored.
 
         ``callback`` gets a ``Progress`` after each iteration, and ends the fit by returning ``True``.
         A fit that fails or is interrupted leaves the model as it was.
         """
+        if not floats_are_standard():  # as a decorator, this would add 1% to a small fit
+            return standard_floats(Model.fit)(self, X, y, sample_weight, callback=callback)
         if type(X) is not np.ndarray and is_dask(X):
             return self._fit_dask(X, sample_weight, callback)
         return self._fit_rows(*as_rows(X), sample_weight, callback)
@@ -167,7 +170,7 @@ class Model(Estimator, ABC):
                 f"so only {k - empty} of the clusters have any"
                 + ("; float64 cannot square differences this small, so scale X up" if tiny else ""),
                 sklearn_class("ConvergenceWarning", UserWarning),
-                stacklevel=4 if context else 5,
+                stacklevel=4,
             )
         if "feature_names_in_" in learned:  # a fit reports labels of any type there
             learned |= name_attributes(learned.pop("feature_names_in_").tolist())

@@ -57,6 +57,7 @@ cdef class Assigner:
     cdef int64_t* starts
     cdef int64_t* ends
     cdef int64_t start, stop  # the places that are being swept
+    cdef int64_t first_block  # of those
 
     cdef int allocate(self, int n_nearest) except -1 nogil
     cdef void restart(self, int32_t* labels, int64_t first, int64_t end) noexcept nogil

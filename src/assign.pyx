@@ -130,9 +130,10 @@ cdef class Assigner:
     cdef int64_t enter(self, int region) noexcept nogil:
         """Turns to a region's places and frame, or after the last region to the zero rows. Returns the number of blocks."""
         if self.order == NULL:
-            self.start, self.stop = 0, self.end - self.first
+            self.start, self.stop, self.first_block = 0, self.end - self.first, 0
         else:
             self.start, self.stop = self.starts[region], self.ends[region]
+            self.first_block = self.start // self.block_size
         if self.regions > 1 and region < self.regions:
             self.frame = self.frames[region]
         return ceil_div(self.stop - self.start, self.block_size)
@@ -215,12 +216,12 @@ cdef int choose_block_size(Assigner assigner) noexcept nogil:
 
 cdef inline BlockState* state_of(Assigner assigner, int64_t index) noexcept nogil:
     """Tasks count blocks from the start of the region."""
-    return &assigner.states[assigner.start // assigner.block_size + index]
+    return &assigner.states[assigner.first_block + index]
 
 
 cdef Block begin_block(Assigner assigner, int64_t index, int thread) noexcept nogil:
     cdef int64_t size = assigner.block_size, place = assigner.start + index * size
-    cdef Block block = Block(thread=thread, index=place // size, start=assigner.first + place, fresh=True,
+    cdef Block block = Block(thread=thread, index=assigner.first_block + index, start=assigner.first + place, fresh=True,
                              count=min(size, assigner.stop - place), unmeasurable=False, labels=NULL, bound=NULL)
     cdef int i
     if assigner.bound != NULL:

@@ -26,8 +26,8 @@ cdef struct Contest:
     double* blend  # two points
 
 
-cdef int move_far_rows(Mergers mergers, const int32_t* labels, double least_cost, double least_excess) except -1 nogil:
-    """For the rows above `least_cost`, if together they exceed it by more than `least_excess`. Returns how many moved.
+cdef int move_far_rows(Mergers mergers, const int32_t* labels, double least_cost) except -1 nogil:
+    """For the rows that cost more than `least_cost`. Returns how many moved.
 
     The mergers have been priced, and need pricing again if any row has moved. Only the centers change, not the labels.
     """
@@ -35,8 +35,7 @@ cdef int move_far_rows(Mergers mergers, const int32_t* labels, double least_cost
     cdef int64_t k = mergers.centers.k, stride = mergers.centers.points.stride, i
     cdef int64_t room = min(FAR_ROWS_PER_CENTER * (k + 8), mergers.centers.rows.n)
     cdef int64_t* listed = <int64_t*>take(scope.memory, room, sizeof(int64_t))
-    cdef double excess = 0
-    cdef int64_t count = list_costliest(mergers, labels, least_cost, room, listed, &excess)
+    cdef int64_t count = list_costliest(mergers, labels, least_cost, room, listed)
     cdef Contest contest
     cdef int moved = 0
     contest.heir = <int32_t*>take(scope.memory, k, sizeof(int32_t))
@@ -45,17 +44,16 @@ cdef int move_far_rows(Mergers mergers, const int32_t* labels, double least_cost
     contest.blend = contest.point + stride
     for i in range(k):
         contest.heir[i] = i
-    if excess > least_excess:
-        for i in range(count):
-            moved += move_row(mergers, mergers.centers.rows, &contest, listed[i], contest.heir[labels[listed[i]]])
-            mergers.centers.rows.run.check()
+    for i in range(count):
+        moved += move_row(mergers, mergers.centers.rows, &contest, listed[i], contest.heir[labels[listed[i]]])
+        mergers.centers.rows.run.check()
     close_scope(&scope)
     return moved
 
 
-cdef int64_t list_costliest(Mergers mergers, const int32_t* labels, double least_cost, int64_t room, int64_t* listed,
-                            double* excess) except -1 nogil:
-    """Lists up to `room` rows, the costliest first, and counts them. `excess` gets their costs above the least."""
+cdef int64_t list_costliest(Mergers mergers, const int32_t* labels, double least_cost, int64_t room,
+                            int64_t* listed) except -1 nogil:
+    """Lists up to `room` rows, the costliest first, and counts them."""
     cdef Scope scope = open_scope(&mergers.centers.rows.run.arena)
     cdef int64_t n = mergers.centers.rows.n, count = 0, row
     cdef double* raw = <double*>take(scope.memory, n, sizeof(double))
@@ -77,9 +75,7 @@ cdef int64_t list_costliest(Mergers mergers, const int32_t* labels, double least
             floor = heap[0].key if count == room else floor
         heed(mergers.centers.rows.run, row)
     for row in range(count, 0, -1):
-        entry = pop(heap, row)
-        listed[row - 1] = held[entry.index]
-        excess[0] += entry.key - least_cost
+        listed[row - 1] = held[pop(heap, row).index]
     close_scope(&scope)
     return count
 

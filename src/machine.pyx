@@ -7,6 +7,7 @@ cdef extern from "kernels.h" nogil:
     int km_available(const km_kernels** tables)
 
 cdef extern from "float_mode.h" nogil:
+    const FloatMode KM_STANDARD_FLOATS
     FloatMode km_standard_floats()
     void km_restore_floats(FloatMode mode)
 
@@ -63,6 +64,12 @@ cdef FloatMode standard_floats() noexcept nogil:
 
 cdef void restore_floats(FloatMode mode) noexcept nogil:
     km_restore_floats(mode)
+
+
+def floats_are_standard():
+    cdef FloatMode mode = km_standard_floats()
+    km_restore_floats(mode)
+    return mode == KM_STANDARD_FLOATS
 
 
 def call_with_standard_floats(function, tuple args, dict keywords):

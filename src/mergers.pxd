@@ -23,6 +23,7 @@ cdef class Mergers:
 
     cdef int allocate(self) except -1 nogil
     cdef double price(self) except -1 nogil
+    cdef double most_gain(self, double cost) noexcept nogil
 
 
 cdef Mergers mergers_for(Centers centers, Tally tally, int k)

@@ -57,6 +57,14 @@ cdef class Mergers:
             least = min(least, self.costs[c])
         return cost_of(self.centers.rows.metric, least) / unit_weight(self.centers.rows)
 
+    cdef double most_gain(self, double cost) noexcept nogil:
+        """After `price`: at most what the inertia can lose by freeing centers for rows of up to this cost."""
+        cdef double unit = unit_weight(self.centers.rows), gain = 0
+        cdef int c
+        for c in range(self.centers.k):
+            gain += max(cost - cost_of(self.centers.rows.metric, self.costs[c]) / unit, 0)
+        return gain
+
 
 cdef void neighbors_task(void* mergers, int64_t tile, int thread) noexcept nogil:
     find_neighbors(<Mergers>mergers, tile, thread)

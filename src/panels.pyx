@@ -56,26 +56,33 @@ cdef void replace_far_centers(Panels panels) noexcept nogil:
     upper bound: group_screen.pyx hands on the rows that are longer, or whose upper bound may come from a stand-in.
     """
     cdef float limit = INFINITY
-    cdef km_group* group
-    cdef const Slot* slot
-    cdef int place, i
+    cdef int place, g
     for place in range(panels.centers.k):
         limit = min(limit, panels.slots[place].length)
     limit = FAR_CENTER * max(limit, packed_above(panels.frame, panels.frame.bulk))
     panels.far = INFINITY
-    for place in range(panels.centers.k):
-        group, slot, i = &panels.groups[place // panels.size], &panels.slots[place], place % panels.size
-        if i == 0:
-            group.coarse.error = group.fine.error = 0
+    for g in range(panels.count):
+        panels.far = min(panels.far, replace_in_group(&panels.groups[g], panels.slots + g * panels.size,
+                                                      min(panels.size, panels.centers.k - g * panels.size), limit))
+
+
+cdef inline float replace_in_group(km_group* group, const Slot* slots, int used, float limit) noexcept nogil:
+    """Returns the least length above the limit."""
+    cdef float far = INFINITY, coarse_error = 0, fine_error = 0
+    cdef const Slot* slot
+    cdef int i
+    for i in range(used):
+        slot = &slots[i]
         if slot.length > limit:
-            panels.far = min(panels.far, slot.length)
+            far = min(far, slot.length)
             group.coarse.scale[i] = group.fine.scale[i] = group.fine.norm[i] = 0
             group.coarse.norm[i] = stand_in_length(slot.length) * stand_in_length(slot.length)
         else:
             group.coarse.scale[i], group.fine.scale[i] = slot.scales[0], slot.scales[1]
             group.coarse.norm[i], group.fine.norm[i] = slot.norms[0], slot.norms[1]
-            group.coarse.error = max(group.coarse.error, slot.errors[0])
-            group.fine.error = max(group.fine.error, slot.errors[1])
+            coarse_error, fine_error = max(coarse_error, slot.errors[0]), max(fine_error, slot.errors[1])
+    group.coarse.error, group.fine.error = coarse_error, fine_error
+    return far
 
 
 cdef int lay_out(Panels panels, Run run, bint repeated, Memory* memory) except -1 nogil:

@@ -43,7 +43,7 @@ cdef class Rounds:
     cdef double share  # the weight that a row stands for
     cdef bint true_weights  # far rows weigh what they do in the input, which is not so in a uniform sample
     cdef bint is_summary  # the rows are those of summary.pyx
-    cdef Costs costs  # after the last descent
+    cdef Costs costs  # after the last descent, if that beat the best
     cdef Costs best  # those of the centers that the swapper has kept
     cdef bint priced  # the mergers are those of the kept centers
     cdef double cheapest  # what the cheapest merger cost when they were last priced

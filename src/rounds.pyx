@@ -5,7 +5,7 @@ from libc.math cimport INFINITY
 
 from .arena cimport take
 from .bisect cimport grow, start_whole
-from .distance cimport add_costs
+from .distance cimport add_costs, inertia_of
 from .far_rows cimport move_far_rows
 from .hartigan cimport move_rows
 from .metric cimport Metric
@@ -13,7 +13,8 @@ from .plusplus cimport plusplus_for
 from .progress cimport tell
 from .seeding cimport seed_rows
 from .swaps cimport swapper_for
-from .tuning cimport FAR_ROW_PASSES, HARTIGAN_HOPE, JOINING_RANGE, REGROUPING_SWAPS, SETTLING_ITERATIONS, TINY_INPUT_ROWS
+from .tuning cimport (FAR_ROW_PASSES, HARTIGAN_HOPE, JOINING_RANGE, NEGLIGIBLE_GAIN, REGROUPING_SWAPS, SETTLING_ITERATIONS,
+                      TINY_INPUT_ROWS)
 
 
 cdef Rounds rounds_for(Lloyd lloyd, int k, Effort effort, bint true_weights):
@@ -108,15 +109,18 @@ cdef class Rounds:
         The present centers are the kept ones, before and after.
         """
         cdef int tries = 0
-        cdef double least_cost, least_excess
+        cdef double negligible = max(self.effort.finish.least_gain, NEGLIGIBLE_GAIN), least_cost
         while tries < FAR_ROW_PASSES and self.centers.k > 1 and self.best.worst * JOINING_RANGE > self.cheapest:
             self.price_mergers()
             if is_lumpy(self.best, self.centers.k):  # then it matters, too, which outliers share a center
-                least_cost, least_excess = self.cheapest / JOINING_RANGE, 0
+                least_cost = self.cheapest / JOINING_RANGE
+            elif self.swapper.mergers.most_gain(self.best.worst) > negligible * self.best.inertia:
+                least_cost = self.cheapest
             else:
-                least_cost, least_excess = self.cheapest, self.effort.finish.least_gain * self.best.inertia
-            if not (self.best.worst > least_cost
-                    and move_far_rows(self.swapper.mergers, self.lloyd.assigner.labels, least_cost, least_excess)):
+                break
+            if not self.best.worst > least_cost:
+                break
+            if not move_far_rows(self.swapper.mergers, self.lloyd.assigner.labels, least_cost):
                 break
             tries, self.priced = tries + 1, False
             if not descend(self, self.effort.descent, self.best.inertia) < self.best.inertia * (1 - 1e-12):
@@ -187,16 +191,22 @@ cdef double descend(Rounds rounds, Pace pace, double best) except -1 nogil:
     if n <= TINY_INPUT_ROWS:
         pace = Pace(momentum=0, iterations=SETTLING_ITERATIONS, least_gain=0)
     rounds.lloyd.descend(pace)
-    cdef double inertia = measure_costs(rounds)
+    cdef double inertia = measure_costs(rounds, best)
     if (pace.least_gain == 0 and <double>n * k * rounds.centers.rows.d <= rounds.effort.hartigan_work
             and inertia != best and inertia < best * (1 + HARTIGAN_HOPE * k / n)
             and not (rounds.centers.rows.metric.manhattan or rounds.centers.rows.metric.unit or rounds.centers.rows.sparse)
             and move_rows(rounds.lloyd)):
-        return measure_costs(rounds)
+        return measure_costs(rounds, best)
     return inertia
 
 
-cdef inline double measure_costs(Rounds rounds) except -1 nogil:
+cdef inline double measure_costs(Rounds rounds, double best) except -1 nogil:
+    """On a tiny input most rounds fail, and then their inertia is all that is needed."""
+    cdef double inertia
+    if rounds.centers.rows.n <= TINY_INPUT_ROWS and best < INFINITY:
+        inertia = inertia_of(rounds.centers.rows, &rounds.centers.points, rounds.lloyd.assigner.labels)
+        if not inertia < best:
+            return inertia
     add_costs(rounds.centers.rows, &rounds.centers.points, rounds.lloyd.assigner.labels, INFINITY, &rounds.costs)
     return rounds.costs.inertia
 

@@ -77,8 +77,8 @@ cdef int summarize(Mergers mergers, const int32_t* labels, Rows summary, Memory*
     """The first k points are the clusters without their costliest rows, which follow."""
     cdef int64_t k = mergers.centers.k, stride = summary.stride, row, i
     cdef int64_t* listed = <int64_t*>take(memory, summary.n - k, sizeof(int64_t))
-    cdef double excess = 0, unit = unit_weight(mergers.centers.rows)
-    cdef int64_t count = k + list_costliest(mergers, labels, 0, summary.n - k, listed, &excess)
+    cdef double unit = unit_weight(mergers.centers.rows)
+    cdef int64_t count = k + list_costliest(mergers, labels, 0, summary.n - k, listed)
     cdef double* points = <double*>take(memory, count * stride, sizeof(double))
     cdef double* weights = <double*>take(memory, count, sizeof(double))
     cdef double* rest

@@ -98,7 +98,7 @@ cdef extern from *:
     # Rounds on all rows, for far groups that both samples have missed. Each can find one group in every cluster.
     const int RESCUE_ROUNDS "30"
     # A part of a split or a merger with less than this share of the weight hardly moves the other part's center.
-    const double LOPSIDED "0.05"
+    const double LOPSIDED "0.005"
     # The costliest row of large, clean inputs costs up to 0.07 of an average cluster. One above this share is an outlier.
     const double LUMPY_ROW "0.1"
     # A row gains by joining a lone outlier if that is under sqrt(2) times as far as its center. The outlier is then within
@@ -106,6 +106,8 @@ cdef extern from *:
     const double JOINING_RANGE "6"
     # Once the other centers have followed, a merger among even clusters costs as little as this part of Ward's price.
     const double MERGER_RELIEF "4"
+    # Where rows are only just costlier than a merger, as in clean embeddings, a smaller gain does not repay a descent.
+    const double NEGLIGIBLE_GAIN "5e-4"
     # A pass takes this many of the costliest rows for each center; most of them end up sharing one.
     const int FAR_ROWS_PER_CENTER "4"
     # Each pass serves all the far rows that it lists, so that more than three are rare.
