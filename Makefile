@@ -10,7 +10,7 @@ BUILDING := $(TESTING) $(VENV)/group-build
 # Chooses between the two sizes of a run: QUICK=1 takes the first.
 size = $(if $(QUICK),$(1),$(2))
 
-.PHONY: demo test lint docs bench fuzz wheel try-wheel platforms asan tsan stress cases leaks starve interrupt load clean
+.PHONY: demo test lint docs bench fuzz wheel try-wheel platforms asan tsan stress cases large-cases leaks starve interrupt load clean
 
 demo: $(VENV)/built
 	$(VENV)/bin/ckmeans fit examples/iris.csv -k 3 --label class --plot iris.png
@@ -46,17 +46,21 @@ platforms: $(BUILDING) $(VENV)/group-cross
 # A cap on memory leaves no room for the sanitiser's own.
 asan: $(BUILDING)
 	tools/sanitize.sh $(RUN) address -m pytest -q -k "not three_times_the_cap" \
-	    $(call size,tests/test_fingerprints.py tests/test_precision.py tests/test_input.py,)
+	    $(call size,tests/test_arena.py tests/test_fingerprints.py tests/test_precision.py tests/test_input.py,)
 	tools/sanitize.sh $(RUN) address -m stress.cases $(call size,500,10000)
+	tools/sanitize.sh $(RUN) address -m stress.large_cases $(call size,20,600) --first 3000
 
 tsan: $(BUILDING)
 	tools/sanitize.sh $(RUN) thread -m pytest -q tests/test_threads.py tests/test_many.py \
 	    tests/test_online.py::test_threads_lose_no_row_and_see_whole_models $(call size,-k "not signal and not shape1 and not shape2 and not manhattan",)
 
-stress: cases leaks starve interrupt load
+stress: cases large-cases leaks starve interrupt load
 
 cases: $(TESTING)
 	$(RUN) -m stress.cases $(call size,3000,100000)
+
+large-cases: $(TESTING)
+	OPENBLAS_NUM_THREADS=1 $(RUN) -m stress.large_cases $(call size,150,3000)
 
 leaks: $(TESTING)
 	$(RUN) -m stress.leaks $(call size,50000,1000000) 10000

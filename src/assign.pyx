@@ -64,7 +64,6 @@ cdef class Assigner:
             screened &= self.rows.n > FEW_ROWS
         self.n_nearest, regions.count = n_nearest, 1
         if screened and sortable and self.rows.n >= REGIONS_LEAST_ROWS:
-            # Int8 leaves the rows near a far center to float32 in every sweep, so there even copies need a region.
             self.frames = choose_frames(self.rows, self.centers.k, self.groups is not None, &regions, memory)
             self.frame = self.frames[regions.main]
         elif screened:

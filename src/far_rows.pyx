@@ -22,13 +22,15 @@ from .tuning cimport FAR_ROWS_PER_CENTER
 cdef struct Contest:
     int32_t* heir  # the center that now stands for each cluster of the labels
     char* stale  # a cluster's partner has changed since their merger was priced
+    bint joining
     double* point  # the row whose turn it is
     double* blend  # two points
 
 
-cdef int move_far_rows(Mergers mergers, const int32_t* labels, double least_cost) except -1 nogil:
+cdef int move_far_rows(Mergers mergers, const int32_t* labels, double least_cost, bint joining) except -1 nogil:
     """For the rows that cost more than `least_cost`. Returns how many moved.
 
+    Without `joining`, a row that cannot pay for a center of its own does not look for another cluster either.
     The mergers have been priced, and need pricing again if any row has moved. Only the centers change, not the labels.
     """
     cdef Scope scope = open_scope(&mergers.centers.rows.run.arena)
@@ -38,6 +40,7 @@ cdef int move_far_rows(Mergers mergers, const int32_t* labels, double least_cost
     cdef int64_t count = list_costliest(mergers, labels, least_cost, room, listed)
     cdef Contest contest
     cdef int moved = 0
+    contest.joining = joining
     contest.heir = <int32_t*>take(scope.memory, k, sizeof(int32_t))
     contest.stale = <char*>zeros(scope.memory, k, 1)
     contest.point = <double*>take(scope.memory, 3 * stride, sizeof(double))
@@ -88,9 +91,11 @@ cdef bint move_row(Mergers mergers, Rows rows, Contest* contest, int64_t row, in
     rows.read(0, row, contest.point)
     cdef double rest = blend(rows, center_at(mergers.centers, own), mergers.weights[own], contest.point, -weight,
                              contest.blend)
-    cdef double saving = ward(rows.metric, weight, rest, between(rows, contest.point, contest.blend))
-    joining = cheapest_partner(mergers, contest.point, weight, own, &target)
+    cdef double saving = merger_cost(rows.metric, weight, rest, between(rows, contest.point, contest.blend))
     freed = cheapest_merger(mergers, contest)
+    if not (contest.joining or mergers.costs[freed] < saving):
+        return False
+    joining = cheapest_partner(mergers, contest.point, weight, own, &target)
     if not (isfinite(saving) and min(joining, mergers.costs[freed]) < saving * (1 - 1e-6)):
         return False
 
@@ -107,6 +112,11 @@ cdef bint move_row(Mergers mergers, Rows rows, Contest* contest, int64_t row, in
     memcpy(contest.blend, contest.point, rows.stride * sizeof(double))
     replace_cluster(mergers, contest, freed, weight)
     return True
+
+
+cdef inline double merger_cost(Metric metric, double first, double second, double raw) noexcept nogil:
+    """Under Manhattan a bound, so that a move is sure to pay: the lighter side goes to the heavier one's center."""
+    return min(first, second) * raw if metric.manhattan else ward(metric, first, second, raw)
 
 
 cdef double blend(Rows rows, const double* center, double held, const double* point, double weight,
@@ -162,8 +172,8 @@ cdef double cheapest_partner(Mergers mergers, const double* point, double weight
     cdef int c
     for c in range(mergers.centers.k):
         if c != besides:
-            cost = ward(mergers.centers.rows.metric, weight, mergers.weights[c],
-                        between(mergers.centers.rows, point, center_at(mergers.centers, c)))
+            cost = merger_cost(mergers.centers.rows.metric, weight, mergers.weights[c],
+                               between(mergers.centers.rows, point, center_at(mergers.centers, c)))
             if cost < least:
                 least, partner[0] = cost, c
     return least

@@ -12,7 +12,7 @@ cdef struct Frame:
 
 
 cdef int choose_frame(Rows rows, Frame* frame, Memory* memory) except -1 nogil
-cdef Frame* choose_frames(Rows rows, int k, bint for_copies, Regions* regions, Memory* memory) except NULL nogil
+cdef Frame* choose_frames(Rows rows, int k, bint for_int8, Regions* regions, Memory* memory) except NULL nogil
 
 
 cdef inline float packed_above(const Frame* frame, double length) noexcept nogil:

@@ -33,7 +33,7 @@ cdef int choose_frame(Rows rows, Frame* frame, Memory* memory) except -1 nogil:
     return 0
 
 
-cdef Frame* choose_frames(Rows rows, int k, bint for_copies, Regions* regions, Memory* memory) except NULL nogil:
+cdef Frame* choose_frames(Rows rows, int k, bint for_int8, Regions* regions, Memory* memory) except NULL nogil:
     """Finds the regions, and gives each a frame. All have the same scale, so lengths carry over.
 
     If zero rows are common under cosine, it also has the rows surveyed, which finds them all.
@@ -43,7 +43,7 @@ cdef Frame* choose_frames(Rows rows, int k, bint for_copies, Regions* regions, M
     if rows.sparse:
         return choose_sparse_frames(rows, regions, memory)
     read_sample(rows, &sample, memory)
-    find_regions(rows, &sample, k, for_copies, regions)
+    find_regions(rows, &sample, k, for_int8, regions)
     cdef Frame* frames = <Frame*>take(memory, regions.count, sizeof(Frame))
     cdef double radius = 0, own
     for region in range(regions.count):

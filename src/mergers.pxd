@@ -30,13 +30,11 @@ cdef Mergers mergers_for(Centers centers, Tally tally, int k)
 
 
 cdef inline double ward(Metric metric, double first, double second, double raw) noexcept nogil:
-    """What two clusters, with centers this far apart, cost more as one, as a raw distance.
+    """What two clusters, with centers this far apart, cost more as one, as a raw distance. A guess under Manhattan.
 
     `first` and `second` are their weights or, under cosine, the lengths of their sums.
     """
     if not (first > 0 and second > 0):
         return 0
-    if metric.manhattan:  # the lighter side moves to the heavier one's center, which costs at most this
-        return min(first, second) * raw
     cdef double share = first / (first + second), cost = share * second * raw
     return cost * 2 / (1 + sqrt(max(1 - share * (1 - share) * raw, 0))) if metric.unit else cost

@@ -34,6 +34,6 @@ cdef struct Sample:
 
 
 cdef int read_sample(Rows rows, Sample* sample, Memory* memory) except -1 nogil
-cdef void find_regions(Rows rows, Sample* sample, int k, bint for_copies, Regions* regions) noexcept nogil
+cdef void find_regions(Rows rows, Sample* sample, int k, bint for_int8, Regions* regions) noexcept nogil
 cdef int sort_by_region(Rows rows, const Regions* regions, int64_t multiple, int64_t* order, int64_t* starts,
                         int64_t* ends) except -1 nogil

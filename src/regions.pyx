@@ -15,13 +15,13 @@ from .kernels cimport KM_BATCH, ceil_div, clamp, km_batch, round_up
 from .metric cimport length_of
 from .rows cimport value_at
 from .run cimport scramble
-from .tuning cimport REGION_GAP, UNSCREENABLE_GAP
+from .tuning cimport INT8_REGION_GAP, REGION_GAP, UNSCREENABLE_GAP
 
 cdef enum:
     LEAST_SAMPLED = 16  # fewer rows than this say nothing about gaps
     REGION_SHARE = 64  # a region has at least one in this many of the sampled rows, and at least two
     MOST_GAPS = 64  # a heavy tail has a gap before every row, and each takes a pass over the sample
-    ROWS_PER_TASK = 8192
+    ROWS_PER_TASK = 4096
 
 
 cdef int read_sample(Rows rows, Sample* sample, Memory* memory) except -1 nogil:
@@ -44,10 +44,11 @@ cdef int read_sample(Rows rows, Sample* sample, Memory* memory) except -1 nogil:
     return 0
 
 
-cdef void find_regions(Rows rows, Sample* sample, int k, bint for_copies, Regions* regions) noexcept nogil:
+cdef void find_regions(Rows rows, Sample* sample, int k, bint for_int8, Regions* regions) noexcept nogil:
     """Among k centers, a group needs a region only if it is large enough to get several: one center has no rival nearby.
 
-    Nor do the copies of one row need a region, unless they are too far to screen or `for_copies` asks for one.
+    Nor do the copies of one row need a region, unless they are too far to screen at all. But int8 leaves the rows near a
+    far center to float32 in every sweep, so there they do.
     """
     cdef int least = max(2, sample.count // REGION_SHARE, <int>(1.5 * sample.count / k))
     cdef int distinct[MOST_REGIONS]
@@ -57,11 +58,12 @@ cdef void find_regions(Rows rows, Sample* sample, int k, bint for_copies, Region
     if sample.count < LEAST_SAMPLED:
         return
     measure_steps(rows, sample, &near, &far)
-    if not far > REGION_GAP * near:
+    cdef double least_gap = near * (INT8_REGION_GAP if for_int8 else REGION_GAP)
+    if not far > least_gap:
         return
-    for_copies |= far > UNSCREENABLE_GAP * near
+    cdef bint for_copies = for_int8 or far > UNSCREENABLE_GAP * near
     while region < regions.count and gaps < MOST_GAPS:
-        if cut_region(rows, sample, regions, region, REGION_GAP * near, least, for_copies):
+        if cut_region(rows, sample, regions, region, least_gap, least, for_copies):
             gaps += 1
         else:
             region += 1
@@ -177,7 +179,8 @@ cdef void classify(Rows rows, const Sorting* job, int64_t task, int thread) noex
     cdef int64_t start = task * ROWS_PER_TASK, end = min(rows.n, start + ROWS_PER_TASK)
     cdef int64_t counts[MOST_REGIONS + 1]
     cdef int region[KM_BATCH]
-    cdef int lists = job.regions.count + 1, count, c, i
+    cdef int lists = job.regions.count + 1, count, found, c, i
+    cdef uint8_t* out = job.region
     cdef km_batch* batch = NULL
     cdef double value
     cdef Cut cut
@@ -192,11 +195,16 @@ cdef void classify(Rows rows, const Sorting* job, int64_t task, int thread) noex
             for i in range(count):
                 value = value_in(batch, i, cut.column) * (batch.unit[i] if batch.unit != NULL else 1)
                 region[i] += (c + 1 - cut.parent) * ((region[i] == cut.parent) & ((value > cut.value) == cut.above))
+        if rows.has_zero_rows:
+            for i in range(count):
+                region[i] = lists - 1 if rows.unit[start + i] == 0 else region[i]
         for i in range(count):
-            if rows.has_zero_rows and rows.unit[start + i] == 0:
-                region[i] = lists - 1
-            job.region[start + i] = region[i]
-            counts[region[i]] += 1
+            out[start + i] = region[i]
+        for c in range(lists):
+            found = 0
+            for i in range(count):
+                found += region[i] == c
+            counts[c] += found
         start += count
     memcpy(job.places + task * lists, counts, lists * sizeof(int64_t))
 
@@ -212,10 +220,17 @@ cdef inline double value_in(const km_batch* batch, int row, int64_t column) noex
 
 
 cdef void list_task(void* context, int64_t task, int thread) noexcept nogil:
+    """One region at a time, without a branch on the data."""
     cdef Sorting job = (<Sorting*>context)[0]
-    cdef int64_t places[MOST_REGIONS + 1]
-    cdef int64_t lists = job.regions.count + 1, row
-    memcpy(places, job.places + task * lists, lists * sizeof(int64_t))
-    for row in range(task * ROWS_PER_TASK, min((<Rows>job.rows).n, (task + 1) * ROWS_PER_TASK)):
-        job.order[places[job.region[row]]] = row
-        places[job.region[row]] += 1
+    cdef int64_t start = task * ROWS_PER_TASK, lists = job.regions.count + 1
+    cdef int count = min((<Rows>job.rows).n - start, <int64_t>ROWS_PER_TASK), left = count, region = 0, found, i
+    cdef int listed[ROWS_PER_TASK + 1]
+    cdef int64_t* order
+    while left:
+        found, order = 0, job.order + job.places[task * lists + region]
+        for i in range(count):
+            listed[found] = i
+            found += job.region[start + i] == region
+        for i in range(found):
+            order[i] = start + listed[i]
+        left, region = left - found, region + 1

@@ -8,7 +8,7 @@ from .distance cimport Costs
 from .lloyd cimport Lloyd, Pace
 from .plusplus cimport PlusPlus
 from .swaps cimport Swapper
-from .tuning cimport LUMPY_ROW
+from .tuning cimport LUMPY_CENTERS, LUMPY_ROW
 
 
 # ckmeans/_effort.py has the values and their meanings.
@@ -66,7 +66,7 @@ cdef Rounds rounds_for(Lloyd lloyd, int k, Effort effort, bint true_weights)
 
 cdef inline bint is_lumpy(Costs costs, int k) noexcept nogil:
     """Whether one row costs so much that single rows decide where centers belong."""
-    return costs.worst * k > LUMPY_ROW * costs.inertia
+    return costs.worst * min(k, LUMPY_CENTERS) > LUMPY_ROW * costs.inertia
 
 
 cdef inline bint has_heavy_tail(Costs costs, double share, Effort effort) noexcept nogil:

@@ -109,10 +109,12 @@ cdef class Rounds:
         The present centers are the kept ones, before and after.
         """
         cdef int tries = 0
-        cdef double negligible = max(self.effort.finish.least_gain, NEGLIGIBLE_GAIN), least_cost
+        cdef double negligible = max(self.effort.finish.least_gain, NEGLIGIBLE_GAIN), least_cost, before
+        cdef bint lumpy
         while tries < FAR_ROW_PASSES and self.centers.k > 1 and self.best.worst * JOINING_RANGE > self.cheapest:
             self.price_mergers()
-            if is_lumpy(self.best, self.centers.k):  # then it matters, too, which outliers share a center
+            lumpy, before = is_lumpy(self.best, self.centers.k), self.best.inertia
+            if lumpy:  # then it matters, too, which outliers share a center
                 least_cost = self.cheapest / JOINING_RANGE
             elif self.swapper.mergers.most_gain(self.best.worst) > negligible * self.best.inertia:
                 least_cost = self.cheapest
@@ -120,13 +122,15 @@ cdef class Rounds:
                 break
             if not self.best.worst > least_cost:
                 break
-            if not move_far_rows(self.swapper.mergers, self.lloyd.assigner.labels, least_cost):
+            if not move_far_rows(self.swapper.mergers, self.lloyd.assigner.labels, least_cost, lumpy):
                 break
             tries, self.priced = tries + 1, False
             if not descend(self, self.effort.descent, self.best.inertia) < self.best.inertia * (1 - 1e-12):
                 go_back(self)
                 break
             self.keep(self.costs)
+            if not lumpy and self.best.inertia > before * (1 - negligible):
+                break
         return tries > 0
 
     cdef void keep(self, Costs costs) noexcept nogil:
@@ -154,9 +158,9 @@ cdef class Rounds:
 
 
 cdef double accept(Rounds rounds) except -1 nogil:
-    """Keeps the result of the last descent, once its far rows are served. Returns its inertia."""
+    """Keeps the result of the last descent, once any outliers are served. Returns its inertia."""
     rounds.keep(rounds.costs)
-    if rounds.true_weights:
+    if rounds.true_weights and is_lumpy(rounds.best, rounds.centers.k):  # otherwise splits may gain more, and go first
         rounds.serve_far_rows()
     return rounds.best.inertia
 

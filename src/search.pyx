@@ -94,6 +94,8 @@ cdef class Search:
             explore(self, self.whole, labels)
         else:
             self.whole.improve(self.effort.final_rounds, 1 + self.lloyd.centers.k // (2 * FIRST_SWAPS))
+            if self.effort.final_rounds:
+                group_outliers(self, self.whole)
         if not self.called_off():
             self.whole.polish(small)
         close_scope(&scope)
@@ -196,6 +198,10 @@ cdef int explore(Search search, Rounds rounds, int32_t* labels) except -1 nogil:
 
 cdef int improve(Search search, Rounds rounds, double count) except -1 nogil:
     rounds.improve(max(<int64_t>count, 1), 1 + rounds.centers.k // FIRST_SWAPS)
+    return group_outliers(search, rounds)
+
+
+cdef int group_outliers(Search search, Rounds rounds) except -1 nogil:
     if search.summary is None or rounds.called_off:
         return 0
     if rounds is search.resampled or (rounds is search.whole and is_lumpy(rounds.best, rounds.centers.k)):

@@ -139,7 +139,7 @@ cdef inline double blur(Swapper swapper, double noise) noexcept nogil:
 
 
 cdef inline bint is_lopsided(Swapper swapper, int cluster) noexcept nogil:
-    """Such a split takes a few far rows away and leaves the center where it is, so the cluster is free to merge too."""
+    """Such a split takes a few far rows away and hardly moves the center, so the cluster is free to merge too."""
     return not LOPSIDED < swapper.splitter.splits[cluster].share < 1 - LOPSIDED
 
 
@@ -183,12 +183,12 @@ cdef void exchange(Swapper swapper, int merged, int split) noexcept nogil:
             swapper.roles[other] = max(swapper.roles[other], <char>BESIDE)
         swapper.roles[partner] = TAKEN
     swapper.roles[merged] = TAKEN
-    if is_lopsided(swapper, split):
-        swapper.splitter.half(split, kept_at(swapper, split), swapper.splitter.splits[split].share > 0.5, value)
-        jump(swapper, merged, value)
-    else:
-        swapper.splitter.half(split, kept_at(swapper, split), 0, value)
-        jump(swapper, merged, value)
-        swapper.splitter.half(split, kept_at(swapper, split), 1, value)
+    cdef bint lopsided = is_lopsided(swapper, split)
+    cdef int leaving = lopsided and swapper.splitter.splits[split].share > 0.5  # the half that gets the freed center
+    swapper.splitter.half(split, kept_at(swapper, split), leaving, value)
+    jump(swapper, merged, value)
+    if swapper.roles[split] != TAKEN:
+        swapper.splitter.half(split, kept_at(swapper, split), 1 - leaving, value)
         jump(swapper, split, value)
+    if not lopsided:
         swapper.roles[split] = TAKEN

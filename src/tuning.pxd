@@ -39,12 +39,14 @@ cdef extern from *:
     const int CELL_MOST_BLOCK "262144"
     # A gap this many times the distance between rows of one group makes the float32 screen's error matter.
     const double REGION_GAP "32"
+    # The same for int8, whose error is far larger.
+    const double INT8_REGION_GAP "6"
     # Rows beyond 2^40 times the typical length are not screened at all. Fill values such as 1e20 are that far out.
     const double UNSCREENABLE_GAP "1e10"
     # Each region has the centers packed anew, which costs as much as labelling about 100 rows.
     const int REGIONS_LEAST_ROWS "2048"
-    # A center this many times farther out than most rows gets a stand-in in int8, which serves rows twice as far out.
-    const double FAR_CENTER "5"
+    # A center this many times farther out than most rows gets a stand-in in int8, which serves rows 1.2 times as far out.
+    const double FAR_CENTER "3"
     # With shorter rows than this, k-means++ and `transform` are as fast by the referee alone.
     const int SEEDING_SCREEN_COLUMNS "12"
     const int EXPANDED_COLUMNS "24"
@@ -101,6 +103,8 @@ cdef extern from *:
     const double LOPSIDED "0.005"
     # The costliest row of large, clean inputs costs up to 0.07 of an average cluster. One above this share is an outlier.
     const double LUMPY_ROW "0.1"
+    # With more centers than this, such a row is too small a part of the inertia for its exact place to matter.
+    const int LUMPY_CENTERS "64"
     # A row gains by joining a lone outlier if that is under sqrt(2) times as far as its center. The outlier is then within
     # 1 + sqrt(2) times that of the center, so the cheapest merger costs less than this many times what the row does.
     const double JOINING_RANGE "6"
@@ -120,6 +124,8 @@ cdef extern from *:
     const int SUMMARY_SHRINKAGE "50"
     # Beyond this many centers a summary gets fewer rounds. Each costs more, and one wrong choice matters less.
     const int SUMMARY_CENTERS "12"
+    # With twice that many, it pays only if the input has this many times its rows.
+    const int SUMMARY_LEAST_SHRINKAGE "8"
     # Its rows are dense. This many values take 8 MB.
     const double SUMMARY_VALUES "1e6"
     # A summary that has gained much is made again, because other rows are then the costliest.

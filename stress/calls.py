@@ -46,6 +46,8 @@ def every_call(n: int, d: int, k: int, iterations: int) -> dict[str, Call]:
 
     return {
         "search": fit(batch()),
+        "search, outliers": fit(batch(), X / X[::-1]),
+        "search, sentinels": fit(batch(effort="fast"), np.where(X > 1.5, np.float32(-9999), X)),
         "search, best": fit(batch(effort="best"), X[: n // 8]),
         "k-means++, weights": fit(batch(init="k-means++"), X, weights),
         "random, standardize": fit(batch(init="random", n_init=2, standardize=True, tol=1e-4), np.asfortranarray(X)),

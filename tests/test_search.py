@@ -75,8 +75,10 @@ def test_more_effort_and_any_order_beat_k_means_plus_plus(metric, n, d, k):
     d += metric == "cosine"
     X = blobs(n, d, 3 * k, spread=5) * np.random.default_rng(0).lognormal(0, 0.3, (n, 1))
 
+    seeds = 4 if n > 10_000 else 12  # enough for the means to differ by more than their noise
+
     def mean_inertia(X, **params):
-        return np.mean([KMeans(k, metric=metric, random_state=seed, **params).fit(X).inertia_ for seed in range(4)])
+        return np.mean([KMeans(k, metric=metric, random_state=seed, **params).fit(X).inertia_ for seed in range(seeds)])
 
     textbook, balanced = mean_inertia(X, init="k-means++", tol=0), mean_inertia(X)
     assert mean_inertia(X, effort="best") <= balanced < textbook
