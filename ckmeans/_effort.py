@@ -23,6 +23,7 @@ class Effort(TypedDict):
     final_rounds: int  # on all rows, after those on a sample
     patience: int  # single swaps that may fail in a row; no more than there are centers
     rival_centers: int  # up to this k, cosine and Manhattan fits also try a start from k-means++
+    rival_starts: int  # how many of those, which sparse fits try too
     hartigan_work: float  # up to this many rows times columns times centers, single rows are moved too
     sampling_error: float  # if a uniform sample's estimate of the inertia varies by more, one is drawn by cost
     summary_rounds: int  # on a summary of the costliest rows, if there are outliers
@@ -49,6 +50,7 @@ EFFORTS = {
         final_rounds=0,
         patience=2,
         rival_centers=0,
+        rival_starts=1,
         hartigan_work=1e4,
         sampling_error=0.1,
         summary_rounds=0,
@@ -67,6 +69,7 @@ EFFORTS = {
         final_rounds=0,
         patience=8,
         rival_centers=128,
+        rival_starts=1,
         hartigan_work=1e5,
         sampling_error=0.05,
         summary_rounds=24,
@@ -85,6 +88,7 @@ EFFORTS = {
         final_rounds=2,
         patience=400,
         rival_centers=1024,
+        rival_starts=4,
         hartigan_work=1e6,
         sampling_error=0.03,
         summary_rounds=300,

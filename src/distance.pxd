@@ -11,7 +11,7 @@ cdef struct Costs:
     double beyond  # the part of the inertia that is due to costs above some `reach`
     double worst  # the largest cost of one row, weight included
     double farthest  # the same without the weight, if that is positive
-    double squares  # the weighted sum of the squared costs
+    double squares  # the weighted sum of the squared costs, over `farthest` so that it stays in range
 
 
 cdef void judge(Rows rows, const km_batch* batch, int row, const km_points* points, const int32_t* candidates,

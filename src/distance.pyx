@@ -134,15 +134,26 @@ cdef inline void add_batch(Rows rows, int64_t start, int count, double* raw, dou
     costs.inertia += rows.run.kernels.total(shares, NULL, count)
     if reach == 0:
         return
-    cdef double worst = rows.run.kernels.largest(shares, count)
-    costs.worst = max(costs.worst, worst)
-    costs.squares += rows.run.kernels.total(shares, raw, count)
-    cdef double farthest = worst if shares == raw else rows.run.kernels.largest(raw, count)
-    costs.farthest = max(costs.farthest, farthest)
-    if farthest > reach:
+    cdef Costs batch = Costs(inertia=0, beyond=0, worst=rows.run.kernels.largest(shares, count), farthest=0, squares=0)
+    batch.farthest = batch.worst if shares == raw else rows.run.kernels.largest(raw, count)
+    if 1e-100 < batch.farthest < 1e100 and 1e-100 < batch.worst < 1e100:
+        batch.squares = rows.run.kernels.total(shares, raw, count) / batch.farthest
+    elif batch.farthest > 0:
+        for i in range(count):
+            batch.squares += shares[i] * (raw[i] / batch.farthest)
+    if batch.farthest > reach:
         for i in range(count):
             if raw[i] > reach:
-                costs.beyond += weight_of(rows, start + i) * (raw[i] - reach)
+                batch.beyond += weight_of(rows, start + i) * (raw[i] - reach)
+    add_details(costs, batch)
+
+
+cdef inline void add_details(Costs* costs, Costs more) noexcept nogil:
+    """All but the inertia."""
+    cdef double farthest = max(costs.farthest, more.farthest)
+    if farthest > 0:
+        costs.squares = costs.squares * (costs.farthest / farthest) + more.squares * (more.farthest / farthest)
+    costs.beyond, costs.worst, costs.farthest = costs.beyond + more.beyond, max(costs.worst, more.worst), farthest
 
 
 cdef int measure_all(Rows rows, Labelled* job) except -1 nogil:
@@ -166,10 +177,7 @@ cdef int add_costs(Rows rows, const km_points* points, const int32_t* labels, do
     measure_all(rows, &job)
     for span in range(spans):
         add_carefully(&whole.inertia, &lost, job.costs[span].inertia)
-        whole.beyond += job.costs[span].beyond
-        whole.worst = max(whole.worst, job.costs[span].worst)
-        whole.farthest = max(whole.farthest, job.costs[span].farthest)
-        whole.squares += job.costs[span].squares
+        add_details(&whole, job.costs[span])
     close_scope(&scope)
     if not isfinite(whole.inertia):
         complain(rows)

@@ -22,7 +22,7 @@ from .tuning cimport FAR_ROWS_PER_CENTER
 cdef struct Contest:
     int32_t* heir  # the center that now stands for each cluster of the labels
     char* stale  # a cluster's partner has changed since their merger was priced
-    bint joining
+    bint joining  # as `move_far_rows` says
     double* point  # the row whose turn it is
     double* blend  # two points
 

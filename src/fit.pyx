@@ -198,7 +198,8 @@ cdef int from_search(Fit fit, int32_t* labels) except -1 nogil:
         close_scope(&scope)
         if misled:
             fit.search.resketch(labels)
-        fit.search.suspect, scope = False, open_scope(&fit.run.arena)
+        fit.search.suspect = False
+        scope = open_scope(&fit.run.arena)
         ending = leave_sample(fit, labels, &costs)
     cdef bint changed = ending != CALLED_OFF and fit.search.rescue(costs)
     if fit.lloyd.transport is not None:

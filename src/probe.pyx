@@ -21,7 +21,7 @@ def follow(X, path, str metric, divisors=None):
 
     That is: the labels; `seen`, `upper` and `lower` from the tile screen's kernel; each row's `margin`; and, where the int8
     screen holds the row instead, its `own` bound and a bound for each of the `others`. NaN stands for no bound.
-    `regions` is the number of origins that the screens work from.
+    `screen` names the first screen, and `regions` is the number of origins that it works from.
     """
     cdef Rows rows = borrow(X, metric_named(metric, True), None)
     cdef Rows start = borrow_points(path[0], rows, divisors)
@@ -110,7 +110,16 @@ cdef dict ranked(Assigner assigner):
             place += count
     rows.unselect()
     lengths = np.asarray(bounds, np.float64) / assigner.frame.gain
-    return {"seen": np.asarray(seen), "upper": lengths[0], "lower": lengths[1], "regions": assigner.regions}
+    return {"seen": np.asarray(seen), "upper": lengths[0], "lower": lengths[1], "regions": assigner.regions,
+            "screen": screen_of(assigner)}
+
+
+cdef str screen_of(Assigner assigner):
+    if assigner.cells is not None and assigner.cells.block_size:
+        return "cell"
+    if assigner.groups is not None:
+        return "int8"
+    return "int16" if assigner.tiles.words is not None and assigner.tiles.words.codes != NULL else "float32"
 
 
 cdef dict kept(Assigner assigner):

@@ -22,6 +22,7 @@ cdef struct Effort:
     int64_t final_rounds
     int64_t patience
     int64_t rival_centers
+    int rival_starts
     double hartigan_work
     double sampling_error
     int64_t summary_rounds
@@ -71,4 +72,4 @@ cdef inline bint is_lumpy(Costs costs, int k) noexcept nogil:
 
 cdef inline bint has_heavy_tail(Costs costs, double share, Effort effort) noexcept nogil:
     """Whether the inertia of a uniform sample, each row of which stands for this weight, varies too much to go by."""
-    return sqrt(share) * sqrt(costs.squares) > effort.sampling_error * costs.inertia
+    return sqrt(share) * sqrt(costs.farthest) * sqrt(costs.squares) > effort.sampling_error * costs.inertia

@@ -53,11 +53,16 @@ cdef class Rounds:
         self.begin(labels)
         if self.plusplus is None:
             return 0
-        cdef double split = descend(self, self.effort.descent, INFINITY)
-        self.swapper.keep()
-        self.plusplus.seed(labels)
-        self.begin(labels)
-        return 0 if descend(self, self.effort.descent, split) < split else go_back(self)
+        cdef double best = INFINITY, inertia = descend(self, self.effort.descent, INFINITY)
+        cdef int _start
+        for _start in range(self.effort.rival_starts):
+            if inertia < best:
+                best = inertia
+                self.swapper.keep()
+            self.plusplus.seed(labels)
+            self.begin(labels)
+            inertia = descend(self, self.effort.descent, best)
+        return 0 if inertia < best else go_back(self)
 
     cdef int improve(self, int64_t rounds, int most) except -1 nogil:
         """Rounds of swaps, at first `most` at a time; with 0, only those that are sure to pay."""

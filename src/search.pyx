@@ -1,6 +1,7 @@
 """The search behind init="auto": start by splitting, then improve by rounds of swaps; on a sample, if the rows are many.
 
-The shape and the effort set the number of rounds. The clock has no say.
+A uniform sample cannot represent outliers. If the costs of all rows show any, the search goes on with a second sample,
+drawn by cost. The shape and the effort set the number of rounds. The clock has no say.
 """
 
 cimport cython
@@ -75,7 +76,6 @@ cdef class Search:
         cdef bint cut_short = has_heavy_tail(self.sampled.best, 1, self.effort)  # then this sample gets those rounds too
         improve(self, self.resampled, (1 + cut_short) * count_rounds(self, self.resampled))
         adopt(self, self.resampled)
-        self.suspect = False
         close_scope(&scope)
         return 0
 

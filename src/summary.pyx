@@ -18,7 +18,7 @@ from .plusplus cimport plusplus_for
 from .rounds cimport rounds_for
 from .rows cimport unit_weight, weight_of
 from .sample cimport fill_points, points_for
-from .tuning cimport (FIRST_SWAPS, OUTLIER_COST, SMALL_INPUT_ROWS, SUMMARY_CENTERS, SUMMARY_LEAST_SHRINKAGE,
+from .tuning cimport (FIRST_SWAPS, OUTLIER_COST, SUMMARY_CENTERS, SUMMARY_LARGE_INPUT, SUMMARY_LEAST_SHRINKAGE,
                       SUMMARY_PASSES, SUMMARY_ROWS_PER_CENTER, SUMMARY_SHRINKAGE, SUMMARY_VALUES, TINY_INPUT_ROWS)
 
 
@@ -26,12 +26,14 @@ cdef Rounds summary_for(Rows rows, int k, Effort effort):
     """None if the input is as small as a summary would be, or the centers are too many or too long for one."""
     cdef int64_t affordable = min(rows.n // SUMMARY_SHRINKAGE, 16 * <int64_t>k * k)
     cdef int64_t size = min(max(SUMMARY_ROWS_PER_CENTER * (k + <int64_t>8), affordable), <int64_t>TINY_INPUT_ROWS)
-    if not (effort.summary_rounds and rows.n > TINY_INPUT_ROWS and 1 < k <= size // 4 and size * rows.d <= SUMMARY_VALUES):
+    if not (effort.summary_rounds and rows.n > TINY_INPUT_ROWS and size * rows.d <= SUMMARY_VALUES):
+        return None
+    if not 1 < k <= size // 4:  # k of its points stand for the clusters, and most should be rows
         return None
     if k > 2 * SUMMARY_CENTERS and rows.n < SUMMARY_LEAST_SHRINKAGE * size:
         return None
     effort.summary_rounds = max(1, effort.summary_rounds * min(k, SUMMARY_CENTERS) // max(k, SUMMARY_CENTERS // 2))
-    if 2 * rows.n >= SMALL_INPUT_ROWS:  # the rest of the fit takes far longer
+    if rows.n >= SUMMARY_LARGE_INPUT:
         effort.summary_rounds += effort.summary_rounds // 2
     effort.hartigan_work = <double>size * k * rows.d
     cdef Rounds summary = rounds_for(lloyd_for(centers_for(points_for(rows, size)), k), k, effort, True)

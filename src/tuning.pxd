@@ -120,12 +120,16 @@ cdef extern from *:
     const double OUTLIER_COST "30"
     # A summary has this many of the costliest rows for each center, and for eight more.
     const int SUMMARY_ROWS_PER_CENTER "6"
-    # Or one row of the input in this many: a milder tail has more rows that matter, and a larger input can pay for them.
+    # Or one row of the input in this many, up to 16 k^2: a milder tail has more rows that matter, and a larger input can
+    # pay for them.
     const int SUMMARY_SHRINKAGE "50"
-    # Beyond this many centers a summary gets fewer rounds. Each costs more, and one wrong choice matters less.
+    # Beyond this many centers a summary gets fewer rounds: each costs more, and one wrong choice matters less. Below half
+    # as many it needs fewer.
     const int SUMMARY_CENTERS "12"
     # With twice that many, it pays only if the input has this many times its rows.
     const int SUMMARY_LEAST_SHRINKAGE "8"
+    # From this many rows on, a summary is so small a part of a fit that it gets half as many rounds again.
+    const int SUMMARY_LARGE_INPUT "10000"
     # Its rows are dense. This many values take 8 MB.
     const double SUMMARY_VALUES "1e6"
     # A summary that has gained much is made again, because other rows are then the costliest.

@@ -105,6 +105,13 @@ def test_a_heavy_row_counts_like_a_far_one():
         assert model.cluster_sizes_[model.labels_[777]] == 1
 
 
+@pytest.mark.parametrize("exponent", [-400, 400])
+def test_the_units_make_no_difference(exponent):
+    X = np.random.default_rng(0).lognormal(0, 1.2, (30_000, 5))
+    plain, scaled = (KMeans(8, random_state=0).fit(rows) for rows in (X, np.ldexp(X, exponent)))
+    np.testing.assert_array_equal(scaled.labels_, plain.labels_)
+
+
 def test_the_same_bits_on_any_threads_and_instruction_set(simd, metric):
     X = np.random.default_rng(0).standard_cauchy((24_000, 7))
     model = KMeans(9, metric=metric, random_state=0, n_threads=1)
