@@ -15,6 +15,8 @@ from .survey cimport survey
 cdef enum:
     TRIMS = 4  # rounds of leaving outliers out of the mean
     BEYOND_BULK = 16  # one row in this many
+    ODD_CELL = 5  # standard deviations; a code in up to one cell in 26 lies that far out
+    ODD_CELLS_LEAST_ROWS = 8192  # with fewer, looking for them would be a noticeable part of a call
 
 
 cdef int choose_frame(Rows rows, Frame* frame, Memory* memory) except -1 nogil:
@@ -129,6 +131,8 @@ cdef double find_origin(Rows rows, const Sample* sample, int region, Frame* fram
                 middle[j] += point[i][j] - point[0][j]
         for j in range(rows.d):
             middle[j] = point[0][j] + middle[j] / count
+        if count > ODD_CELL * ODD_CELL and rows.n >= ODD_CELLS_LEAST_ROWS:
+            leave_out_odd_cells(point, count, rows.d, middle)
         typical = farthest = 0
         for i in range(count):
             raw[i] = between(rows, point[i], middle)
@@ -149,6 +153,25 @@ cdef double find_origin(Rows rows, const Sample* sample, int region, Frame* fram
             typical = max(typical, fabs(middle[j]) * (rows.scale[j] if rows.scale != NULL else 1))
         return typical
     return length_of(rows.metric, typical)
+
+
+cdef void leave_out_odd_cells(const double** point, int count, int64_t d, double* middle) noexcept nogil:
+    """Takes each column's far values out of its mean. Codes such as -9999 may be scattered over most rows, so leaving rows
+    out does not remove them; and they would pull the origin away from all ordinary values."""
+    cdef double limit, shift, apart
+    cdef int kept, i
+    cdef int64_t j
+    for j in range(d):
+        limit, shift, kept = 0, 0, 0
+        for i in range(count):
+            limit += (point[i][j] - middle[j]) * (point[i][j] - middle[j])
+        limit *= <double>(ODD_CELL * ODD_CELL) / count
+        for i in range(count):
+            apart = point[i][j] - middle[j]
+            if apart * apart <= limit:
+                shift, kept = shift + apart, kept + 1
+        if 0 < kept < count:
+            middle[j] += shift / kept
 
 
 cdef double bulk_of(Rows rows, const Sample* sample, int region, int members, double* middle) noexcept nogil:

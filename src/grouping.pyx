@@ -1,4 +1,4 @@
-"""Groups of nearby centers, all of one size, by halving the centers again and again."""
+"""Putting the centers into groups of one size: nearby ones, or else ones of similar length."""
 
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
@@ -21,7 +21,7 @@ cdef struct Level:
 
 
 cdef int group_centers(Centers centers, int size, int32_t* order) except -1 nogil:
-    """Orders the centers so that each run of `size` is a group."""
+    """Orders the centers so that each run of `size` is a group of nearby ones, by halving them again and again."""
     cdef Scope scope = open_scope(&centers.rows.run.arena)
     cdef Level level = Level(<void*>centers, NULL, NULL, size, ceil_div(centers.k, size), 1)
     cdef int c
@@ -34,6 +34,20 @@ cdef int group_centers(Centers centers, int size, int32_t* order) except -1 nogi
         level.parts *= 2
     for c in range(centers.k):
         order[c] = level.entries[c].index
+    close_scope(&scope)
+    return 0
+
+
+cdef int order_by_length(Centers centers, double* origin, int32_t* order) except -1 nogil:
+    """A group has the error of its longest center, so long ones should not be spread over all groups."""
+    cdef Scope scope = open_scope(&centers.rows.run.arena)
+    cdef Entry* entries = <Entry*>take(scope.memory, centers.k, sizeof(Entry))
+    cdef int c
+    for c in range(centers.k):
+        entries[c].index, entries[c].key = c, between(centers.rows, center_at(centers, c), origin)
+    sort_entries(entries, centers.k)
+    for c in range(centers.k):
+        order[c] = entries[c].index
     close_scope(&scope)
     return 0
 

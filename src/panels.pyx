@@ -8,10 +8,10 @@ from libc.string cimport memset
 from .arena cimport Memory, if_room, memory_of, take, zeros
 from .centers cimport center_at
 from .frame cimport packed_above
-from .grouping cimport group_centers
+from .grouping cimport group_centers, order_by_length
 from .kernels cimport KM_GROUP, KM_PAD, batch_of, ceil_div, km_batch, km_layer, km_points, round_up
 from .run cimport Run
-from .tuning cimport FAR_CENTER, TRAIL_BYTES, TRAIL_ROWS_PER_CENTER
+from .tuning cimport FAR_CENTER, SORTING_ROWS_PER_CENTER, TRAIL_BYTES, TRAIL_ROWS_PER_CENTER
 
 
 @cython.final
@@ -26,12 +26,14 @@ cdef class Panels:
         return lay_out(self, self.centers.rows.run, repeated, memory)
 
     cdef int regroup(self, bint nearby) except -1 nogil:
-        """Groups nearby centers, which pays only if bounds are kept, or else takes them as they come."""
+        """Groups nearby centers, which pays only if bounds are kept. Sorting them by length is far cheaper."""
         cdef int slot
         for slot in range(self.centers.k):
             self.order[slot] = slot
         if nearby:
             group_centers(self.centers, self.size, self.order)
+        elif self.centers.rows.n >= SORTING_ROWS_PER_CENTER * <int64_t>self.centers.k:
+            order_by_length(self.centers, self.frame.packing.origin, self.order)
         for slot in range(self.centers.k):
             self.group_of[self.order[slot]] = slot // self.size
         self.sweeps = 0

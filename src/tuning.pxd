@@ -47,6 +47,8 @@ cdef extern from *:
     const int REGIONS_LEAST_ROWS "2048"
     # A center this many times farther out than most rows gets a stand-in in int8, which serves rows 1.2 times as far out.
     const double FAR_CENTER "3"
+    # From this many rows a center on, sorting the centers by length is under a hundredth of a sweep.
+    const int SORTING_ROWS_PER_CENTER "64"
     # With shorter rows than this, k-means++ and `transform` are as fast by the referee alone.
     const int SEEDING_SCREEN_COLUMNS "12"
     const int EXPANDED_COLUMNS "24"
