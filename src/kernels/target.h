@@ -1,11 +1,12 @@
 /* All kernels, for one instruction set. The including file names the table (KM_TABLE), gives its name (KM_NAME) and the
- * processor features that it needs (KM_FEATURES), and sets what vector.h asks for. */
+ * processor features that it needs (KM_FEATURES), and sets what simd/vector.h asks for. */
 #include <math.h>
 #include <stddef.h>
 #include <string.h>
 
 #include "kernels.h"
-#include "pool.h"
+#include "runtime/pool.h"
+#include "scratch.h"
 
 #if defined(KM_AVX512) || defined(KM_AVX2)
 #include <immintrin.h>
@@ -21,30 +22,30 @@ PRAGMA(clang attribute push(__attribute__((target(KM_FEATURES))), apply_to = fun
 PRAGMA(GCC target(KM_FEATURES))
 #endif
 
-#include "vector.h"
+#include "simd/vector.h"
 
-#include "sparse.h"
+#include "data/sparse_rows.h"
 
-#include "reading.h"
-#include "referee.h"
-#include "ranking.h"
-#include "sums.h"
+#include "data/read_rows.h"
+#include "data/referee.h"
+#include "query/ranking.h"
+#include "update/exact_sums.h"
 
-#include "bounds.h"
-#include "lists.h"
-#include "prices.h"
-#include "products.h"
-#include "seeding.h"
-#include "glance.h"
-#include "sparse_screen.h"
-#include "tile_screen.h"
-#include "cell_tree.h"
-#include "cell_screen.h"
+#include "assign/error_bounds.h"
+#include "assign/filters.h"
+#include "balanced/shortest_path.h"
+#include "query/dot_products.h"
+#include "seeding/kmeans_plusplus.h"
+#include "assign/few_rows_screen.h"
+#include "assign/sparse_screen.h"
+#include "assign/float32_screen.h"
+#include "assign/kdtree.h"
+#include "assign/kdtree_screen.h"
 #ifdef KM_INT8
-#include "codes.h"
-#include "panels.h"
-#include "stamps.h"
-#include "group_screen.h"
+#include "assign/quantize.h"
+#include "assign/int8_gemm.h"
+#include "assign/lazy_bounds.h"
+#include "assign/int8_screen.h"
 #endif
 
 #if defined(KM_FEATURES) && defined(__clang__)
@@ -55,51 +56,51 @@ const km_kernels KM_TABLE = {
     .name = KM_NAME,
     .lanes = LANES,
     .step = STEP,
-    .locate = locate,
-    .convert = convert,
-    .read = read_points,
-    .survey = survey,
-    .square_length = square_length,
-    .tabulate_stored = tabulate_stored,
+    .locate_rows = locate_rows,
+    .convert_rows = convert_rows,
+    .read_points = read_points,
+    .scan_values = scan_values,
+    .squared_norm = squared_norm,
+    .tabulate_sparse = tabulate_sparse,
     .measure = measure,
     .measure_row = measure_row,
-    .places = places,
-    .select = select_least,
-    .unit_factors = unit_factors,
+    .sort_positions = sort_positions,
+    .select_nearest = select_nearest,
+    .inverse_norms = inverse_norms,
     .transpose = transpose,
     .tabulate = tabulate,
-    .total = total,
-    .largest = largest,
-    .beyond = beyond,
-    .gains = gains,
+    .sum_values = sum_values,
+    .max_value = max_value,
+    .list_beyond_reach = list_beyond_reach,
+    .sum_savings = sum_savings,
     .relax = relax,
-    .expand = expand,
-    .glance = glance,
-    .floors = floors,
+    .expanded_distances = expanded_distances,
+    .few_rows_distances = few_rows_distances,
+    .float32_lower_bounds = float32_lower_bounds,
     .closest = closest,
-    .approach = approach,
-    .transfer = transfer,
-    .divide = divide,
-    .narrow_margins = narrow_margins,
-    .raise_bounds = raise_bounds,
-    .overlaps = overlaps,
-    .changes = changes,
-    .contested = contested,
-    .rank = rank,
-    .shortlist = shortlist,
-    .plant = plant,
-    .grow = grow,
-    .descend = descend,
+    .update_mean = update_mean,
+    .move_rows = move_rows,
+    .divide_sums = divide_sums,
+    .shrink_margins = shrink_margins,
+    .raise_upper_bounds = raise_upper_bounds,
+    .list_overlaps = list_overlaps,
+    .list_changes = list_changes,
+    .keep_contested = keep_contested,
+    .float32_nearest = float32_nearest,
+    .float32_candidates = float32_candidates,
+    .kdtree_add_rows = kdtree_add_rows,
+    .kdtree_build = kdtree_build,
+    .kdtree_assign = kdtree_assign,
 #ifdef KM_INT16
-    .round_to_words = round_to_words,
-    .rank_words = rank_words,
+    .int16_quantize = int16_quantize,
+    .int16_nearest = int16_nearest,
 #endif
 #ifdef KM_INT8
-    .quantize = quantize,
-    .interleave = interleave,
-    .age = age,
-    .expired = expired,
-    .bound = bound,
-    .collect = collect,
+    .int8_quantize_rows = int8_quantize_rows,
+    .int8_quantize_center = int8_quantize_center,
+    .age_bounds = age_bounds,
+    .list_expired = list_expired,
+    .int8_renew_bounds = int8_renew_bounds,
+    .int8_candidates = int8_candidates,
 #endif
 };

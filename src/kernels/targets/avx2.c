@@ -4,5 +4,5 @@
 #define KM_FEATURES "avx2,fma,popcnt"
 #define KM_BYTES 32
 #define KM_AVX2
-#include "../target.h"
+#include "target.h"
 #endif

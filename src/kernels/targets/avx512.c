@@ -4,5 +4,5 @@
 #define KM_FEATURES "avx2,fma,popcnt,avx512f,avx512bw,avx512dq,avx512vl"
 #define KM_BYTES 64
 #define KM_AVX512
-#include "../target.h"
+#include "target.h"
 #endif

@@ -5,5 +5,5 @@
 #define KM_BYTES 64
 #define KM_AVX512
 #define KM_VNNI
-#include "../target.h"
+#include "target.h"
 #endif

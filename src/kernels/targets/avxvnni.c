@@ -5,5 +5,5 @@
 #define KM_BYTES 32
 #define KM_AVX2
 #define KM_VNNI
-#include "../target.h"
+#include "target.h"
 #endif

@@ -3,5 +3,5 @@
 #define KM_NAME "neon"
 #define KM_BYTES 16
 #define KM_NEON
-#include "../target.h"
+#include "target.h"
 #endif

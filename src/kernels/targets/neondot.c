@@ -9,5 +9,5 @@
 #define KM_BYTES 16
 #define KM_NEON
 #define KM_DOTPROD
-#include "../target.h"
+#include "target.h"
 #endif

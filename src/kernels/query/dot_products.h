@@ -4,7 +4,7 @@ enum { PRODUCT_VECTORS = KM_REGISTERS / 8 };
 
 /* out[p * out_stride + c] = norm[p] + center_norm[c] - 2 * (point p . center c). `columns` is laid out by `transpose`.
  * The centers are padded to a multiple of KM_TILE, and the points to one of KM_PRODUCT_ROWS. */
-static void expand(const double *columns, const double *center_norm, int k, int64_t d, const km_points *points,
+static void expanded_distances(const double *columns, const double *center_norm, int k, int64_t d, const km_points *points,
                    const double *norm, int n_points, double *out, int64_t out_stride) {
     const int64_t stride = points->stride;
     for (int64_t c = 0; c < k; c += PRODUCT_VECTORS * HALF)

@@ -31,17 +31,17 @@ INLINE void unlock(char *locks, int32_t cluster) {
 /* As the loop below does for a dense row, but HALF stored values at a time. */
 static void transfer_stored(const km_batch *batch, int r, const double *weight, const km_sums *sums, double *joins,
                             double *leaves) {
-    const km_stored stored = batch->stored[r];
-    for (int64_t first = 0; first < stored.count; first += HALF) {
-        const int count = stored.count - first < HALF ? (int)(stored.count - first) : HALF;
+    const km_sparse_row sparse = batch->sparse[r];
+    for (int64_t first = 0; first < sparse.count; first += HALF) {
+        const int count = sparse.count - first < HALF ? (int)(sparse.count - first) : HALF;
         vd high = {0}, low = {0};
         for (int e = 0; e < count; e++) high[e] = stored_at(batch, r, first + e);
-        high = high * (batch->unit ? batch->unit[r] : 1) * sums->gain;
+        high = high * (batch->inverse_norm ? batch->inverse_norm[r] : 1) * sums->factor;
         if (weight) exact_product(high, *weight, &high, &low);
         for (int l = 0; l < sums->limbs; l++) {
             const vd piece = cut(&high, sums->rounder[l]) + cut(&low, sums->rounder[l]);
             for (int e = 0; e < count; e++) {
-                const int64_t at = l * sums->stride + stored.column[first + e];
+                const int64_t at = l * sums->stride + sparse.column[first + e];
                 joins[at] += piece[e];
                 if (leaves) leaves[at] -= piece[e];
             }
@@ -51,7 +51,7 @@ static void transfer_stored(const km_batch *batch, int r, const double *weight, 
 
 /* `limbs` is given apart so that the usual numbers can be compiled on their own; `plain` rows are dense and unlocked. */
 INLINE void transfer_as(const km_batch *batch, const double *weight, const int32_t *from, const int32_t *to,
-                        const km_sums *shared, int limbs, int plain, int wide) {
+                        const km_sums *shared, int limbs, int plain, int float64) {
     const km_batch local = *batch;
     const km_sums sums = *shared;
     const int64_t full = (local.d - 1) / HALF * HALF, size = limbs * sums.stride;
@@ -68,11 +68,11 @@ INLINE void transfer_as(const km_batch *batch, const double *weight, const int32
             lock(sums.locks, leaves < joins ? leaves : joins);
             lock(sums.locks, leaves < joins ? joins : leaves);
         }
-        if (!plain && local.stored) transfer_stored(batch, i, weight ? weight + i : NULL, shared, joined, left);
+        if (!plain && local.sparse) transfer_stored(batch, i, weight ? weight + i : NULL, shared, joined, left);
         else for (int64_t j = 0; j <= full; j += HALF) {
-            vd high = only(values_at(row, j, wide), j < full ? all : last), low = {0};
-            if (!plain && local.unit) high *= local.unit[i];
-            high *= sums.gain;
+            vd high = only(values_at(row, j, float64), j < full ? all : last), low = {0};
+            if (!plain && local.inverse_norm) high *= local.inverse_norm[i];
+            high *= sums.factor;
             if (weight) exact_product(high, weight[i], &high, &low);
             for (int l = 0; l < limbs; l++) {
                 const int64_t at = l * sums.stride + j;
@@ -87,11 +87,11 @@ INLINE void transfer_as(const km_batch *batch, const double *weight, const int32
 }
 
 /* Takes row i, times its weight if there are any, out of cluster from[i] (none if negative) and puts it into to[i]. */
-static void transfer(const km_batch *batch, const double *weight, const int32_t *from, const int32_t *to,
+static void move_rows(const km_batch *batch, const double *weight, const int32_t *from, const int32_t *to,
                      const km_sums *sums) {
-#define TRANSFER(weight, limbs, plain) SPECIALIZE(batch->wide, transfer_as, batch, weight, from, to, sums, limbs, plain)
+#define TRANSFER(weight, limbs, plain) SPECIALIZE(batch->float64, transfer_as, batch, weight, from, to, sums, limbs, plain)
     if (weight) TRANSFER(weight, sums->limbs, 0);
-    else if (sums->locks || batch->stored || batch->unit || sums->limbs > 3) TRANSFER(NULL, sums->limbs, 0);
+    else if (sums->locks || batch->sparse || batch->inverse_norm || sums->limbs > 3) TRANSFER(NULL, sums->limbs, 0);
     else if (sums->limbs == 3) TRANSFER(NULL, 3, 1);
     else if (sums->limbs == 2) TRANSFER(NULL, 2, 1);
     else TRANSFER(NULL, 1, 1);
@@ -99,7 +99,7 @@ static void transfer(const km_batch *batch, const double *weight, const int32_t 
 
 /* A cluster's sums over (weight_high + weight_low), still times the gain. Works with twice float64's digits, so a
  * quotient that float64 can hold comes out exactly. */
-static void divide(const km_sums *sums, int64_t cluster, double weight_high, double weight_low, double *out) {
+static void divide_sums(const km_sums *sums, int64_t cluster, double weight_high, double weight_low, double *out) {
     const double *limbs = sums->values + cluster * sums->limbs * sums->stride;
     for (int64_t j = 0; j < sums->stride; j += HALF) {
         vd high = load_d(limbs + j), low = {0}, product, product_low;
@@ -115,7 +115,7 @@ static void divide(const km_sums *sums, int64_t cluster, double weight_high, dou
 
 /* The running mean's step: mean += weight * (point - mean) / count. Given a point `since`, returns the raw distance from
  * that to the new mean. */
-static double approach(double *mean, const double *point, double weight, double count, const km_points *space,
+static double update_mean(double *mean, const double *point, double weight, double count, const km_points *space,
                        const double *since) {
     const int64_t stride = space->stride;
     vd sum[PART_VECTORS] = {0};
@@ -124,7 +124,7 @@ static double approach(double *mean, const double *point, double weight, double 
         store_d(mean + j, value);
         if (since) {
             value -= load_d(since + j);
-            sum[0] += term(space->scale ? value * load_d(space->scale + j) : value, space->manhattan);
+            sum[0] += term(space->scale ? value * load_d(space->scale + j) : value, space->l1);
         }
     }
     return since ? combine(sum) : 0;

@@ -1,4 +1,4 @@
-/* The operations listed in vector.h, for any processor. Compilers map them to its 128-bit instructions. */
+/* The operations listed in simd/vector.h, for any processor. Compilers map them to its 128-bit instructions. */
 #define KM_REGISTERS 16
 
 #define LEAST(i, unused) (a[i] < b[i] ? a[i] : b[i])

@@ -22,7 +22,7 @@ INLINE vf look_up(const float *table, int size, const int32_t *index) {
 }
 
 /* Hamerly's filter: takes shrink[label] off each margin, and lists the rows that have none left. */
-static int narrow_margins(float *margin, const int32_t *labels, const float *shrink, int k, int count, int32_t *rows) {
+static int shrink_margins(float *margin, const int32_t *labels, const float *shrink, int k, int count, int32_t *rows) {
     int found = 0, i = 0;
     for (vi index = lane_numbers(); i + LANES <= count; i += LANES, index += LANES) {
         vf left = load(margin + i) * INWARD - look_up(shrink, k, labels + i);
@@ -37,7 +37,7 @@ static int narrow_margins(float *margin, const int32_t *labels, const float *shr
 }
 
 /* Adds drift[label] to each upper bound. */
-static void raise_bounds(float *upper, const int32_t *labels, const float *drift, int k, int count) {
+static void raise_upper_bounds(float *upper, const int32_t *labels, const float *drift, int k, int count) {
     int i = 0;
     for (; i + LANES <= count; i += LANES)
         store(upper + i, (load(upper + i) + look_up(drift, k, labels + i)) * OUTWARD);
@@ -45,7 +45,7 @@ static void raise_bounds(float *upper, const int32_t *labels, const float *drift
 }
 
 /* Lists the rows whose lower bound is below their upper bound. */
-static int overlaps(const float *lower, const float *upper, int count, int32_t *rows) {
+static int list_overlaps(const float *lower, const float *upper, int count, int32_t *rows) {
     int found = 0, i = 0;
     vi index = lane_numbers();
     for (; i + LANES <= count; i += LANES, index += LANES)
@@ -55,7 +55,7 @@ static int overlaps(const float *lower, const float *upper, int count, int32_t *
 }
 
 /* Lists the rows whose label has changed, with the old and the new one. `before` may be the list of old labels. */
-static int changes(const int32_t *before, const int32_t *after, int count, int32_t *rows, int32_t *left,
+static int list_changes(const int32_t *before, const int32_t *after, int count, int32_t *rows, int32_t *left,
                    int32_t *joined) {
     int found = 0, i = 0;
     for (vi index = lane_numbers(); i + LANES <= count; i += LANES, index += LANES) {
@@ -71,7 +71,7 @@ static int changes(const int32_t *before, const int32_t *after, int count, int32
 }
 
 /* Keeps the pairs whose row has more than one, and gives every row the center of its last pair. `votes` comes in zeroed. */
-static void contested(km_pairs *pairs, int32_t *votes, int32_t *choice) {
+static void keep_contested(km_pairs *pairs, int32_t *votes, int32_t *choice) {
     int32_t *row = pairs->row, *center = pairs->center;
     const int count = (int)pairs->count;
     int kept = 0;

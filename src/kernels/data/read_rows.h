@@ -3,7 +3,7 @@
 /* Calls `kernel(args..., flag)` with a constant flag, so that each case is compiled on its own. */
 #define SPECIALIZE(flag, kernel, ...) ((flag) ? kernel(__VA_ARGS__, 1) : kernel(__VA_ARGS__, 0))
 
-INLINE int64_t row_bytes(const km_batch *batch) { return batch->d * (batch->wide ? 8 : 4); }
+INLINE int64_t row_bytes(const km_batch *batch) { return batch->d * (batch->float64 ? 8 : 4); }
 
 /* Asks for a row that is needed soon. The processor's own prefetcher follows a very long one. */
 INLINE void prefetch_row(const char *row, int64_t bytes) {
@@ -24,7 +24,7 @@ INLINE void prefetch_rows(const km_batch *batch, int *asked, int until) {
 }
 
 /* HALF values of a row from column j on, as float64. */
-INLINE vd values_at(const char *row, int64_t j, int wide) { return wide ? load_d(row + 8 * j) : widen(row + 4 * j); }
+INLINE vd values_at(const char *row, int64_t j, int float64) { return float64 ? load_d(row + 8 * j) : widen(row + 4 * j); }
 INLINE vd only(vd x, vl mask) { return (vd)((vl)x & mask); }
 
 INLINE float from_float16(uint16_t half) {
@@ -85,7 +85,7 @@ INLINE void convert_as(const km_batch *batch, const char **source, int64_t strid
 }
 
 /* Fills the batch's rows, which must be writable, from rows of any type and column stride. */
-static void convert(const km_batch *batch, const char **source, int64_t stride, km_type type) {
+static void convert_rows(const km_batch *batch, const char **source, int64_t stride, km_type type) {
     switch (type) {
     case KM_FLOAT64: convert_as(batch, source, stride, KM_FLOAT64, 8); break;
     case KM_FLOAT32: convert_as(batch, source, stride, KM_FLOAT32, 4); break;
@@ -95,7 +95,7 @@ static void convert(const km_batch *batch, const char **source, int64_t stride, 
 }
 
 /* row[i] = first + picks[i] * stride (without picks, i * stride), padded with row[0]. Returns the greatest pick. */
-static int32_t locate(const char **row, const char *first, int64_t stride, const int32_t *restrict picks, int count) {
+static int32_t locate_rows(const char **row, const char *first, int64_t stride, const int32_t *restrict picks, int count) {
     uintptr_t *restrict address = (uintptr_t *)row;
     int32_t last = picks ? 0 : count - 1;
     const int padded = (count + KM_TILE - 1) / KM_TILE * KM_TILE;
@@ -112,32 +112,32 @@ static int32_t locate(const char **row, const char *first, int64_t stride, const
     return last;
 }
 
-INLINE void read_as(const km_batch batch, double *restrict points, int64_t stride, int wide) {
+INLINE void read_as(const km_batch batch, double *restrict points, int64_t stride, int float64) {
     const int64_t full = batch.d / HALF * HALF;
     const int ahead = rows_ahead(row_bytes(&batch));
     const vl last = first_lanes_d(batch.d - full);
     int asked = 1;
     for (int i = 0; i < batch.count; i++, points += stride) {
         const char *row = batch.row[i];
-        const double unit = batch.unit ? batch.unit[i] : 1;
+        const double inverse_norm = batch.inverse_norm ? batch.inverse_norm[i] : 1;
         int64_t j = 0;
         prefetch_rows(&batch, &asked, i + ahead);
-        for (; j < full; j += HALF) store_d(points + j, values_at(row, j, wide) * unit);
+        for (; j < full; j += HALF) store_d(points + j, values_at(row, j, float64) * inverse_norm);
         for (; j < stride; j += HALF)
-            store_d(points + j, j == full ? only(values_at(row, j, wide) * unit, last) : splat_d(0));
+            store_d(points + j, j == full ? only(values_at(row, j, float64) * inverse_norm, last) : splat_d(0));
     }
 }
 
 /* Writes the rows as padded float64 points, of length 1 under cosine. */
 static void read_points(const km_batch *batch, double *points, int64_t stride) {
-    if (batch->stored) sparse_read(batch, points, stride);
-    else SPECIALIZE(batch->wide, read_as, *batch, points, stride);
+    if (batch->sparse) sparse_read(batch, points, stride);
+    else SPECIALIZE(batch->float64, read_as, *batch, points, stride);
 }
 
 /* Magnitudes order like their bits, with NaN on top. Clearing the lowest set bit of x and subtracting leaves the value
  * of that digit (of a power of two, at least half of it). Taking one from its bits sends a zero to the top. */
 #define DEFINE_SURVEY(name, real, word, vreal, vword, lanes, loader, mask, top)                         \
-    static void name(const km_batch *batch, km_digits *digits) {                                        \
+    static void name(const km_batch *batch, km_value_range *range) {                                        \
         const int64_t d = batch->d, full = (d - 1) / lanes * lanes;                                     \
         const vword all = mask(lanes) & top, last = mask(d - full) & top;                               \
         vword largest = {0}, finest = all;                                                              \
@@ -156,15 +156,15 @@ static void read_points(const km_batch *batch, double *points, int64_t stride) {
         }                                                                                               \
         real value;                                                                                     \
         memcpy(&value, &high, sizeof value);                                                            \
-        if (!(value <= digits->largest)) digits->largest = value == value ? value : INFINITY;           \
+        if (!(value <= range->largest)) range->largest = value == value ? value : INFINITY;           \
         if (low++ == top) return;                                                                       \
         memcpy(&value, &low, sizeof value);                                                             \
-        if (value < digits->finest) digits->finest = value;                                             \
+        if (value < range->finest) range->finest = value;                                             \
     }
 DEFINE_SURVEY(survey_narrow, float, int32_t, vf, vi, LANES, load, first_lanes, INT32_MAX)
 DEFINE_SURVEY(survey_wide, double, int64_t, vd, vl, HALF, load_d, first_lanes_d, INT64_MAX)
 
 /* Widens `digits` to cover the batch. */
-static void survey(const km_batch *batch, km_digits *digits) {
-    (batch->wide ? survey_wide : survey_narrow)(batch, digits);
+static void scan_values(const km_batch *batch, km_value_range *range) {
+    (batch->float64 ? survey_wide : survey_narrow)(batch, range);
 }

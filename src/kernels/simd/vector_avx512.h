@@ -1,4 +1,4 @@
-/* The operations listed in vector.h, for AVX-512. */
+/* The operations listed in simd/vector.h, for AVX-512. */
 #define KM_REGISTERS 32
 #define KM_VECTOR_REGISTER "+v"
 

@@ -1,7 +1,7 @@
 /* Putting the referee's distances in order. Equal ones stay as they stand, and no branch depends on the values. */
 
 /* Each distance's place in ascending order. Touches both arrays up to a multiple of HALF. */
-static void places(const double *raw, int count, int64_t *place) {
+static void sort_positions(const double *raw, int count, int64_t *place) {
     for (int i = 0; i < count; i += HALF) {
         const vd own = load_d(raw + i);
         const vl position = (vl){EACH_HALF(LANE, 0)} + i;
@@ -13,7 +13,7 @@ static void places(const double *raw, int count, int64_t *place) {
 
 /* From table[c * KM_TILE + i], each row's n least distances and their centers, one row after another. A row with NaN
  * gets infinity. The table has room for n more lines. */
-static void select_least(double *table, int count, int k, int n, int32_t *labels, double *raw) {
+static void select_nearest(double *table, int count, int k, int n, int32_t *labels, double *raw) {
     double *held = table + (int64_t)k * KM_TILE; /* for each place, a vector of distances and one of centers */
     for (int i = 0; i < count; i += HALF) {
         for (int r = 0; r < 2 * n; r++) store_d(held + r * HALF, splat_d(r % 2 ? 0 : INFINITY));

@@ -15,7 +15,7 @@ INLINE double combine(vd sum[PART_VECTORS]) {
     return v[0] + v[1];
 }
 
-INLINE vd term(vd difference, int manhattan) { return manhattan ? magnitude_d(difference) : difference * difference; }
+INLINE vd term(vd difference, int l1) { return l1 ? magnitude_d(difference) : difference * difference; }
 
 /* The columns that a row's last vectors hold. */
 typedef struct {
@@ -29,23 +29,23 @@ INLINE row_end end_of(int64_t d) {
     return end;
 }
 
-INLINE vd difference(const char *row, int wide, const double *unit, const double *point, const double *scale,
+INLINE vd difference(const char *row, int float64, const double *inverse_norm, const double *point, const double *scale,
                      int64_t j) {
-    vd x = values_at(row, j, wide);
-    if (unit) x *= *unit;
+    vd x = values_at(row, j, float64);
+    if (inverse_norm) x *= *inverse_norm;
     if (point) x -= load_d(point + j);
     return scale ? x * load_d(scale + j) : x;
 }
 
-INLINE double distance(const char *row, int wide, const double *unit, const double *point, const double *scale,
-                       const row_end *end, int manhattan) {
+INLINE double distance(const char *row, int float64, const double *inverse_norm, const double *point, const double *scale,
+                       const row_end *end, int l1) {
     vd sum[PART_VECTORS];
     UNROLL for (int p = 0; p < PART_VECTORS; p++) sum[p] = splat_d(0);
     for (int64_t j = 0; j < end->start; j += KM_PARTS)
         UNROLL for (int p = 0; p < PART_VECTORS; p++)
-            sum[p] += term(difference(row, wide, unit, point, scale, j + p * HALF), manhattan);
+            sum[p] += term(difference(row, float64, inverse_norm, point, scale, j + p * HALF), l1);
     UNROLL for (int p = 0; p < PART_VECTORS; p++)
-        sum[p] += term(only(difference(row, wide, unit, point, scale, end->start + p * HALF), end->mask[p]), manhattan);
+        sum[p] += term(only(difference(row, float64, inverse_norm, point, scale, end->start + p * HALF), end->mask[p]), l1);
     return combine(sum);
 }
 
@@ -55,7 +55,7 @@ INLINE const double *not_null(const double *point) {
 }
 
 INLINE void measure_as(const km_batch *batch, const km_points *points, const int32_t *row, const int32_t *point,
-                       int count, double *restrict out, const double *unit, const double *scale, int manhattan, int wide) {
+                       int count, double *restrict out, const double *inverse_norm, const double *scale, int l1, int float64) {
     const row_end end = end_of(batch->d);
     const int64_t stride = points->stride;
     const km_batch local = *batch;
@@ -65,37 +65,37 @@ INLINE void measure_as(const km_batch *batch, const km_points *points, const int
     const char **rows = batch->row;
     if (end.start == 0 && !row) { /* the common case of short rows, free of loops and branches */
         for (int i = 0; i < count; i++)
-            out[i] = distance(rows[i], wide, unit ? unit + i : NULL, not_null(values + (point ? point[i] * stride : 0)),
-                              scale, &end, manhattan);
+            out[i] = distance(rows[i], float64, inverse_norm ? inverse_norm + i : NULL, not_null(values + (point ? point[i] * stride : 0)),
+                              scale, &end, l1);
         return;
     }
     for (int i = 0; i < count; i++) {
         int r = row ? row[i] : i;
         prefetch_rows(&local, &asked, r + ahead);
         const double *other = not_null(values + (point ? point[i] * stride : 0));
-        out[i] = distance(rows[r], wide, unit ? unit + r : NULL, other, scale, &end, manhattan);
+        out[i] = distance(rows[r], float64, inverse_norm ? inverse_norm + r : NULL, other, scale, &end, l1);
     }
 }
 
 /* out[i] is the distance from row row[i] to point point[i]. Without `row` it is row i; without `point`, the first. */
 static void measure(const km_batch *batch, const km_points *points, const int32_t *row, const int32_t *point, int count,
                     double *out) {
-#define MEASURE(unit, scale, manhattan) \
-    SPECIALIZE(batch->wide, measure_as, batch, points, row, point, count, out, unit, scale, manhattan)
-    if (batch->stored)
+#define MEASURE(inverse_norm, scale, l1) \
+    SPECIALIZE(batch->float64, measure_as, batch, points, row, point, count, out, inverse_norm, scale, l1)
+    if (batch->sparse)
         for (int i = 0; i < count; i++) out[i] = sparse_distance(batch, row ? row[i] : i, points, point ? point[i] : 0);
-    else if (batch->unit) MEASURE(batch->unit, NULL, 0);
-    else if (points->manhattan) MEASURE(NULL, points->scale, 1);
+    else if (batch->inverse_norm) MEASURE(batch->inverse_norm, NULL, 0);
+    else if (points->l1) MEASURE(NULL, points->scale, 1);
     else if (points->scale) MEASURE(NULL, points->scale, 0);
     else MEASURE(NULL, NULL, 0);
 }
 
 INLINE void measure_row_as(const km_batch *batch, int r, const km_points *points, const int32_t *point, int count,
-                           double *restrict out, const double *scale, int manhattan, int wide) {
+                           double *restrict out, const double *scale, int l1, int float64) {
     enum { TOGETHER = KM_REGISTERS / 8 / (PART_VECTORS > 2 ? 2 : 1) };
     const row_end end = end_of(batch->d);
     const char *row = batch->row[r];
-    const double unit = batch->unit ? batch->unit[r] : 1;
+    const double inverse_norm = batch->inverse_norm ? batch->inverse_norm[r] : 1;
     for (int i = 0; i < count; i += TOGETHER) {
         const double *other[TOGETHER];
         vd sum[TOGETHER][PART_VECTORS] = {0};
@@ -104,11 +104,11 @@ INLINE void measure_row_as(const km_batch *batch, int r, const km_points *points
         for (int64_t j = 0; j <= end.start; j += KM_PARTS)
             UNROLL for (int p = 0; p < PART_VECTORS; p++) {
                 const int64_t at = j + p * HALF;
-                vd x = values_at(row, at, wide) * unit;
+                vd x = values_at(row, at, float64) * inverse_norm;
                 if (j == end.start) x = only(x, end.mask[p]); /* the points' padding is zero too */
                 UNROLL for (int t = 0; t < TOGETHER; t++) {
                     vd apart = x - load_d(other[t] + at);
-                    sum[t][p] += term(scale ? apart * load_d(scale + at) : apart, manhattan);
+                    sum[t][p] += term(scale ? apart * load_d(scale + at) : apart, l1);
                 }
             }
         UNROLL for (int t = 0; t < TOGETHER; t++) out[i + t] = combine(sum[t]);
@@ -118,29 +118,29 @@ INLINE void measure_row_as(const km_batch *batch, int r, const km_points *points
 /* The distances from one row to several points, a few at a time. Writes up to three past the end. */
 static void measure_row(const km_batch *batch, int r, const km_points *points, const int32_t *point, int count,
                         double *out) {
-    if (batch->stored)
+    if (batch->sparse)
         for (int i = 0; i < count; i++) out[i] = sparse_distance(batch, r, points, point[i]);
-    else if (points->scale || points->manhattan)
-        SPECIALIZE(batch->wide, measure_row_as, batch, r, points, point, count, out, points->scale, points->manhattan);
+    else if (points->scale || points->l1)
+        SPECIALIZE(batch->float64, measure_row_as, batch, r, points, point, count, out, points->scale, points->l1);
     else
-        SPECIALIZE(batch->wide, measure_row_as, batch, r, points, point, count, out, NULL, 0);
+        SPECIALIZE(batch->float64, measure_row_as, batch, r, points, point, count, out, NULL, 0);
 }
 
-INLINE void squares_as(const km_batch batch, double *restrict out, int wide) {
+INLINE void squares_as(const km_batch batch, double *restrict out, int float64) {
     const row_end end = end_of(batch.d);
     int asked = 1;
     for (int i = 0; i < batch.count; i++) {
         prefetch_rows(&batch, &asked, i + rows_ahead(row_bytes(&batch)));
-        out[i] = distance(batch.row[i], wide, NULL, NULL, NULL, &end, 0);
+        out[i] = distance(batch.row[i], float64, NULL, NULL, NULL, &end, 0);
     }
 }
 
 /* One over the length of each row as it is stored. Returns whether all are far from the ends of float64's range. */
-static int unit_factors(const km_batch *batch, double *out) {
+static int inverse_norms(const km_batch *batch, double *out) {
     const int count = batch->count;
     int64_t ordinary = 1;
-    if (batch->stored) for (int i = 0; i < count; i++) out[i] = sparse_squares(batch, i);
-    else SPECIALIZE(batch->wide, squares_as, *batch, out);
+    if (batch->sparse) for (int i = 0; i < count; i++) out[i] = sparse_squares(batch, i);
+    else SPECIALIZE(batch->float64, squares_as, *batch, out);
     for (int i = 0; i < count; i++) {
         ordinary &= (out[i] > 1e-280) & (out[i] < 1e280);
         out[i] = 1 / __builtin_sqrt(out[i]);
@@ -153,11 +153,11 @@ static void transpose(const km_batch *batch, double *columns) {
     const int64_t d = batch->d;
     for (int i = 0; i < batch->count; i += LANES) {
         double *low = columns + i * d, *high = low + HALF * d;
-        vd low_unit = batch->unit ? load_d(batch->unit + i) : splat_d(1);
-        vd high_unit = batch->unit ? load_d(batch->unit + i + HALF) : splat_d(1);
+        vd low_unit = batch->inverse_norm ? load_d(batch->inverse_norm + i) : splat_d(1);
+        vd high_unit = batch->inverse_norm ? load_d(batch->inverse_norm + i + HALF) : splat_d(1);
         for (int64_t j = 0; j < d; j += 4) {
             vd first[4] = {0}, second[4] = {0};
-            if (batch->wide) {
+            if (batch->float64) {
                 UNROLL for (int c = 0; c < 4; c += 2)
                     if (j + c < d) {
                         two_columns(batch->row + i, 8 * (j + c), first + c);
@@ -178,23 +178,23 @@ static void transpose(const km_batch *batch, double *columns) {
     }
 }
 
-INLINE vd column_term(const double *columns, const double *point, const double *scale, int64_t j, int manhattan) {
+INLINE vd column_term(const double *columns, const double *point, const double *scale, int64_t j, int l1) {
     vd x = load_d(columns + j * HALF) - point[j];
-    return term(scale ? x * scale[j] : x, manhattan);
+    return term(scale ? x * scale[j] : x, l1);
 }
 
 INLINE void tabulate_as(const double *columns, int count, int64_t d, const km_points *points, int n_points,
-                        double *restrict out, int64_t out_stride, const double *scale, int manhattan) {
+                        double *restrict out, int64_t out_stride, const double *scale, int l1) {
     const int64_t full = d / KM_PARTS * KM_PARTS;
     for (int i = 0; i < count; i += HALF, columns += d * HALF)
         for (int p = 0; p < n_points; p++) {
             const double *point = points->values + p * points->stride;
             vd s[KM_PARTS] = {0};
             for (int64_t j = 0; j < full; j += KM_PARTS)
-                UNROLL for (int c = 0; c < KM_PARTS; c++) s[c] += column_term(columns, point, scale, j + c, manhattan);
+                UNROLL for (int c = 0; c < KM_PARTS; c++) s[c] += column_term(columns, point, scale, j + c, l1);
             UNROLL for (int c = 0; c < KM_PARTS - 1; c++) {
                 if (full + c == d) break;
-                s[c] += column_term(columns, point, scale, full + c, manhattan);
+                s[c] += column_term(columns, point, scale, full + c, l1);
             }
             if (d > 4) UNROLL for (int c = 0; c < 4; c++) s[c] += s[c + 4];
             store_d(out + p * out_stride + i, (s[0] + s[2]) + (s[1] + s[3]));
@@ -205,13 +205,13 @@ INLINE void tabulate_as(const double *columns, int count, int64_t d, const km_po
 static void tabulate(const double *columns, int count, int64_t d, const km_points *points, int n_points, double *out,
                      int64_t out_stride) {
     if (points->scale)
-        SPECIALIZE(points->manhattan, tabulate_as, columns, count, d, points, n_points, out, out_stride, points->scale);
+        SPECIALIZE(points->l1, tabulate_as, columns, count, d, points, n_points, out, out_stride, points->scale);
     else
-        SPECIALIZE(points->manhattan, tabulate_as, columns, count, d, points, n_points, out, out_stride, NULL);
+        SPECIALIZE(points->l1, tabulate_as, columns, count, d, points, n_points, out, out_stride, NULL);
 }
 
 /* The sum of weight * value, in the referee's order. Reads up to a multiple of KM_PARTS. */
-static double total(const double *value, const double *weight, int count) {
+static double sum_values(const double *value, const double *weight, int count) {
     vd sum[PART_VECTORS] = {0};
     for (int i = 0; i < count; i += KM_PARTS)
         UNROLL for (int p = 0; p < PART_VECTORS; p++) {
@@ -223,7 +223,7 @@ static double total(const double *value, const double *weight, int count) {
 }
 
 /* The largest of some values that are not negative, or 0. Reads up to a multiple of KM_PARTS. */
-static double largest(const double *value, int count) {
+static double max_value(const double *value, int count) {
     vd top[PART_VECTORS] = {0};
     double found = 0;
     for (int i = 0; i < count; i += KM_PARTS)
@@ -236,12 +236,12 @@ static double largest(const double *value, int count) {
 }
 
 INLINE int32_t closest_as(const km_batch *batch, const km_points *point, double *least_raw, double *total,
-                          const double *scale, int manhattan, int wide) {
+                          const double *scale, int l1, int float64) {
     const row_end end = end_of(batch->d);
     double best = *least_raw, sum = 0;
     int32_t found = -1;
     for (int i = 0; i < batch->count; i++) {
-        const double raw = distance(batch->row[i], wide, NULL, not_null(point->values), scale, &end, manhattan);
+        const double raw = distance(batch->row[i], float64, NULL, not_null(point->values), scale, &end, l1);
         found ^= (found ^ i) & -(raw < best);
         best = raw < best ? raw : best;
         sum += raw;
@@ -252,7 +252,7 @@ INLINE int32_t closest_as(const km_batch *batch, const km_points *point, double 
 
 /* The first of the rows nearest to one point, or -1 if none is below *least_raw, which it lowers. Adds all to *total. */
 static int32_t closest(const km_batch *batch, const km_points *point, double *least_raw, double *total) {
-    if (point->manhattan) return SPECIALIZE(batch->wide, closest_as, batch, point, least_raw, total, point->scale, 1);
-    if (point->scale) return SPECIALIZE(batch->wide, closest_as, batch, point, least_raw, total, point->scale, 0);
-    return SPECIALIZE(batch->wide, closest_as, batch, point, least_raw, total, NULL, 0);
+    if (point->l1) return SPECIALIZE(batch->float64, closest_as, batch, point, least_raw, total, point->scale, 1);
+    if (point->scale) return SPECIALIZE(batch->float64, closest_as, batch, point, least_raw, total, point->scale, 0);
+    return SPECIALIZE(batch->float64, closest_as, batch, point, least_raw, total, NULL, 0);
 }

@@ -17,21 +17,21 @@
 #define SCREENABLE 0x1p80f /* a row with a larger norm, or NaN, is left to the referee */
 #define REACHABLE 0x1p90f  /* an estimate above this is from a center too far to pack, and bounds only from below */
 
-INLINE vf to_length(vf v, int manhattan) { return manhattan ? v : root(v); }
+INLINE vf to_length(vf v, int l1) { return l1 ? v : root(v); }
 
-INLINE vf lower_bound(const km_frame *frame, vf estimate, vf norm, int manhattan) {
-    vf least_value = most(estimate - norm * frame->norm_error, splat(0)) * (1 - frame->relative_error);
-    return to_length(least_value, manhattan) - frame->blur;
+INLINE vf lower_bound(const km_centering *centering, vf estimate, vf norm, int l1) {
+    vf least_value = most(estimate - norm * centering->norm_error, splat(0)) * (1 - centering->relative_error);
+    return to_length(least_value, l1) - centering->abs_error;
 }
 
 /* Uses 1 / (1 - e) <= 1 + 2e, which holds up to e = 1/2. */
-INLINE vf upper_bound(const km_frame *frame, vf estimate, vf norm, int manhattan) {
-    vf most_value = most(estimate + norm * frame->norm_error, splat(0)) * (1 + 2 * frame->relative_error);
-    return to_length(most_value, manhattan) + frame->blur;
+INLINE vf upper_bound(const km_centering *centering, vf estimate, vf norm, int l1) {
+    vf most_value = most(estimate + norm * centering->norm_error, splat(0)) * (1 + 2 * centering->relative_error);
+    return to_length(most_value, l1) + centering->abs_error;
 }
 
 /* A center whose estimate is this or more is farther than `length`. */
-INLINE vf estimate_beyond(const km_frame *frame, vf length, vf norm, int manhattan) {
-    length += frame->blur;
-    return (manhattan ? length : length * length) * (1 + frame->relative_error) + norm * frame->norm_error;
+INLINE vf estimate_beyond(const km_centering *centering, vf length, vf norm, int l1) {
+    length += centering->abs_error;
+    return (l1 ? length : length * length) * (1 + centering->relative_error) + norm * centering->norm_error;
 }

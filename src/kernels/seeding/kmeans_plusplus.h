@@ -1,7 +1,7 @@
 /* The passes of k-means++ over each row's raw distance to its center so far, its `mass`. */
 
 /* Lists the rows whose mass is above reach[owner]. */
-static int beyond(const double *mass, const int32_t *owner, const double *reach, int count, int32_t *rows) {
+static int list_beyond_reach(const double *mass, const int32_t *owner, const double *reach, int count, int32_t *rows) {
     int found = 0, i = 0;
     for (vi number = lane_numbers(); i + LANES <= count; i += LANES, number += LANES) {
         vd spare[2];
@@ -20,7 +20,7 @@ static int beyond(const double *mass, const int32_t *owner, const double *reach,
  *
  * `whole` is at least all that could be saved. Each saving is rounded to its last digit, which makes the sums exact, so
  * they do not depend on the vector width or on which other rows a screen has let through. */
-static int gains(const double *offered, int64_t pitch, int trials, const int32_t *rows, int count, const double *mass,
+static int sum_savings(const double *offered, int64_t pitch, int trials, const int32_t *rows, int count, const double *mass,
                  const double *weight, double whole, double *savings, int32_t *listed) {
     double current[KM_BATCH], factor[KM_BATCH], marks[KM_BATCH];
     int32_t marked[KM_BATCH + LANES];

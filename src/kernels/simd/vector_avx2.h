@@ -1,4 +1,4 @@
-/* The operations listed in vector.h, for AVX2 with FMA. */
+/* The operations listed in simd/vector.h, for AVX2 with FMA. */
 #define KM_REGISTERS 16
 #define KM_VECTOR_REGISTER "+x"
 

@@ -23,18 +23,18 @@ INLINE vf least_of_each(const vf *vectors) {
 }
 
 /* The norms of LANES rows, and the sum of their errors and the layer's. */
-INLINE void norms_and_errors(const km_block *block, const km_layer *layer, const int32_t *rows, vf *norm, vf *error) {
+INLINE void norms_and_errors(const km_int8_rows *block, const km_int8_centers *layer, const int32_t *rows, vf *norm, vf *error) {
     const char *records[LANES];
     vf field[4];
-    UNROLL for (int r = 0; r < LANES; r++) records[r] = (const char *)(block->quanta + rows[r]);
+    UNROLL for (int r = 0; r < LANES; r++) records[r] = (const char *)(block->info + rows[r]);
     four_columns(records, 0, field);
     *norm = field[1];
     *error = (field[2] + layer->error) * OUTWARD;
 }
 
-INLINE vf group_lower_bound(const km_frame *frame, vf value, vf norm, vf error) {
+INLINE vf group_lower_bound(const km_centering *centering, vf value, vf norm, vf error) {
     /* Capped so that an infinite error is never taken from an infinite length. */
-    return (least(lower_bound(frame, value + norm, norm, 0), splat(0x1p60f)) - error) * INWARD;
+    return (least(lower_bound(centering, value + norm, norm, 0), splat(0x1p60f)) - error) * INWARD;
 }
 
 INLINE void pad_list(int32_t *rows, int count) {
@@ -54,7 +54,7 @@ INLINE void scatter(float *restrict to, const int32_t *restrict rows, vf v, int 
     else for (int r = 0; r < count; r++) to[rows[r]] = lanes[r];
 }
 
-INLINE int bound_as(const km_block block, const km_group group, const km_frame frame, int32_t *rows, int count,
+INLINE int bound_as(const km_int8_rows block, const km_group group, const km_centering centering, int32_t *rows, int count,
                     float *lower, float *scratch) {
     vf *best = least_in(&group, scratch);
     int kept = 0;
@@ -70,7 +70,7 @@ INLINE int bound_as(const km_block block, const km_group group, const km_frame f
             const int32_t *index = span + first;
             vf norm, error;
             norms_and_errors(&block, &group.coarse, index, &norm, &error);
-            const vf fresh = stamped(group_lower_bound(&frame, least_of_each(best + first), norm, error), group.stamp);
+            const vf fresh = stamped(group_lower_bound(&centering, least_of_each(best + first), norm, error), group.stamp);
             if (!rows) {
                 store(lower + i + first, fresh);
                 continue;
@@ -85,18 +85,18 @@ INLINE int bound_as(const km_block block, const km_group group, const km_frame f
 
 /* Renews the lower bounds for a group: of all rows, or of those listed. Of these it keeps in the list, and counts, the
  * ones that the group may still win. */
-static int bound(const km_block *block, const km_group *group, const km_frame *frame, int32_t *rows, int count,
+static int int8_renew_bounds(const km_int8_rows *block, const km_group *group, const km_centering *centering, int32_t *rows, int count,
                  float *lower, float *scratch) {
-    return bound_as(*block, *group, *frame, rows, count, lower, scratch);
+    return bound_as(*block, *group, *centering, rows, count, lower, scratch);
 }
 
-INLINE void collect_as(const km_block block, const km_group group, const km_frame frame, int32_t *rows, int count,
+INLINE void collect_as(const km_int8_rows block, const km_group group, const km_centering centering, int32_t *rows, int count,
                        float *lower, float *scratch, km_pairs *pairs, int panels) {
     vf *best = least_in(&group, scratch);
     int32_t *pair_row = pairs->row, *pair_center = pairs->center;
     int64_t found = pairs->count;
     pad_list(rows, count);
-    for (int i = 0; i < count && found <= pairs->room; i += SPAN) {
+    for (int i = 0; i < count && found <= pairs->capacity; i += SPAN) {
         vf *all = (vf *)scratch, *more = all + SPAN * (panels + 1);
         estimate_span(&block, &group.coarse, panels, rows + i, count - i, best, scratch);
         estimate_span(&block, &group.fine, panels, rows + i, count - i, best, (float *)more);
@@ -111,11 +111,11 @@ INLINE void collect_as(const km_block block, const km_group group, const km_fram
             vf norm, error, *rest = best + first;
             float limit[LANES];
             norms_and_errors(&block, &group.fine, index, &norm, &error);
-            vf upper = (upper_bound(&frame, least_of_each(rest) + norm, norm, 0) + error) * OUTWARD;
+            vf upper = (upper_bound(&centering, least_of_each(rest) + norm, norm, 0) + error) * OUTWARD;
             upper = least(upper, (vf){EACH(GATHERED, block.upper)});
             /* With room to spare, or rounding could leave the rest's bound below `upper`, and the row be listed again. */
             store(limit,
-                  estimate_beyond(&frame, (upper + error) * (1 + 0x1p-13f + frame.relative_error), norm, 0) - norm);
+                  estimate_beyond(&centering, (upper + error) * (1 + 0x1p-13f + centering.relative_error), norm, 0) - norm);
             for (int r = 0; r < here; r++) {
                 vf others = splat(INFINITY);
                 for (int p = 0; p < panels; p++) {
@@ -128,7 +128,7 @@ INLINE void collect_as(const km_block block, const km_group group, const km_fram
                 rest[r] = others;
             }
             scatter(block.upper, index, upper, here);
-            scatter(lower, index, stamped(group_lower_bound(&frame, least_of_each(rest), norm, error), group.stamp),
+            scatter(lower, index, stamped(group_lower_bound(&centering, least_of_each(rest), norm, error), group.stamp),
                     here);
         }
     }
@@ -137,10 +137,10 @@ INLINE void collect_as(const km_block block, const km_group group, const km_fram
 
 /* Lowers the listed rows' upper bounds to a group's best center, and adds the centers that could be nearest to `pairs`.
  * `lower` then covers the rest of the group. `scratch` holds 3 * SPAN estimates for each slot of the group. */
-static void collect(const km_block *block, const km_group *group, const km_frame *frame, int32_t *rows, int count,
+static void int8_candidates(const km_int8_rows *block, const km_group *group, const km_centering *centering, int32_t *rows, int count,
                     float *lower, float *scratch, km_pairs *pairs) {
     if (group->panels == GROUP_PANELS)
-        collect_as(*block, *group, *frame, rows, count, lower, scratch, pairs, GROUP_PANELS);
+        collect_as(*block, *group, *centering, rows, count, lower, scratch, pairs, GROUP_PANELS);
     else
-        collect_as(*block, *group, *frame, rows, count, lower, scratch, pairs, group->panels);
+        collect_as(*block, *group, *centering, rows, count, lower, scratch, pairs, group->panels);
 }

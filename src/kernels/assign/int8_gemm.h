@@ -1,6 +1,6 @@
 /* Dot products in int8: a panel of centers lies in the lanes, and rows are broadcast, so any list of rows can meet any
  * group of centers without being packed again. The products are exact, and the squared distances made from them have
- * fewer roundings than bounds.h allows for. */
+ * fewer roundings than assign/error_bounds.h allows for. */
 
 enum {
     GROUP_PANELS = KM_GROUP / LANES,   /* the usual number, compiled on its own */
@@ -13,7 +13,7 @@ enum {
  * vector, placed so that adding them up stays within 16 bytes. The first pair starts the sums, and cancels the bias. */
 #define NEIGHBOUR(i, odd) (((i) & ~3) + ((i) & 1) * 2 + ((i) >> 1 & 1) * LANES + (odd))
 
-static void put_codes(km_layer *layer, int slot, const int8_t *codes, int64_t octets, km_quantum quantum) {
+static void put_codes(km_int8_centers *layer, int slot, const int8_t *codes, int64_t octets, km_code_info quantum) {
     int8_t *out = layer->codes + slot / LANES * (octets + 1) * 2 * KM_BYTES + 4 * NEIGHBOUR(slot % LANES, 0);
     const int32_t start[2] = {-ROW_BIAS * (int32_t)quantum.total, 0};
     memcpy(out, start, 8);
@@ -27,13 +27,13 @@ static void put_codes(km_layer *layer, int slot, const int8_t *codes, int64_t oc
  * codes in it add up to no more than 128, and likewise the negative ones. Rounding adds up to a half to each code. */
 enum { FINE_LIMIT = 128 / (2 * KM_CHAIN) };
 
-static int coarse_limit(const char *center, int64_t d, const km_frame *frame) {
+static int coarse_limit(const char *center, int64_t d, const km_centering *centering) {
     _Static_assert(LANES == 8, "a vector holds one octet");
     vf top = {0}, heaviest = {0};
     for (int64_t first = 0; first < d; first += 8 * KM_CHAIN) {
         vf side[2] = {0};
         for (int64_t j = first; j < d && j < first + 8 * KM_CHAIN; j += LANES) {
-            const vf x = (vf)((vi)packed_at(center, j, frame, 1, 1) & first_lanes(d - j));
+            const vf x = (vf)((vi)packed_at(center, j, centering, 1, 1) & first_lanes(d - j));
             top = most(top, magnitude(x));
             side[0] += most(x, splat(0)), side[1] += most(-x, splat(0));
         }
@@ -46,24 +46,24 @@ static int coarse_limit(const char *center, int64_t d, const km_frame *frame) {
 }
 #else
 enum { FINE_LIMIT = CENTER_LIMIT };
-#define coarse_limit(center, d, frame) CENTER_LIMIT
+#define coarse_limit(center, d, centering) CENTER_LIMIT
 #endif
 
 /* Quantises a center into its slot of both layers, and gives the error after each. `scratch` holds four padded rows. */
-static void interleave(const double *center, int64_t d, const km_frame *frame, float *scratch, km_group *group,
+static void int8_quantize_center(const double *center, int64_t d, const km_centering *centering, float *scratch, km_group *group,
                        int slot, float errors[2]) {
-    const km_batch batch = {.row = (const char **)&center, .count = 1, .wide = 1, .d = d};
+    const km_batch batch = {.row = (const char **)&center, .count = 1, .float64 = 1, .d = d};
     const int64_t octets = (d + 7) / 8, width = (d + KM_PAD - 1) / KM_PAD * KM_PAD;
     int8_t *codes = (int8_t *)(scratch + width);
-    km_quantum coarse;
+    km_code_info coarse;
     memset(codes, 0, (size_t)width);
-    quantize_as(&batch, frame, coarse_limit(batch.row[0], d, frame), 0, scratch, codes, 0, &coarse, 1);
+    quantize_as(&batch, centering, coarse_limit(batch.row[0], d, centering), 0, scratch, codes, 0, &coarse, 1);
     put_codes(&group->coarse, slot, codes, octets, coarse);
     group->coarse.norm[slot] = coarse.norm;
     errors[0] = errors[1] = coarse.error;
 
     /* What is missed is within half a step, so its own steps can be 2 * FINE_LIMIT times finer. */
-    km_quantum fine = {.scale = coarse.scale * (0.501f / FINE_LIMIT)};
+    km_code_info fine = {.scale = coarse.scale * (0.501f / FINE_LIMIT)};
     vf norm = {0}, total = {0};
     for (int64_t j = 0; j < d && coarse.scale > 0; j += LANES) {
         const vf x = load(scratch + j);
@@ -79,7 +79,7 @@ static void interleave(const double *center, int64_t d, const km_frame *frame, f
     put_codes(&group->fine, slot, codes, octets, fine);
     group->fine.norm[slot] = norm[0] - coarse.norm;
     if (coarse.scale > 0)
-        errors[1] = 0.501f * fine.scale * __builtin_sqrtf((float)d) + __builtin_sqrtf(norm[0]) * 0x1p-20f + frame->blur;
+        errors[1] = 0.501f * fine.scale * __builtin_sqrtf((float)d) + __builtin_sqrtf(norm[0]) * 0x1p-20f + centering->abs_error;
 }
 
 INLINE vi octet_at(const int8_t *codes) {
@@ -89,7 +89,7 @@ INLINE vi octet_at(const int8_t *codes) {
 }
 
 /* |c|^2 - 2 x.c from DOTS rows to a group. `all` gets every one and, if there are several panels, best[r] their least. */
-INLINE void estimate_layer(const km_block *block, const km_layer *layer, int panels, const int32_t *rows,
+INLINE void estimate_layer(const km_int8_rows *block, const km_int8_centers *layer, int panels, const int32_t *rows,
                            vf *restrict best, float *restrict all) {
     const int64_t bytes = 8 * (int64_t)block->octets;
     const int8_t *centers = layer->codes, *codes[DOTS];
@@ -128,7 +128,7 @@ INLINE void estimate_layer(const km_block *block, const km_layer *layer, int pan
             __asm__("" : KM_VECTOR_REGISTER(sum[r][0]), KM_VECTOR_REGISTER(sum[r][1]));
             const vf a = (vf)sum[r][0], b = (vf)sum[r][1];
             const vi product = (vi)SHUFFLE(a, b, NEIGHBOUR, 0) + (vi)SHUFFLE(a, b, NEIGHBOUR, 1);
-            vf value = madd(__builtin_convertvector(product, vf) * scale, splat(block->quanta[rows[r]].scale), norm);
+            vf value = madd(__builtin_convertvector(product, vf) * scale, splat(block->info[rows[r]].scale), norm);
             store(all + (r * panels + p) * LANES, value);
             if (panels > 1) best[r] = p ? least(best[r], value) : value;
         }
@@ -136,7 +136,7 @@ INLINE void estimate_layer(const km_block *block, const km_layer *layer, int pan
 }
 
 /* The same for SPAN rows, of which the first `count` matter. Not inlined: among other work, GCC spills in the loop. */
-static __attribute__((noinline)) void estimate_span(const km_block *block, const km_layer *layer, int panels,
+static __attribute__((noinline)) void estimate_span(const km_int8_rows *block, const km_int8_centers *layer, int panels,
                                                     const int32_t *rows, int count, vf *best, float *all) {
     _Pragma("GCC unroll 1") for (int r = 0; r < SPAN && r < count; r += DOTS) {
         if (panels == GROUP_PANELS) estimate_layer(block, layer, GROUP_PANELS, rows + r, best + r, all + r * KM_GROUP);

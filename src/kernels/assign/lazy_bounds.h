@@ -19,7 +19,7 @@ INLINE vf decayed(vf bound, const float *decay) {
 
 /* Gives each row's least bound as it stands now. With `where`, the bounds are of this sweep, and that gets the group with
  * the least. Otherwise those whose stamp has come round again are renewed from what is left of them. */
-static void age(const km_group *group, int groups, float *lower, int64_t pitch, int count, float *least_bound,
+static void age_bounds(const km_group *group, int groups, float *lower, int64_t pitch, int count, float *least_bound,
                 int32_t *where) {
     for (int g = 0; g < groups; g++, lower += pitch) {
         const km_group own = group[g];
@@ -39,7 +39,7 @@ static void age(const km_group *group, int groups, float *lower, int64_t pitch, 
 }
 
 /* After `age`: lists the rows whose bound for a group is below their upper bound. Reads up to a multiple of LANES. */
-static int expired(const km_group *group, const float *lower, const float *upper, int count, int32_t *rows) {
+static int list_expired(const km_group *group, const float *lower, const float *upper, int count, int32_t *rows) {
     km_group own = *group;
     int found = 0, i = 0;
     vi index = lane_numbers();

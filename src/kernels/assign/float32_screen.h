@@ -22,26 +22,26 @@ INLINE void keep_column(float *tile, int64_t j, vf x, vf *norm, int kind) {
 }
 
 /* Packs LANES rows from row i on into one half of a tile, and returns their norms. */
-INLINE vf pack(const km_batch *batch, int i, const km_frame *frame, float *restrict tile, int kind) {
+INLINE vf pack(const km_batch *batch, int i, const km_centering *centering, float *restrict tile, int kind) {
     const char *const *row = batch->row + i;
     const int64_t d = batch->d;
-    vd unit[2] = {splat_d(1), splat_d(1)};
+    vd inverse_norm[2] = {splat_d(1), splat_d(1)};
     vf norm[2] = {0};
-    if (batch->unit) unit[0] = load_d(batch->unit + i), unit[1] = load_d(batch->unit + i + HALF);
-    if (kind != WORDS && batch->wide) {
+    if (batch->inverse_norm) inverse_norm[0] = load_d(batch->inverse_norm + i), inverse_norm[1] = load_d(batch->inverse_norm + i + HALF);
+    if (kind != WORDS && batch->float64) {
         for (int64_t j = 0; j < d; j += 2) {
             vd low[2], high[2];
             two_columns(row, 8 * j, low);
             two_columns(row + HALF, 8 * j, high);
             UNROLL for (int c = 0; c < 2; c++) {
                 if (j + c == d) break;
-                double origin = frame->origin[j + c], gain = frame->gain[j + c];
-                if (batch->unit) low[c] *= unit[0], high[c] *= unit[1];
-                keep_column(tile, j + c, narrow((low[c] - origin) * gain, (high[c] - origin) * gain), norm + c, kind);
+                double origin = centering->origin[j + c], factor = centering->factor[j + c];
+                if (batch->inverse_norm) low[c] *= inverse_norm[0], high[c] *= inverse_norm[1];
+                keep_column(tile, j + c, narrow((low[c] - origin) * factor, (high[c] - origin) * factor), norm + c, kind);
             }
         }
     } else {
-        vf factor = narrow(unit[0], unit[1]);
+        vf factor = narrow(inverse_norm[0], inverse_norm[1]);
         factor = choose((factor < 0x1p-120f) & (factor > 0), splat(NAN), factor); /* too few digits left */
         for (int64_t j = 0; j < d; j += 4) {
             vf column[4];
@@ -49,7 +49,7 @@ INLINE vf pack(const km_batch *batch, int i, const km_frame *frame, float *restr
             UNROLL for (int c = 0; c < 4; c++) {
                 if (j + c == d) break;
                 vf x = column[c];
-                if (kind != WORDS) x = madd(x, factor, splat(-frame->origin32[j + c])) * frame->gain32[j + c];
+                if (kind != WORDS) x = madd(x, factor, splat(-centering->origin32[j + c])) * centering->factor32[j + c];
                 keep_column(tile, j + c, x, norm + c % 2, kind);
             }
         }
@@ -88,12 +88,12 @@ INLINE vi with_index(vi estimate, vi index) {
 }
 
 /* In int16 a key is |c|^2 / 2 - x.c, exact but for the index in its low bits and the halving; `slack` covers both. */
-INLINE vf length_of_key(const km_tiled *centers, vf key, vf norm, int slack) {
+INLINE vf length_of_key(const km_packed_centers *centers, vf key, vf norm, int slack) {
     const vi half = most_i((vi)key + ((vi)norm >> 1) + slack, splat_i(0));
-    return root(2 * __builtin_convertvector(half, vf)) * centers->unit;
+    return root(2 * __builtin_convertvector(half, vf)) * centers->spacing;
 }
 
-INLINE void rank_as(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile, int32_t *label,
+INLINE void rank_as(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, float *tile, int32_t *label,
                     float *upper, float *lower, int kind) {
     const int64_t d = batch->d;
     const int k = centers->k, per_step = (TILE * STEP + k - 1) / k;
@@ -103,7 +103,7 @@ INLINE void rank_as(const km_batch *batch, const km_frame *frame, const km_tiled
         vi chunk_of_best[2];
         prefetch_rows(batch, &asked, i + TILE + per_step / 2);
         UNROLL for (int h = 0; h < 2; h++) {
-            norm[h] = pack(batch, i + h * LANES, frame, tile + h * LANES, kind);
+            norm[h] = pack(batch, i + h * LANES, centering, tile + h * LANES, kind);
             best[h] = second[h] = splat(0x1p127f); /* as an integer, too, above every key */
             chunk_of_best[h] = splat_i(0);
         }
@@ -131,12 +131,12 @@ INLINE void rank_as(const km_batch *batch, const km_frame *frame, const km_tiled
             vf above, beneath;
             if (kind == WORDS) {
                 sound = (vi)norm[h] < INT16_MAX * INT16_MAX;
-                above = (length_of_key(centers, best[h], norm[h], CHUNK + 2) + centers->error) * OUTWARD + frame->blur;
-                beneath = (length_of_key(centers, second[h], norm[h], -CHUNK) - centers->error) * INWARD - frame->blur;
+                above = (length_of_key(centers, best[h], norm[h], CHUNK + 2) + centers->error) * OUTWARD + centering->abs_error;
+                beneath = (length_of_key(centers, second[h], norm[h], -CHUNK) - centers->error) * INWARD - centering->abs_error;
             } else {
                 sound = (norm[h] < SCREENABLE) & (best[h] < REACHABLE);
-                above = upper_bound(frame, best[h], norm[h], kind);
-                beneath = lower_bound(frame, second[h], norm[h], kind);
+                above = upper_bound(centering, best[h], norm[h], kind);
+                beneath = lower_bound(centering, second[h], norm[h], kind);
             }
             store(label + at, (vf)(sound & (chunk_of_best[h] | ((vi)best[h] & (CHUNK - 1)))));
             store(upper + at, choose(sound, above, splat(INFINITY)));
@@ -146,44 +146,44 @@ INLINE void rank_as(const km_batch *batch, const km_frame *frame, const km_tiled
 }
 
 /* For each row: the center that seems nearest, a bound above its distance, and a bound below that of all others. */
-static void rank(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile, int32_t *label,
+static void float32_nearest(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, float *tile, int32_t *label,
                  float *upper, float *lower) {
-    if (batch->stored) sparse_rank(batch, frame, centers, tile, label, upper, lower);
-    else SPECIALIZE(frame->manhattan, rank_as, batch, frame, centers, tile, label, upper, lower);
+    if (batch->sparse) sparse_rank(batch, centering, centers, tile, label, upper, lower);
+    else SPECIALIZE(centering->l1, rank_as, batch, centering, centers, tile, label, upper, lower);
 }
 
 #ifdef KM_INT16
 /* The same for rows of int16 codes; the batch's `d` counts pairs of them. There are two centers or more. */
-static void rank_words(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile,
+static void int16_nearest(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, float *tile,
                        int32_t *label, float *upper, float *lower) {
-    rank_as(batch, frame, centers, tile, label, upper, lower, WORDS);
+    rank_as(batch, centering, centers, tile, label, upper, lower, WORDS);
 }
 #endif
 
-INLINE void floors_as(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile, float *lower,
-                      int manhattan) {
+INLINE void floors_as(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, float *tile, float *lower,
+                      int l1) {
     int asked = 0;
     for (int i = 0; i < batch->count; i += TILE) {
         vf norm[2], best[2] = {splat(INFINITY), splat(INFINITY)}, sum[STEP][2];
         UNROLL for (int h = 0; h < 2; h++) {
             prefetch_rows(batch, &asked, i + (h + 2) * LANES);
-            norm[h] = pack(batch, i + h * LANES, frame, tile + h * LANES, manhattan);
+            norm[h] = pack(batch, i + h * LANES, centering, tile + h * LANES, l1);
         }
         for (int first = 0; first < centers->k; first += STEP) {
-            estimate(tile, norm, centers->values + first * (batch->d + 1), batch->d, sum, manhattan);
+            estimate(tile, norm, centers->values + first * (batch->d + 1), batch->d, sum, l1);
             UNROLL for (int c = 0; c < STEP; c++)
                 UNROLL for (int h = 0; h < 2; h++) best[h] = least(best[h], sum[c][h]);
         }
         UNROLL for (int h = 0; h < 2; h++)
             store(lower + i + h * LANES,
-                  choose(norm[h] < SCREENABLE, lower_bound(frame, best[h], norm[h], manhattan), splat(0)));
+                  choose(norm[h] < SCREENABLE, lower_bound(centering, best[h], norm[h], l1), splat(0)));
     }
 }
 
 /* For each row, a bound below its distance to any center. */
-static void floors(const km_batch *batch, const km_frame *frame, const km_tiled *centers, float *tile, float *lower) {
-    if (batch->stored) sparse_rank(batch, frame, centers, tile, NULL, NULL, lower);
-    else SPECIALIZE(frame->manhattan, floors_as, batch, frame, centers, tile, lower);
+static void float32_lower_bounds(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, float *tile, float *lower) {
+    if (batch->sparse) sparse_rank(batch, centering, centers, tile, NULL, NULL, lower);
+    else SPECIALIZE(centering->l1, floors_as, batch, centering, centers, tile, lower);
 }
 
 /* At least the n-th smallest of k estimates: the n-th smallest among the minima of about 4n runs of them. */
@@ -202,22 +202,22 @@ INLINE vf nth_smallest(const float *estimates, int k, int n, float *smallest) {
     return load(smallest + (n - 1) * LANES);
 }
 
-INLINE void shortlist_as(const km_batch *batch, const km_frame *frame, const km_tiled *centers, int n, float *tile,
-                         int32_t *lists, int *lengths, int manhattan) {
+INLINE void shortlist_as(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, int n, float *tile,
+                         int32_t *lists, int *lengths, int l1) {
     const int64_t d = batch->d, k = centers->k;
     float *estimates = tile + d * TILE, *smallest = estimates + (k + STEP) * TILE;
     vf norm[2], limit[2];
-    UNROLL for (int h = 0; h < 2; h++) norm[h] = pack(batch, h * LANES, frame, tile + h * LANES, manhattan);
+    UNROLL for (int h = 0; h < 2; h++) norm[h] = pack(batch, h * LANES, centering, tile + h * LANES, l1);
     for (int64_t first = 0; first < k; first += STEP) {
         vf sum[STEP][2];
-        estimate(tile, norm, centers->values + first * (d + 1), d, sum, manhattan);
+        estimate(tile, norm, centers->values + first * (d + 1), d, sum, l1);
         UNROLL for (int c = 0; c < STEP; c++)
             UNROLL for (int h = 0; h < 2; h++) store(estimates + (first + c) * TILE + h * LANES, sum[c][h]);
     }
     uint32_t sound = 0;
     UNROLL for (int h = 0; h < 2; h++) {
         vf nth = nth_smallest(estimates + h * LANES, centers->k, n, smallest);
-        limit[h] = estimate_beyond(frame, upper_bound(frame, nth, norm[h], manhattan), norm[h], manhattan);
+        limit[h] = estimate_beyond(centering, upper_bound(centering, nth, norm[h], l1), norm[h], l1);
         sound |= (below(norm[h], splat(SCREENABLE)) & below(nth, splat(REACHABLE))) << h * LANES;
     }
     const uint32_t present = (uint32_t)((1ull << batch->count) - 1);
@@ -234,8 +234,8 @@ INLINE void shortlist_as(const km_batch *batch, const km_frame *frame, const km_
 
 /* For one tile of rows: lists the centers that could be among row r's n nearest, in order, from lists[r * (k | 1)] on.
  * `scratch` holds d + k + STEP + n tile columns. */
-static void shortlist(const km_batch *batch, const km_frame *frame, const km_tiled *centers, int n, float *scratch,
+static void float32_candidates(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, int n, float *scratch,
                       int32_t *lists, int *lengths) {
-    if (batch->stored) sparse_shortlist(batch, frame, centers, n, scratch, lists, lengths);
-    else SPECIALIZE(frame->manhattan, shortlist_as, batch, frame, centers, n, scratch, lists, lengths);
+    if (batch->sparse) sparse_shortlist(batch, centering, centers, n, scratch, lists, lengths);
+    else SPECIALIZE(centering->l1, shortlist_as, batch, centering, centers, n, scratch, lists, lengths);
 }

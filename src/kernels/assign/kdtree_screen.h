@@ -15,52 +15,52 @@ enum { UNKNOWN = -1, MIXED = -2 }; /* as labels; a cell that is not MIXED speaks
 
 /* Some centers: a line for each column, and one of their numbers. */
 typedef struct {
-    const float *lines;
+    const float *columns;
     int64_t pitch;
     int count;
 } rivals;
 
 typedef struct {
-    km_tree tree;
+    km_kdtree tree;
     int32_t *rows, *labels; /* the news */
     int count;
 } descent;
 
-INLINE vf squares_from(const float *lines, int64_t pitch, const float *point, int64_t point_pitch, int d) {
+INLINE vf squares_from(const float *columns, int64_t pitch, const float *point, int64_t point_pitch, int d) {
     vf sum = {0};
     UNROLL for (int j = 0; j < d; j++) {
-        const vf apart = load(lines + j * pitch) - point[j * point_pitch];
+        const vf apart = load(columns + j * pitch) - point[j * point_pitch];
         sum = j ? madd(apart, apart, sum) : apart * apart;
     }
     return sum;
 }
 
 /* Copies to `out` the centers that may be nearest to some row of the cell. */
-INLINE rivals sift(const km_cell *cell, rivals all, float *out, int d) {
+INLINE rivals sift(const km_kdnode *node, rivals all, float *out, int d) {
     vf best = splat(INFINITY), place = {0};
     for (int i = 0; i < all.count; i += LANES) {
-        const vf estimate = squares_from(all.lines + i, all.pitch, cell->middle, 1, d);
+        const vf estimate = squares_from(all.columns + i, all.pitch, node->middle, 1, d);
         const vi lower = (estimate < best) & first_lanes(all.count - i);
         best = choose(lower, estimate, best), place = choose(lower, (vf)splat_i(i), place);
     }
     vf nearest = best;
     REDUCE(nearest, least);
     const int lane = __builtin_ctz(bits_of(best == nearest));
-    const float *winner = all.lines + ((vi)place)[lane] + lane;
+    const float *winner = all.columns + ((vi)place)[lane] + lane;
     float width = 0;
-    UNROLL for (int j = 0; j < d; j++) width += cell->half[j] * cell->half[j];
-    const float limit = nearest[0] * (1 + 2 * CELL_MARGIN) + 4 * CELL_MARGIN * width + cell->slack;
+    UNROLL for (int j = 0; j < d; j++) width += node->half[j] * node->half[j];
+    const float limit = nearest[0] * (1 + 2 * CELL_MARGIN) + 4 * CELL_MARGIN * width + node->slack;
     rivals kept = {out, (all.count + LANES - 1) / LANES * LANES + LANES, 0};
     for (int i = 0; i < all.count; i += LANES) {
-        vf value = squares_from(all.lines + i, all.pitch, cell->middle, 1, d) * (1 - 2 * CELL_MARGIN);
+        vf value = squares_from(all.columns + i, all.pitch, node->middle, 1, d) * (1 - 2 * CELL_MARGIN);
         UNROLL for (int j = 0; j < d; j++) {
-            const vf apart = load(all.lines + j * all.pitch + i) - winner[j * all.pitch];
-            value = madd(magnitude(apart), splat(-2 * cell->half[j]), value);
+            const vf apart = load(all.columns + j * all.pitch + i) - winner[j * all.pitch];
+            value = madd(magnitude(apart), splat(-2 * node->half[j]), value);
         }
         const uint32_t keep = ~below(splat(limit < CELL_NEAR ? limit : INFINITY), value) & first_bits(all.count - i);
         int added = 0;
         UNROLL for (int j = 0; j <= d; j++)
-            added = compress((int32_t *)out + j * kept.pitch + kept.count, (vi)load(all.lines + j * all.pitch + i), keep);
+            added = compress((int32_t *)out + j * kept.pitch + kept.count, (vi)load(all.columns + j * all.pitch + i), keep);
         kept.count += added;
     }
     if (kept.count == 1 && !(limit < CELL_NEAR)) kept.count = 0; /* even a sole center may be too far to measure */
@@ -69,7 +69,7 @@ INLINE rivals sift(const km_cell *cell, rivals all, float *out, int d) {
 
 /* Lists those of `count` labels, from place `at` on, that differ from what the tree has noted. */
 INLINE void note_labels(descent *state, int at, int count, vi label, int d) {
-    int32_t *row = (int32_t *)state->tree.lines + d * state->tree.pitch + at, *noted = row + state->tree.pitch;
+    int32_t *row = (int32_t *)state->tree.columns + d * state->tree.pitch + at, *noted = row + state->tree.pitch;
     const vi present = first_lanes(count), before = (vi)load(noted);
     const uint32_t news = bits_of(((label != before) | (label == UNKNOWN)) & present);
     store(noted, choose(present, (vf)label, (vf)before));
@@ -77,19 +77,19 @@ INLINE void note_labels(descent *state, int at, int count, vi label, int d) {
     state->count += compress(state->rows + state->count, (vi)load(row), news);
 }
 
-INLINE void label_leaf(descent *state, const km_cell *cell, rivals near, int d) {
+INLINE void label_leaf(descent *state, const km_kdnode *node, rivals near, int d) {
     const int64_t pitch = state->tree.pitch;
-    const int end = cell->start + cell->count;
-    const float *lines = state->tree.lines, *numbers = near.lines + d * near.pitch, slack = cell->slack;
-    for (int at = cell->start; at < end; at += 2 * LANES) {
+    const int end = node->start + node->count;
+    const float *columns = state->tree.columns, *numbers = near.columns + d * near.pitch, slack = node->slack;
+    for (int at = node->start; at < end; at += 2 * LANES) {
         vf best[2], second[2], label[2];
         UNROLL for (int h = 0; h < 2; h++) {
-            best[h] = squares_from(lines + at + h * LANES, pitch, near.lines, near.pitch, d);
+            best[h] = squares_from(columns + at + h * LANES, pitch, near.columns, near.pitch, d);
             second[h] = splat(INFINITY), label[h] = splat(numbers[0]);
         }
         for (int c = 1; c < near.count; c++)
             UNROLL for (int h = 0; h < 2; h++) {
-                const vf estimate = squares_from(lines + at + h * LANES, pitch, near.lines + c, near.pitch, d);
+                const vf estimate = squares_from(columns + at + h * LANES, pitch, near.columns + c, near.pitch, d);
                 label[h] = choose(estimate < best[h], splat(numbers[c]), label[h]);
                 second[h] = least(second[h], most(best[h], estimate)), best[h] = least(best[h], estimate);
             }
@@ -102,44 +102,44 @@ INLINE void label_leaf(descent *state, const km_cell *cell, rivals near, int d) 
 }
 
 INLINE void descend_as(descent *state, rivals all, float *scratch, int d) {
-    struct { km_cell *cell; rivals near; float *free; } waiting[KM_CELL_DEPTH + 1] = {{state->tree.cells, all, scratch}};
+    struct { km_kdnode *node; rivals near; float *free; } waiting[KM_KDTREE_DEPTH + 1] = {{state->tree.nodes, all, scratch}};
     for (int top = 0; top >= 0; top--) {
-        km_cell *cell = waiting[top].cell;
+        km_kdnode *node = waiting[top].node;
         rivals before = waiting[top].near;
         float *free = waiting[top].free;
-        const rivals near = sift(cell, before, free, d);
+        const rivals near = sift(node, before, free, d);
         if (near.count <= 1) {
-            const int32_t label = near.count ? *(int32_t *)(near.lines + d * near.pitch) : UNKNOWN;
-            for (int i = 0; i < cell->count && (label != cell->label || label == UNKNOWN); i += LANES)
-                note_labels(state, cell->start + i, cell->count - i, splat_i(label), d);
-            cell->label = label;
+            const int32_t label = near.count ? *(int32_t *)(near.columns + d * near.pitch) : UNKNOWN;
+            for (int i = 0; i < node->count && (label != node->label || label == UNKNOWN); i += LANES)
+                note_labels(state, node->start + i, node->count - i, splat_i(label), d);
+            node->label = label;
             continue;
         }
-        if (!cell->halves) {
-            label_leaf(state, cell, near, d);
+        if (!node->children) {
+            label_leaf(state, node, near, d);
         } else {
             /* A long list is passed on only if it is much shorter, so that all of them together stay short. */
             if (before.count <= KM_TILE || 4 * (int64_t)near.count <= 3 * (int64_t)before.count)
                 before = near, free += (d + 1) * near.pitch;
             for (int h = 1; h >= 0; h--, top++) {
-                km_cell *half = state->tree.cells + cell->halves + h;
-                if (cell->label != MIXED) half->label = cell->label;
-                waiting[top].cell = half, waiting[top].near = before, waiting[top].free = free;
+                km_kdnode *half = state->tree.nodes + node->children + h;
+                if (node->label != MIXED) half->label = node->label;
+                waiting[top].node = half, waiting[top].near = before, waiting[top].free = free;
             }
         }
-        cell->label = MIXED;
+        node->label = MIXED;
     }
 }
 
 /* Brings a block's labels up to date, but for the rows that it lists and counts as doubtful. With `fresh`, the labels
  * are not those of the last call. `centers` has lines as `rivals` says, `pitch` apart; cell_screen.pyx sizes `scratch`. */
-static int descend(const km_tree *tree, const float *centers, int64_t pitch, int k, int fresh, float *scratch,
+static int kdtree_assign(const km_kdtree *tree, const float *centers, int64_t pitch, int k, int fresh, float *scratch,
                    int32_t *labels, int32_t *doubtful) {
     descent state = {*tree, doubtful, (int32_t *)scratch, 0};
     int doubts = 0;
     if (fresh) {
-        memset(tree->lines + (tree->d + 1) * tree->pitch, UNKNOWN, (size_t)tree->cells->count * sizeof(int32_t));
-        tree->cells->label = UNKNOWN;
+        memset(tree->columns + (tree->d + 1) * tree->pitch, UNKNOWN, (size_t)tree->nodes->count * sizeof(int32_t));
+        tree->nodes->label = UNKNOWN;
     }
     FOR_COLUMNS(tree->d, descend_as, &state, ((rivals){centers, pitch, k}), scratch + tree->pitch);
     for (int i = 0; i < state.count; i++) {

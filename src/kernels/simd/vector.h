@@ -78,13 +78,13 @@ INLINE vl first_lanes_d(int64_t count) { return (vl){EACH_HALF(LANE, 0)} < count
  * it can share accumulators with madd; casts in the loop make GCC spill them.
  */
 #if defined(KM_AVX512)
-#include "vector_avx512.h"
+#include "simd/vector_avx512.h"
 #elif defined(KM_AVX2)
-#include "vector_avx2.h"
+#include "simd/vector_avx2.h"
 #elif defined(KM_NEON)
-#include "vector_neon.h"
+#include "simd/vector_neon.h"
 #else
-#include "vector_portable.h"
+#include "simd/vector_portable.h"
 #endif
 
 #ifndef KM_PERMUTE

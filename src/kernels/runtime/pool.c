@@ -3,8 +3,8 @@
 #include <Python.h>
 #include <pythread.h>
 
-#include "float_mode.h"
-#include "pool.h"
+#include "runtime/float_mode.h"
+#include "runtime/pool.h"
 
 #ifdef _WIN32
 #include <windows.h>

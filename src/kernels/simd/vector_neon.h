@@ -1,4 +1,4 @@
-/* The operations listed in vector.h, for 64-bit Arm. */
+/* The operations listed in simd/vector.h, for 64-bit Arm. */
 #define KM_REGISTERS 32
 #define KM_VECTOR_REGISTER "+w"
 
