@@ -1,7 +1,10 @@
-/* The SIMD kernels: what they read, and the table through which Cython calls them.
+/* The interface of the SIMD kernels: the structs that they read, and the table through which Cython calls them.
  *
- * Kernels keep no state and allocate nothing. `target.h` is compiled once for each instruction set and fills one table.
- */
+ * Kernels keep no state and allocate nothing. target.h is compiled once for each instruction set and fills one table.
+ *
+ * The referee is the exact float64 distance, and a screen is a cheap estimate of it with a proven error bound. A raw
+ * distance is a sum of squares, or of magnitudes under L1. A variable called `norm` holds a point's raw distance from
+ * the origin, so it is a squared length except under L1. */
 #ifndef KM_KERNELS_H
 #define KM_KERNELS_H
 
@@ -10,43 +13,44 @@
 #define KM_ROUND_UP(n, multiple) (((n) + (multiple) - 1) / (multiple) * (multiple))
 
 enum {
-    KM_OVERREAD = 128,      /* kernels load up to two whole vectors, so this many bytes after a row must be readable */
-    KM_CACHE_LINE = 64,
-    KM_MAX_LANES = 16,
-    KM_KDTREE_SHRINK = 4,
-    KM_QUANTIZE_ROWS = 4,
-    KM_OCTET = 8,
-    KM_TILE = 32,           /* the most rows that any target packs into a tile; lists are padded to this */
-    KM_GROUP = 16,          /* a group of centers has a multiple of this many slots */
-    KM_INT16_RADIUS = 32000, /* no point in int16 is longer, so that half a squared distance fits int32 */
-    KM_BATCH = 256,         /* the most rows in a batch */
-    KM_STAMPS = 8,          /* see km_group */
-    KM_GAIN_SHIFT = 12,     /* see seeding/kmeans_plusplus.h */
-    KM_PRODUCT_ROWS = 6,    /* see query/dot_products.h */
-    KM_FEW_ROWS_STEP = 4,         /* see assign/few_rows_screen.h */
-    KM_KDTREE_COLUMNS = 4,    /* the most that the cell screen takes */
-    KM_KDTREE_DEPTH = 40,     /* and the most cuts on the way to a leaf */
-    KM_PAD = 16,            /* per-column arrays are padded with zeros to a multiple of this */
-    KM_PARTS = 8            /* the referee's partial sums; float64 points are padded with zeros to a multiple of this */
+    KM_CACHE_LINE = 64,      /* bytes */
+    KM_MAX_LANES = 16,       /* the float32 values in the widest vector of any target */
+    KM_OVERREAD = 128,       /* kernels load up to two whole vectors, so this many bytes after a row must be readable */
+    KM_TILE = 32,            /* the rows in the largest tile of any target; lists are padded to a multiple of this */
+    KM_BATCH = 256,          /* the maximum number of rows in a batch */
+    KM_PAD = 16,             /* per-column arrays are padded with zeros to a multiple of this */
+    KM_PARTS = 8,            /* the referee's partial sums; float64 points are zero-padded to a multiple of this */
+    KM_GAIN_SHIFT = 12,      /* in a list from `sum_savings`, the row number takes this many low bits */
+    KM_PRODUCT_ROWS = 6,     /* the points that `expanded_distances` takes at a time */
+    KM_FEW_ROWS_STEP = 4,    /* the centers that `few_rows_distances` takes at a time */
+    KM_KDTREE_COLUMNS = 4,   /* the maximum number of columns in a k-d tree */
+    KM_KDTREE_DEPTH = 40,    /* the maximum number of splits from its root to a leaf */
+    KM_KDTREE_SHRINK = 4,    /* a long list of candidates is replaced once it is shorter by one part in this many */
+    KM_INT16_RADIUS = 32000, /* no point in int16 is longer, so that half a squared distance fits in int32 */
+    KM_QUANTIZE_ROWS = 4,    /* the rows that `int8_quantize_rows` takes at a time */
+    KM_OCTET = 8,            /* the columns that the int8 dot product takes at a time */
+    KM_GROUP = 16,           /* a group of centers has a multiple of this many slots */
+    KM_STAMPS = 8            /* the sweeps after which a stamp is reused; see assign/lazy_bounds.h */
 };
 
 typedef enum { KM_FLOAT64, KM_FLOAT32, KM_FLOAT16, KM_UINT8 } km_type;
 
-/* The columns of a sparse row's values, ascending. */
+/* The columns in which a sparse row stores values, ascending. */
 typedef struct {
     const int32_t *column;
     int64_t count;
 } km_sparse_row;
 
-/* Some rows, each contiguous. `row` and `unit` can be read up to a multiple of KM_TILE; `row` repeats a valid entry. */
+/* Some rows, each contiguous in memory. `row` and `inverse_norm` must be readable up to a multiple of KM_TILE, and the
+ * padding of `row` must repeat a valid entry. */
 typedef struct {
     const char **row;
-    double *inverse_norm; /* cosine: the factor that gives each row length 1; otherwise NULL */
+    double *inverse_norm; /* under cosine, the factor that gives each row length 1; otherwise NULL */
     int count;
-    int float64; /* float64 values, else float32 */
+    int float64; /* whether the values are float64 rather than float32 */
     int64_t d;
-    int scattered; /* picked from all over the input, so worth prefetching */
-    km_sparse_row *sparse; /* for each row if they are sparse, and `row` has just those values; otherwise NULL */
+    int scattered;         /* whether the rows come from all over the input, which makes prefetching worthwhile */
+    km_sparse_row *sparse; /* NULL for dense rows; otherwise each row's columns, and `row` has only the stored values */
 } km_batch;
 
 /* Padded float64 points, and how distances to them are measured. */
@@ -54,115 +58,124 @@ typedef struct {
     double *values;
     int64_t stride;
     const double *scale; /* multiplies each column's difference, or NULL */
-    int l1;
-    double *norms; /* for sparse rows: each point's `square_length` */
+    int l1;              /* whether the distance is Manhattan rather than Euclidean */
+    double *norms;       /* for sparse rows: the two results of `squared_norm` for each point */
 } km_points;
 
-/* Where the screens work: a row x is packed as (x - origin) * gain in float32. Bounds are lengths in these units. */
+/* The coordinates in which the screens work. A row x is packed as (x - origin) * factor in float32, and all bounds are
+ * lengths in these units. */
 typedef struct {
     double *origin, *factor;
-    float *origin32, *factor32; /* the same, for float32 rows */
-    float norm_error;         /* the three terms of the error bound; see assign/error_bounds.h */
-    float relative_error;
-    float abs_error;
+    float *origin32, *factor32; /* the same in float32, for float32 rows */
+    float norm_error, relative_error, abs_error; /* the terms of the bound in assign/error_bounds.h */
     int l1;
-    const int32_t *centered; /* for sparse rows: the columns where the origin is not zero, ascending */
+    const int32_t *centered; /* for sparse rows: the columns in which the origin is not zero, ascending */
     int64_t n_centered;
-    double origin_length; /* and its length, in the referee's units */
-    float extra_norm;     /* which enters the error bound as this much more of every row's norm */
+    double origin_length; /* for sparse rows: the length of the origin, in the referee's units */
+    float extra_norm;     /* added to a sparse row's norm, to cover the errors that grow with that length */
 } km_centering;
 
-/* Centers for the tile screen: for each `step` of them, their norms and then their columns. */
+/* The centers for the float32 or the int16 screen, in runs of km_kernels.step centers. A run holds their norms and then
+ * their values, column by column. For sparse rows, see assign/sparse_screen.h instead.
+ *
+ * In float32, a value is -2 times the packed coordinate; under L1 it is the coordinate, and the norm is 0. In int16,
+ * the norm is halved and stored as an int32, and each value holds the negated codes of two columns. */
 typedef struct {
-    float *values; /* in int16: half the norm as an int32, and two negated codes a column */
+    float *values;
     int k;
-    float spacing, error; /* in int16: the packed length of a code of 1, and the most that rounding adds to a distance */
+    float spacing, error; /* for int16: the packed length of one step, and the most that rounding changes a distance */
 } km_packed_centers;
 
-/* A box of packed rows in a k-d tree. */
+/* A node of a k-d tree: a range of packed rows and their bounding box. */
 typedef struct {
-    float middle[KM_KDTREE_COLUMNS], half[KM_KDTREE_COLUMNS];
-    float slack;
-    int32_t start, count; /* of its rows' places */
-    int32_t children;       /* the first of its two cells; 0 for a leaf */
-    int32_t label;
+    float middle[KM_KDTREE_COLUMNS], half_width[KM_KDTREE_COLUMNS];
+    float slack;          /* the absolute term of the error bound in assign/kdtree_screen.h */
+    int32_t start, count; /* the positions of its rows in the tree's columns */
+    int32_t children;     /* the index of the first of its two children; 0 for a leaf */
+    int32_t label;        /* the label that all its rows got in the last sweep, or a negative value */
 } km_kdnode;
 
-/* The rows of a block, cell by cell. */
+/* A k-d tree over a block of rows. `columns` holds d + 2 arrays that are `pitch` apart, with the rows in tree order:
+ * one for each packed column, then the row numbers as int32, then the rows' last labels as int32. */
 typedef struct {
-    float *columns; /* `pitch` apart: one for each column; then as int32 the rows' numbers, and their last labels */
+    float *columns;
     km_kdnode *nodes;
     int64_t pitch;
     int d;
-    int leaf_size; /* a cell with no more rows is not cut */
-    int max_nodes; /* for cells */
+    int leaf_size; /* a node with at most this many rows is not split */
+    int max_nodes; /* the capacity of `nodes` */
 } km_kdtree;
 
-/* What goes with a point's int8 codes. The codes stand for the nearby point `scale * codes`. */
+/* Describes a point's int8 codes, which stand for the nearby point `scale * codes`. */
 typedef struct {
     float scale;
-    float norm;     /* the squared length of that nearby point */
-    float error;    /* at least its distance from the real one */
-    float total; /* of the codes */
+    float norm;  /* the squared length of the nearby point */
+    float error; /* an upper bound on its distance from the true point */
+    float total; /* the sum of the codes */
 } km_code_info;
 
-/* Centers in int8, in panels of `lanes` of them. Unused slots have an infinite norm. */
+/* One layer of int8 codes for a group of centers, in panels of km_kernels.lanes centers. Each center has a slot, and
+ * unused slots have an infinite norm. */
 typedef struct {
-    int8_t *codes; /* 8 * (octets + 1) bytes a slot, in an order of the kernel's own */
+    int8_t *codes; /* km_int8_slot_bytes for each slot, laid out by assign/int8_gemm.h */
     float *scale;  /* -2 times each center's scale */
     float *norm;
     float error; /* the largest of the centers' errors */
 } km_int8_centers;
 
-/* A group of centers for the group screen.
+/* A group of centers for the int8 screen. Each row has one lower bound for each group; see assign/lazy_bounds.h.
  *
- * A row's lower bound for a group carries in its low bits the stamp of the sweep that made it. It is not changed in
- * later sweeps; the most that any of the centers now is from where it was then comes off when it is read. */
+ * The fine layer quantizes the residual of the coarse one. Its norms are what it adds to the coarse norms, and its
+ * error is that of both layers together. */
 typedef struct {
-    km_int8_centers coarse;
-    km_int8_centers fine;   /* what `coarse` misses. Its norms and its error are those of both together */
-    int32_t *center; /* in each slot */
+    km_int8_centers coarse, fine;
+    int32_t *center; /* the number of the center in each slot */
     int panels;
-    int stamp;            /* of this sweep; the stamps take turns */
-    float decay[KM_PAD];  /* by stamp. That of this sweep's stamp applies to the bounds from its last turn */
+    int stamp;           /* this sweep's number modulo KM_STAMPS */
+    /* What to subtract from a bound, indexed by its stamp. The entry for this sweep's stamp applies to the bounds that
+     * are KM_STAMPS sweeps old. */
+    float decay[KM_PAD];
 } km_group;
 
-/* A block of quantised rows. */
+/* A block of rows in int8. */
 typedef struct {
     int8_t *codes;
     km_code_info *info;
-    float *upper; /* at least the distance to the row's own center */
+    float *upper; /* an upper bound on each row's distance to its own center */
     int64_t stride;
-    int octets; /* d / 8, rounded up */
+    int octets; /* d / KM_OCTET, rounded up */
 } km_int8_rows;
 
-/* Pairs of a row and a center that the referee must look at. */
+/* Pairs of a row and a center that could be its nearest. `int8_candidates` stops once `count` exceeds `capacity`. By
+ * then it may have added up to KM_TILE times a group's slots, so the arrays need that much more space. */
 typedef struct {
     int32_t *row, *center;
-    int64_t count;
-    int64_t capacity; /* `collect` stops once there are more, having added up to KM_TILE times a group's slots */
+    int64_t count, capacity;
 } km_pairs;
 
-/* Exact sums: k clusters of `limbs` padded rows. A limb holds only multiples of its own power of two. */
+/* Exact sums; see update/exact_sums.h. For each cluster, `values` holds `limbs` padded rows that are `stride` apart. A
+ * limb holds only multiples of its own power of two. */
 typedef struct {
     double *values;
-    double *rounder; /* adding and subtracting rounder[l] rounds to limb l's multiples */
-    char *locks;     /* one for each cluster if threads share `values`, else NULL */
-    double factor;     /* a power of two, applied to every value, that keeps the limbs in range */
+    double *rounder; /* adding and subtracting rounder[l] rounds a value to limb l's multiples */
+    char *locks;     /* one for each cluster if threads share `values`; otherwise NULL */
+    double factor;   /* a power of two that multiplies every value, to keep the limbs in range */
     int64_t stride;
     int limbs;
 } km_sums;
 
-/* The span of binary digits in some values. */
+/* The range of binary digits that some values use. */
 typedef struct {
-    double largest; /* magnitude; not finite if some value is not */
-    double finest;  /* no value has a nonzero digit below this one's first; infinite if all are zero */
+    double largest; /* the largest magnitude; not finite if some value is not */
+    double finest;  /* no value has a nonzero digit below this number's leading digit; infinite if all are zero */
 } km_value_range;
 
+/* The kernels for one instruction set. Each is described at its definition, under the same name, in the header given
+ * here. scratch.h has the sizes of their buffers. */
 typedef struct {
     const char *name;
     int lanes; /* float32 values in a vector; a tile has twice as many rows */
-    int step;  /* centers that the tile screen takes at a time */
+    int step;  /* the centers that the float32 and int16 screens take at a time */
 
     /* data/read_rows.h */
     int32_t (*locate_rows)(const char **row, const char *first, int64_t stride, const int32_t *picks, int count);
@@ -184,75 +197,80 @@ typedef struct {
                      int64_t out_stride);
     double (*sum_values)(const double *value, const double *weight, int count);
     double (*max_value)(const double *value, int count);
-    int32_t (*closest)(const km_batch *, const km_points *, double *least_raw, double *total);
+    int32_t (*closest)(const km_batch *, const km_points *, double *min_raw, double *total);
 
     /* query/ranking.h */
-    void (*sort_positions)(const double *raw, int count, int64_t *place);
+    void (*sort_positions)(const double *raw, int count, int64_t *position);
     void (*select_nearest)(double *table, int count, int k, int n, int32_t *labels, double *raw);
 
-    /* update/exact_sums.h */
+    /* update/running_mean.h and update/exact_sums.h */
     double (*update_mean)(double *mean, const double *point, double weight, double count, const km_points *,
-                       const double *since);
+                          const double *since);
     void (*move_rows)(const km_batch *, const double *weight, const int32_t *from, const int32_t *to, const km_sums *);
     void (*divide_sums)(const km_sums *, int64_t cluster, double weight_high, double weight_low, double *out);
 
-    /* assign/filters.h */
+    /* assign/filters.h and assign/label_lists.h */
     int (*shrink_margins)(float *margin, const int32_t *labels, const float *shrink, int k, int count, int32_t *rows);
     void (*raise_upper_bounds)(float *upper, const int32_t *labels, const float *drift, int k, int count);
     int (*list_overlaps)(const float *lower, const float *upper, int count, int32_t *rows);
     int (*list_changes)(const int32_t *before, const int32_t *after, int count, int32_t *rows, int32_t *left,
-                   int32_t *joined);
+                        int32_t *joined);
     void (*keep_contested)(km_pairs *, int32_t *votes, int32_t *choice);
 
     /* seeding/kmeans_plusplus.h */
     int (*list_beyond_reach)(const double *mass, const int32_t *owner, const double *reach, int count, int32_t *rows);
-    int (*sum_savings)(const double *offered, int64_t pitch, int trials, const int32_t *rows, int count, const double *mass,
-                 const double *weight, double whole, double *savings, int32_t *listed);
+    int (*sum_savings)(const double *trial_raw, int64_t pitch, int trials, const int32_t *rows, int count,
+                       const double *mass, const double *weight, double total_cost, double *savings, int32_t *listed);
 
     /* balanced/shortest_path.h */
-    int (*relax)(const double *value, double less, double weight, double base, const double *price, int64_t name,
-                 double *least, int64_t *source, int count);
+    int (*relax)(const double *value, double offset, double weight, double base, const double *price, int64_t node,
+                 double *minimum, int64_t *previous, int count);
 
     /* query/dot_products.h */
     void (*expanded_distances)(const double *columns, const double *center_norm, int k, int64_t d, const km_points *,
-                   const double *norm, int n_points, double *out, int64_t out_stride);
+                               const double *norm, int n_points, double *out, int64_t out_stride);
 
     /* assign/few_rows_screen.h */
-    void (*few_rows_distances)(const km_batch *centers, const float *rows, int n_rows, int64_t width, float *scratch, float *out,
-                   int64_t pitch);
+    void (*few_rows_distances)(const km_batch *centers, const float *rows, int n_rows, int64_t width, float *scratch,
+                               float *out, int64_t pitch);
 
     /* assign/float32_screen.h */
-    void (*float32_lower_bounds)(const km_batch *, const km_centering *, const km_packed_centers *, float *tile, float *lower);
-    void (*float32_nearest)(const km_batch *, const km_centering *, const km_packed_centers *, float *tile, int32_t *label, float *upper,
-                 float *lower);
-    void (*float32_candidates)(const km_batch *, const km_centering *, const km_packed_centers *, int n, float *scratch, int32_t *lists,
-                      int *lengths);
+    void (*float32_lower_bounds)(const km_batch *, const km_centering *, const km_packed_centers *, float *tile,
+                                 float *lower);
+    void (*float32_nearest)(const km_batch *, const km_centering *, const km_packed_centers *, float *tile,
+                            int32_t *label, float *upper, float *lower);
+    void (*float32_candidates)(const km_batch *, const km_centering *, const km_packed_centers *, int n, float *scratch,
+                               int32_t *lists, int *lengths);
 
     /* assign/kdtree.h and assign/kdtree_screen.h */
     void (*kdtree_add_rows)(const km_batch *, const km_centering *, const km_kdtree *, int at);
-    void (*kdtree_build)(const km_kdtree *, int count, const km_centering *, float *spare);
+    void (*kdtree_build)(const km_kdtree *, int count, const km_centering *, float *scratch);
     int (*kdtree_assign)(const km_kdtree *, const float *centers, int64_t pitch, int k, int fresh, float *scratch,
-                   int32_t *labels, int32_t *doubtful);
+                         int32_t *labels, int32_t *doubtful);
 
     /* assign/quantize.h and assign/float32_screen.h; NULL where int16 is no faster than float32 */
     void (*int16_quantize)(const km_batch *, const km_centering *, float spacing, int16_t *codes);
-    void (*int16_nearest)(const km_batch *, const km_centering *, const km_packed_centers *, float *tile, int32_t *label, float *upper,
-                       float *lower);
+    void (*int16_nearest)(const km_batch *, const km_centering *, const km_packed_centers *, float *tile,
+                          int32_t *label, float *upper, float *lower);
 
-    /* assign/quantize.h and assign/int8_screen.h; NULL where the target has no fast int8 dot product */
-    void (*int8_quantize_rows)(const km_batch *, const km_centering *, float *scratch, int8_t *codes, int64_t stride, km_code_info *);
-    void (*int8_quantize_center)(const double *center, int64_t d, const km_centering *, float *scratch, km_group *, int slot,
-                       float errors[2]);
-    void (*age_bounds)(const km_group *, int groups, float *lower, int64_t pitch, int count, float *least, int32_t *where);
+    /* assign/quantize.h, assign/int8_gemm.h, assign/lazy_bounds.h and assign/int8_screen.h; NULL where the target has
+     * no fast int8 dot product */
+    void (*int8_quantize_rows)(const km_batch *, const km_centering *, float *scratch, int8_t *codes, int64_t stride,
+                               km_code_info *);
+    void (*int8_quantize_center)(const double *center, int64_t d, const km_centering *, float *scratch, km_group *,
+                                 int slot, float errors[2]);
+    void (*age_bounds)(const km_group *, int groups, float *lower, int64_t pitch, int count, float *min_bound,
+                       int32_t *best_group);
     int (*list_expired)(const km_group *, const float *lower, const float *upper, int count, int32_t *rows);
-    int (*int8_renew_bounds)(const km_int8_rows *, const km_group *, const km_centering *, int32_t *rows, int count, float *lower,
-                 float *scratch);
-    void (*int8_candidates)(const km_int8_rows *, const km_group *, const km_centering *, int32_t *rows, int count, float *lower,
-                    float *scratch, km_pairs *);
+    int (*int8_renew_bounds)(const km_int8_rows *, const km_group *, const km_centering *, int32_t *rows, int count,
+                             float *lower, float *scratch);
+    void (*int8_candidates)(const km_int8_rows *, const km_group *, const km_centering *, int32_t *rows, int count,
+                            float *lower, float *scratch, km_pairs *);
 } km_kernels;
 
-/* Writes the tables that this processor can run, slowest first, and returns how many. */
 enum { KM_MAX_TARGETS = 8 };
+
+/* Writes the tables that this processor can run, slowest first, and returns their count: at most KM_MAX_TARGETS. */
 int km_available(const km_kernels **tables);
 
 #endif

@@ -38,16 +38,17 @@ static inline int64_t km_int16_block_size(int64_t codes) {
 static inline int64_t km_kdtree_pitch(int64_t rows) { return rows + 2 * KM_TILE + KM_CACHE_LINE / 4; }
 
 /* km_kdtree.max_nodes: the root, and two nodes for each split. There are as many splits as leaves, less one, and this
- * allows for leaves that are a third full on average. It is a budget: `kdtree_build` stops splitting when it is spent. */
+ * allows for leaves that are a third full on average. It is a budget: `kdtree_build` stops splitting when it is
+ * spent. */
 static inline int64_t km_kdtree_max_nodes(int64_t rows, int64_t leaf_size) { return 1 + 2 * 3 * rows / leaf_size; }
 
 /* Scratch for `kdtree_build` and `kdtree_assign`. The first needs (d + 1) * pitch, to partition the columns and the row
  * numbers. The second needs `pitch` for the changed labels, and then a stack of candidate lists with d + 1 arrays each.
  *
  * A list takes the space of the list that it was pruned from. Of those with more than KM_TILE centers, each one on the
- * stack is shorter than the last by at least one part in KM_KDTREE_SHRINK, so they add up to at most
- * KM_KDTREE_SHRINK * k. The list being written takes up to k more. A short list, or a long list's padding, takes at most
- * 2 * KM_TILE, and there are at most KM_KDTREE_DEPTH + 1 lists; one more is spare. */
+ * stack is shorter than the last by at least one part in KM_KDTREE_SHRINK, so they add up to at most KM_KDTREE_SHRINK *
+ * k. The list being written takes up to k more. A short list, or a long list's padding, takes at most 2 * KM_TILE, and
+ * there are at most KM_KDTREE_DEPTH + 1 lists; one more is spare. */
 static inline int64_t km_kdtree_scratch_size(int64_t d, int64_t pitch, int64_t k) {
     return (d + 1) * (pitch + (KM_KDTREE_SHRINK + 1) * k + 2 * KM_TILE * (KM_KDTREE_DEPTH + 2));
 }

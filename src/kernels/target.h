@@ -1,5 +1,8 @@
-/* All kernels, for one instruction set. The including file names the table (KM_TABLE), gives its name (KM_NAME) and the
- * processor features that it needs (KM_FEATURES), and sets what simd/vector.h asks for. */
+/* Compiles all kernels for one instruction set, and fills their table.
+ *
+ * The including file in targets/ defines the table's symbol (KM_TABLE), its name (KM_NAME), the processor features that
+ * it needs (KM_FEATURES), and the instruction set for simd/vector.h. The headers below are not self-contained: each may
+ * use those before it. */
 #include <math.h>
 #include <stddef.h>
 #include <string.h>
@@ -24,18 +27,16 @@ PRAGMA(GCC target(KM_FEATURES))
 
 #include "simd/vector.h"
 
+#include "data/batch.h"
 #include "data/sparse_rows.h"
-
 #include "data/read_rows.h"
 #include "data/referee.h"
-#include "query/ranking.h"
 #include "update/exact_sums.h"
+#include "update/running_mean.h"
 
 #include "assign/error_bounds.h"
 #include "assign/filters.h"
-#include "balanced/shortest_path.h"
-#include "query/dot_products.h"
-#include "seeding/kmeans_plusplus.h"
+#include "assign/label_lists.h"
 #include "assign/few_rows_screen.h"
 #include "assign/sparse_screen.h"
 #include "assign/float32_screen.h"
@@ -48,59 +49,33 @@ PRAGMA(GCC target(KM_FEATURES))
 #include "assign/int8_screen.h"
 #endif
 
+#include "balanced/shortest_path.h"
+#include "query/dot_products.h"
+#include "query/ranking.h"
+#include "seeding/kmeans_plusplus.h"
+
 #if defined(KM_FEATURES) && defined(__clang__)
 #pragma clang attribute pop
 #endif
 
+/* Every kernel has the name of its entry in the table. */
+#define ENTRY(kernel) .kernel = kernel
+
 const km_kernels KM_TABLE = {
-    .name = KM_NAME,
-    .lanes = LANES,
-    .step = STEP,
-    .locate_rows = locate_rows,
-    .convert_rows = convert_rows,
-    .read_points = read_points,
-    .scan_values = scan_values,
-    .squared_norm = squared_norm,
-    .tabulate_sparse = tabulate_sparse,
-    .measure = measure,
-    .measure_row = measure_row,
-    .sort_positions = sort_positions,
-    .select_nearest = select_nearest,
-    .inverse_norms = inverse_norms,
-    .transpose = transpose,
-    .tabulate = tabulate,
-    .sum_values = sum_values,
-    .max_value = max_value,
-    .list_beyond_reach = list_beyond_reach,
-    .sum_savings = sum_savings,
-    .relax = relax,
-    .expanded_distances = expanded_distances,
-    .few_rows_distances = few_rows_distances,
-    .float32_lower_bounds = float32_lower_bounds,
-    .closest = closest,
-    .update_mean = update_mean,
-    .move_rows = move_rows,
-    .divide_sums = divide_sums,
-    .shrink_margins = shrink_margins,
-    .raise_upper_bounds = raise_upper_bounds,
-    .list_overlaps = list_overlaps,
-    .list_changes = list_changes,
-    .keep_contested = keep_contested,
-    .float32_nearest = float32_nearest,
-    .float32_candidates = float32_candidates,
-    .kdtree_add_rows = kdtree_add_rows,
-    .kdtree_build = kdtree_build,
-    .kdtree_assign = kdtree_assign,
+    .name = KM_NAME, .lanes = LANES, .step = STEP,
+    ENTRY(locate_rows), ENTRY(convert_rows), ENTRY(read_points), ENTRY(scan_values), ENTRY(squared_norm),
+    ENTRY(tabulate_sparse), ENTRY(measure), ENTRY(measure_row), ENTRY(inverse_norms), ENTRY(transpose), ENTRY(tabulate),
+    ENTRY(sum_values), ENTRY(max_value), ENTRY(closest), ENTRY(sort_positions), ENTRY(select_nearest),
+    ENTRY(update_mean), ENTRY(move_rows), ENTRY(divide_sums), ENTRY(shrink_margins), ENTRY(raise_upper_bounds),
+    ENTRY(list_overlaps), ENTRY(list_changes), ENTRY(keep_contested), ENTRY(list_beyond_reach), ENTRY(sum_savings),
+    ENTRY(relax), ENTRY(expanded_distances), ENTRY(few_rows_distances), ENTRY(float32_lower_bounds),
+    ENTRY(float32_nearest), ENTRY(float32_candidates), ENTRY(kdtree_add_rows), ENTRY(kdtree_build),
+    ENTRY(kdtree_assign),
 #ifdef KM_INT16
-    .int16_quantize = int16_quantize,
-    .int16_nearest = int16_nearest,
+    ENTRY(int16_quantize), ENTRY(int16_nearest),
 #endif
 #ifdef KM_INT8
-    .int8_quantize_rows = int8_quantize_rows,
-    .int8_quantize_center = int8_quantize_center,
-    .age_bounds = age_bounds,
-    .list_expired = list_expired,
-    .int8_renew_bounds = int8_renew_bounds,
-    .int8_candidates = int8_candidates,
+    ENTRY(int8_quantize_rows), ENTRY(int8_quantize_center), ENTRY(age_bounds), ENTRY(list_expired),
+    ENTRY(int8_renew_bounds), ENTRY(int8_candidates),
 #endif
 };

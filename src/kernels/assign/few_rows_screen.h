@@ -1,9 +1,11 @@
-/* A screen for a few rows, which packs nothing: the columns lie in the lanes, and the centers are read where they are. */
+/* The few-rows screen, for so few rows that packing the centers would not pay. The columns lie in the lanes, and the
+ * centers are read where they are. */
 
-/* out[r * pitch + c] = the squared distance in float32 from row r to center c of a batch. The rows are float32, padded
- * with zeros to `width`; `scratch` holds KM_GLANCED more. Writes up to a multiple of that many centers. */
-static void few_rows_distances(const km_batch *centers, const float *rows, int n_rows, int64_t width, float *scratch, float *out,
-                   int64_t pitch) {
+/* Sets out[r * pitch + c] to the squared distance in float32 from row r to center c of a batch. The rows are float32,
+ * padded with zeros to `width`. `scratch` has space for KM_FEW_ROWS_STEP such rows. It writes up to a multiple of
+ * KM_FEW_ROWS_STEP centers. */
+static void few_rows_distances(const km_batch *centers, const float *rows, int n_rows, int64_t width, float *scratch,
+                               float *out, int64_t pitch) {
     const int64_t d = centers->d, full = (d - 1) / LANES * LANES;
     const vi last = first_lanes(d - full);
     for (int first = 0; first < centers->count; first += KM_FEW_ROWS_STEP) {
@@ -13,19 +15,19 @@ static void few_rows_distances(const km_batch *centers, const float *rows, int n
             if (!centers->float64) continue;
             center[c] = (const char *)(scratch + c * width);
             for (int64_t j = 0; j < d; j += LANES)
-                store(scratch + c * width + j, narrow(load_d(values + 8 * j), load_d(values + 8 * (j + HALF))));
+                store(scratch + c * width + j, narrow(load_d(values + 8 * j), load_d(values + 8 * (j + LANES_D))));
         }
         for (int r = 0; r < n_rows; r++) {
             const float *row = rows + r * width;
             vf sum[KM_FEW_ROWS_STEP];
             UNROLL for (int c = 0; c < KM_FEW_ROWS_STEP; c++) {
-                const vf apart = (vf)((vi)load(center[c] + 4 * full) & last) - load(row + full);
-                sum[c] = apart * apart;
+                const vf diff = (vf)((vi)load(center[c] + 4 * full) & last) - load(row + full);
+                sum[c] = diff * diff;
             }
             for (int64_t j = 0; j < full; j += LANES)
                 UNROLL for (int c = 0; c < KM_FEW_ROWS_STEP; c++) {
-                    const vf apart = load(center[c] + 4 * j) - load(row + j);
-                    sum[c] = madd(apart, apart, sum[c]);
+                    const vf diff = load(center[c] + 4 * j) - load(row + j);
+                    sum[c] = madd(diff, diff, sum[c]);
                 }
             UNROLL for (int c = 0; c < KM_FEW_ROWS_STEP; c++) {
                 REDUCE(sum[c], PLUS);

@@ -1,64 +1,72 @@
-/* The tile screen: a tile of rows lies in the lanes, and the centers are broadcast STEP at a time. */
+/* The float32 screen for dense rows, and the int16 screen, which runs the same loops on quantized rows.
+ *
+ * A tile of rows is packed and transposed, so that each lane holds one row. The centers are broadcast, STEP at a
+ * time. */
 
 enum {
-    TILE = 2 * LANES,
-    STEP = KM_REGISTERS / 4, /* half the registers accumulate */
-    CHUNK = 256              /* centers that an estimate's low eight bits can tell apart */
+    TILE = 2 * LANES,        /* the rows of a tile, in two halves of one vector each */
+    STEP = KM_REGISTERS / 4, /* the centers taken at a time; their sums fill half of the registers */
+    CHUNK = 256              /* the centers that an index in an estimate's low eight bits can tell apart */
 };
 
-/* What a lane holds and adds up: float32 products or magnitudes, or products of int16 codes, two columns at a time. */
-enum { PRODUCTS, MAGNITUDES, WORDS };
+/* The `kind` of sum that makes an estimate: products of float32 values, magnitudes of their differences (L1), or
+ * products of int16 codes, two columns to a lane. The first two are 0 and 1, so an `l1` flag is also a kind. */
+enum { PRODUCTS, MAGNITUDES, CODES };
 
 INLINE vf add_product(vf sum, vf x, vf y, int kind) {
 #ifdef KM_INT16
-    if (kind == WORDS) return dot_words(sum, x, y);
+    if (kind == CODES) return dot_int16(sum, x, y);
 #endif
     return (void)kind, madd(x, y, sum);
 }
 
-INLINE void keep_column(float *tile, int64_t j, vf x, vf *norm, int kind) {
+/* Stores column j of half a tile, and adds it to the rows' norms. */
+INLINE void store_column(float *tile, int64_t j, vf x, vf *norm, int kind) {
     store(tile + j * TILE, x);
-    *norm = kind == MAGNITUDES ? *norm + magnitude(x) : add_product(*norm, x, x, kind);
+    *norm = kind == MAGNITUDES ? *norm + vabs(x) : add_product(*norm, x, x, kind);
 }
 
 /* Packs LANES rows from row i on into one half of a tile, and returns their norms. */
-INLINE vf pack(const km_batch *batch, int i, const km_centering *centering, float *restrict tile, int kind) {
+INLINE vf pack_rows(const km_batch *batch, int i, const km_centering *centering, float *restrict tile, int kind) {
     const char *const *row = batch->row + i;
     const int64_t d = batch->d;
-    vd inverse_norm[2] = {splat_d(1), splat_d(1)};
+    vd inv_norm[2] = {splat_d(1), splat_d(1)};
     vf norm[2] = {0};
-    if (batch->inverse_norm) inverse_norm[0] = load_d(batch->inverse_norm + i), inverse_norm[1] = load_d(batch->inverse_norm + i + HALF);
-    if (kind != WORDS && batch->float64) {
+    if (batch->inverse_norm)
+        inv_norm[0] = load_d(batch->inverse_norm + i), inv_norm[1] = load_d(batch->inverse_norm + i + LANES_D);
+    if (kind != CODES && batch->float64) {
         for (int64_t j = 0; j < d; j += 2) {
             vd low[2], high[2];
             two_columns(row, 8 * j, low);
-            two_columns(row + HALF, 8 * j, high);
+            two_columns(row + LANES_D, 8 * j, high);
             UNROLL for (int c = 0; c < 2; c++) {
                 if (j + c == d) break;
                 double origin = centering->origin[j + c], factor = centering->factor[j + c];
-                if (batch->inverse_norm) low[c] *= inverse_norm[0], high[c] *= inverse_norm[1];
-                keep_column(tile, j + c, narrow((low[c] - origin) * factor, (high[c] - origin) * factor), norm + c, kind);
+                if (batch->inverse_norm) low[c] *= inv_norm[0], high[c] *= inv_norm[1];
+                store_column(tile, j + c, narrow((low[c] - origin) * factor, (high[c] - origin) * factor), norm + c, kind);
             }
         }
     } else {
-        vf factor = narrow(inverse_norm[0], inverse_norm[1]);
-        factor = choose((factor < 0x1p-120f) & (factor > 0), splat(NAN), factor); /* too few digits left */
+        vf inverse32 = narrow(inv_norm[0], inv_norm[1]);
+        /* A NaN sends the row to the referee. */
+        inverse32 = blend((inverse32 < MIN_INVERSE_NORM) & (inverse32 > 0), splat(NAN), inverse32);
         for (int64_t j = 0; j < d; j += 4) {
             vf column[4];
             four_columns(row, 4 * j, column);
             UNROLL for (int c = 0; c < 4; c++) {
                 if (j + c == d) break;
                 vf x = column[c];
-                if (kind != WORDS) x = madd(x, factor, splat(-centering->origin32[j + c])) * centering->factor32[j + c];
-                keep_column(tile, j + c, x, norm + c % 2, kind);
+                if (kind != CODES) x = madd(x, inverse32, splat(-centering->origin32[j + c])) * centering->factor32[j + c];
+                store_column(tile, j + c, x, norm + c % 2, kind);
             }
         }
     }
-    return kind == WORDS ? (vf)((vi)norm[0] + (vi)norm[1]) : norm[0] + norm[1];
+    return kind == CODES ? (vf)((vi)norm[0] + (vi)norm[1]) : norm[0] + norm[1];
 }
 
-/* The estimates from a tile to the STEP centers at `centers`. */
-INLINE void estimate(const float *tile, const vf norm[2], const float *centers, int64_t d, vf sum[STEP][2], int kind) {
+/* Computes the estimates from the rows of a tile to the STEP centers at `centers`. */
+INLINE void estimate_step(const float *tile, const vf norm[2], const float *centers, int64_t d, vf sum[STEP][2],
+                          int kind) {
     UNROLL for (int c = 0; c < STEP; c++)
         UNROLL for (int h = 0; h < 2; h++) sum[c][h] = kind == PRODUCTS ? norm[h] + centers[c] : splat(centers[c]);
     do {
@@ -67,44 +75,52 @@ INLINE void estimate(const float *tile, const vf norm[2], const float *centers, 
         UNROLL for (int c = 0; c < STEP; c++) {
             vf value = splat(centers[c]); /* for PRODUCTS, -2 times the coordinate */
             UNROLL for (int h = 0; h < 2; h++)
-                sum[c][h] = kind == MAGNITUDES ? sum[c][h] + magnitude(x[h] - value)
+                sum[c][h] = kind == MAGNITUDES ? sum[c][h] + vabs(x[h] - value)
                                                : add_product(sum[c][h], x[h], value, kind);
         }
     } while (--d);
 #ifdef KM_INT16
-    if (kind == WORDS) /* or GCC copies them in the loop */
+    if (kind == CODES) /* without this barrier, GCC copies the sums in the loop */
         UNROLL for (int c = 0; c < STEP; c++)
             __asm__("" : KM_VECTOR_REGISTER(sum[c][0]), KM_VECTOR_REGISTER(sum[c][1]));
 #endif
 }
 
-/* Keys are compared as integers. That misorders negative estimates, but those are all 0 within their error. */
+/* Above every key, also when its bits are read as an int32: they are 2.1e9, and an int16 key is at most
+ * 1.5 * KM_INT16_RADIUS^2 = 1.5e9. */
+#define NO_KEY 0x1p127f
+
+/* Makes a key: an estimate with a center's index in its low bits. Keys are compared as integers. That misorders
+ * negative float32 estimates, but those are all 0 within their error. */
 INLINE vi with_index(vi estimate, vi index) {
 #ifdef KM_AVX512
+    /* 0xea is the truth table of (a & b) | c. */
     return (vi)_mm512_ternarylogic_epi32((__m512i)estimate, _mm512_set1_epi32(-CHUNK), (__m512i)index, 0xea);
 #else
     return (estimate & -CHUNK) | index;
 #endif
 }
 
-/* In int16 a key is |c|^2 / 2 - x.c, exact but for the index in its low bits and the halving; `slack` covers both. */
-INLINE vf length_of_key(const km_packed_centers *centers, vf key, vf norm, int slack) {
-    const vi half = most_i((vi)key + ((vi)norm >> 1) + slack, splat_i(0));
-    return root(2 * __builtin_convertvector(half, vf)) * centers->spacing;
+/* Converts an int16 key, |c|^2 / 2 - x.c, to a packed length. The key is exact except that the index changes it by less
+ * than CHUNK either way, and that halving each of the two norms rounds down by less than 1. So a `slack` of CHUNK + 2
+ * gives an upper bound, and one of -CHUNK a lower bound. */
+INLINE vf key_length(const km_packed_centers *centers, vf key, vf norm, int slack) {
+    const vi half_raw = vmax_i((vi)key + ((vi)norm >> 1) + slack, splat_i(0));
+    return vsqrt(2 * __builtin_convertvector(half_raw, vf)) * centers->spacing;
 }
 
-INLINE void rank_as(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, float *tile, int32_t *label,
-                    float *upper, float *lower, int kind) {
+INLINE void nearest_as(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers,
+                       float *tile, int32_t *label, float *upper, float *lower, int kind) {
     const int64_t d = batch->d;
     const int k = centers->k, per_step = (TILE * STEP + k - 1) / k;
-    int asked = 0;
+    int prefetched = 0;
     for (int i = 0; i < batch->count; i += TILE) {
         vf norm[2], best[2], second[2];
         vi chunk_of_best[2];
-        prefetch_rows(batch, &asked, i + TILE + per_step / 2);
+        prefetch_rows(batch, &prefetched, i + TILE + per_step / 2);
         UNROLL for (int h = 0; h < 2; h++) {
-            norm[h] = pack(batch, i + h * LANES, centering, tile + h * LANES, kind);
-            best[h] = second[h] = splat(0x1p127f); /* as an integer, too, above every key */
+            norm[h] = pack_rows(batch, i + h * LANES, centering, tile + h * LANES, kind);
+            best[h] = second[h] = splat(NO_KEY);
             chunk_of_best[h] = splat_i(0);
         }
         for (int chunk = 0; chunk < k; chunk += CHUNK) {
@@ -112,130 +128,138 @@ INLINE void rank_as(const km_batch *batch, const km_centering *centering, const 
             const int end = k - chunk < CHUNK ? k - chunk : CHUNK;
             vi index = splat_i(0);
             for (int first = 0; first < end; first += STEP) {
-                prefetch_rows(batch, &asked, asked + per_step); /* the next tile's, a few at a time */
+                /* Prefetch the next tile's rows, a few in each step. */
+                prefetch_rows(batch, &prefetched, prefetched + per_step);
                 vf sum[STEP][2];
-                estimate(tile, norm, centers->values + (chunk + first) * (d + 1), d, sum, kind);
+                estimate_step(tile, norm, centers->values + (chunk + first) * (d + 1), d, sum, kind);
                 UNROLL for (int c = 0; c < STEP; c++, index += 1)
                     UNROLL for (int h = 0; h < 2; h++) {
                         vf key = (vf)with_index((vi)sum[c][h], index);
-                        second[h] = (vf)least_i((vi)second[h], most_i((vi)best[h], (vi)key));
-                        best[h] = (vf)least_i((vi)best[h], (vi)key);
+                        second[h] = (vf)vmin_i((vi)second[h], vmax_i((vi)best[h], (vi)key));
+                        best[h] = (vf)vmin_i((vi)best[h], (vi)key);
                     }
             }
             UNROLL for (int h = 0; h < 2; h++)
-                chunk_of_best[h] = (vi)choose((vi)best[h] < (vi)before[h], (vf)splat_i(chunk), (vf)chunk_of_best[h]);
+                chunk_of_best[h] = (vi)blend((vi)best[h] < (vi)before[h], (vf)splat_i(chunk), (vf)chunk_of_best[h]);
         }
         UNROLL for (int h = 0; h < 2; h++) {
             const int at = i + h * LANES;
-            vi sound;
-            vf above, beneath;
-            if (kind == WORDS) {
-                sound = (vi)norm[h] < INT16_MAX * INT16_MAX;
-                above = (length_of_key(centers, best[h], norm[h], CHUNK + 2) + centers->error) * OUTWARD + centering->abs_error;
-                beneath = (length_of_key(centers, second[h], norm[h], -CHUNK) - centers->error) * INWARD - centering->abs_error;
+            vi valid;
+            vf above, below;
+            if (kind == CODES) {
+                valid = (vi)norm[h] < INT16_MAX * INT16_MAX; /* see int16_quantize */
+                above = (key_length(centers, best[h], norm[h], CHUNK + 2) + centers->error) * OUTWARD + centering->abs_error;
+                below = (key_length(centers, second[h], norm[h], -CHUNK) - centers->error) * INWARD - centering->abs_error;
             } else {
-                sound = (norm[h] < SCREENABLE) & (best[h] < REACHABLE);
+                valid = (norm[h] < SCREENABLE) & (best[h] < REACHABLE);
                 above = upper_bound(centering, best[h], norm[h], kind);
-                beneath = lower_bound(centering, second[h], norm[h], kind);
+                below = lower_bound(centering, second[h], norm[h], kind);
             }
-            store(label + at, (vf)(sound & (chunk_of_best[h] | ((vi)best[h] & (CHUNK - 1)))));
-            store(upper + at, choose(sound, above, splat(INFINITY)));
-            store(lower + at, choose(sound, beneath, splat(0)));
+            store(label + at, (vf)(valid & (chunk_of_best[h] | ((vi)best[h] & (CHUNK - 1)))));
+            store(upper + at, blend(valid, above, splat(INFINITY)));
+            store(lower + at, blend(valid, below, splat(0)));
         }
     }
 }
 
-/* For each row: the center that seems nearest, a bound above its distance, and a bound below that of all others. */
-static void float32_nearest(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, float *tile, int32_t *label,
-                 float *upper, float *lower) {
-    if (batch->sparse) sparse_rank(batch, centering, centers, tile, label, upper, lower);
-    else SPECIALIZE(centering->l1, rank_as, batch, centering, centers, tile, label, upper, lower);
+/* Writes for each row the center with the smallest estimate, an upper bound on the distance to it, and a lower bound on
+ * the distance to all other centers. A row that cannot be screened gets the bounds infinity and 0. `tile` is
+ * scratch. */
+static void float32_nearest(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers,
+                            float *tile, int32_t *label, float *upper, float *lower) {
+    if (batch->sparse) sparse_nearest(batch, centering, centers, tile, label, upper, lower);
+    else SPECIALIZE(centering->l1, nearest_as, batch, centering, centers, tile, label, upper, lower);
 }
 
 #ifdef KM_INT16
-/* The same for rows of int16 codes; the batch's `d` counts pairs of them. There are two centers or more. */
-static void int16_nearest(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, float *tile,
-                       int32_t *label, float *upper, float *lower) {
-    rank_as(batch, centering, centers, tile, label, upper, lower, WORDS);
+/* `float32_nearest` for rows of int16 codes. The batch's `d` counts pairs of codes. There must be at least two
+ * centers. */
+static void int16_nearest(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers,
+                          float *tile, int32_t *label, float *upper, float *lower) {
+    nearest_as(batch, centering, centers, tile, label, upper, lower, CODES);
 }
 #endif
 
-INLINE void floors_as(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, float *tile, float *lower,
-                      int l1) {
-    int asked = 0;
+INLINE void lower_bounds_as(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers,
+                            float *tile, float *lower, int l1) {
+    int prefetched = 0;
     for (int i = 0; i < batch->count; i += TILE) {
         vf norm[2], best[2] = {splat(INFINITY), splat(INFINITY)}, sum[STEP][2];
         UNROLL for (int h = 0; h < 2; h++) {
-            prefetch_rows(batch, &asked, i + (h + 2) * LANES);
-            norm[h] = pack(batch, i + h * LANES, centering, tile + h * LANES, l1);
+            prefetch_rows(batch, &prefetched, i + (h + 2) * LANES);
+            norm[h] = pack_rows(batch, i + h * LANES, centering, tile + h * LANES, l1);
         }
         for (int first = 0; first < centers->k; first += STEP) {
-            estimate(tile, norm, centers->values + first * (batch->d + 1), batch->d, sum, l1);
+            estimate_step(tile, norm, centers->values + first * (batch->d + 1), batch->d, sum, l1);
             UNROLL for (int c = 0; c < STEP; c++)
-                UNROLL for (int h = 0; h < 2; h++) best[h] = least(best[h], sum[c][h]);
+                UNROLL for (int h = 0; h < 2; h++) best[h] = vmin(best[h], sum[c][h]);
         }
         UNROLL for (int h = 0; h < 2; h++)
             store(lower + i + h * LANES,
-                  choose(norm[h] < SCREENABLE, lower_bound(centering, best[h], norm[h], l1), splat(0)));
+                  blend(norm[h] < SCREENABLE, lower_bound(centering, best[h], norm[h], l1), splat(0)));
     }
 }
 
-/* For each row, a bound below its distance to any center. */
-static void float32_lower_bounds(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, float *tile, float *lower) {
-    if (batch->sparse) sparse_rank(batch, centering, centers, tile, NULL, NULL, lower);
-    else SPECIALIZE(centering->l1, floors_as, batch, centering, centers, tile, lower);
+/* Writes for each row a lower bound on its distance to the nearest center. `tile` is scratch. */
+static void float32_lower_bounds(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers,
+                                 float *tile, float *lower) {
+    if (batch->sparse) sparse_nearest(batch, centering, centers, tile, NULL, NULL, lower);
+    else SPECIALIZE(centering->l1, lower_bounds_as, batch, centering, centers, tile, lower);
 }
 
-/* At least the n-th smallest of k estimates: the n-th smallest among the minima of about 4n runs of them. */
+/* Returns an upper bound on the n-th smallest of k estimates. It splits them into about RUNS * n runs, and takes the
+ * n-th smallest of the minima of the runs. */
 INLINE vf nth_smallest(const float *estimates, int k, int n, float *smallest) {
-    const int run = k / n / 4 > 1 ? k / n / 4 : 1;
+    enum { RUNS = 4 }; /* more runs make the bound tighter, but each costs n more steps */
+    const int run = k / n / RUNS > 1 ? k / n / RUNS : 1;
     for (int r = 0; r < n; r++) store(smallest + r * LANES, splat(INFINITY));
     for (int first = 0; first < k; first += run) {
         vf value = splat(INFINITY);
-        for (int64_t c = first; c < first + run && c < k; c++) value = least(value, load(estimates + c * TILE));
+        for (int64_t c = first; c < first + run && c < k; c++) value = vmin(value, load(estimates + c * TILE));
         for (int r = 0; r < n; r++) {
             vf held = load(smallest + r * LANES);
-            store(smallest + r * LANES, least(held, value));
-            value = most(held, value);
+            store(smallest + r * LANES, vmin(held, value));
+            value = vmax(held, value);
         }
     }
     return load(smallest + (n - 1) * LANES);
 }
 
-INLINE void shortlist_as(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, int n, float *tile,
-                         int32_t *lists, int *lengths, int l1) {
+INLINE void candidates_as(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, int n,
+                          float *tile, int32_t *lists, int *lengths, int l1) {
     const int64_t d = batch->d, k = centers->k;
     float *estimates = tile + d * TILE, *smallest = estimates + (k + STEP) * TILE;
     vf norm[2], limit[2];
-    UNROLL for (int h = 0; h < 2; h++) norm[h] = pack(batch, h * LANES, centering, tile + h * LANES, l1);
+    UNROLL for (int h = 0; h < 2; h++) norm[h] = pack_rows(batch, h * LANES, centering, tile + h * LANES, l1);
     for (int64_t first = 0; first < k; first += STEP) {
         vf sum[STEP][2];
-        estimate(tile, norm, centers->values + first * (d + 1), d, sum, l1);
+        estimate_step(tile, norm, centers->values + first * (d + 1), d, sum, l1);
         UNROLL for (int c = 0; c < STEP; c++)
             UNROLL for (int h = 0; h < 2; h++) store(estimates + (first + c) * TILE + h * LANES, sum[c][h]);
     }
-    uint32_t sound = 0;
+    uint32_t valid = 0;
     UNROLL for (int h = 0; h < 2; h++) {
         vf nth = nth_smallest(estimates + h * LANES, centers->k, n, smallest);
         limit[h] = estimate_beyond(centering, upper_bound(centering, nth, norm[h], l1), norm[h], l1);
-        sound |= (below(norm[h], splat(SCREENABLE)) & below(nth, splat(REACHABLE))) << h * LANES;
+        valid |= (less_bits(norm[h], splat(SCREENABLE)) & less_bits(nth, splat(REACHABLE))) << h * LANES;
     }
     const uint32_t present = (uint32_t)((1ull << batch->count) - 1);
     for (int r = 0; r < batch->count; r++) lengths[r] = 0;
     for (int32_t c = 0; c < k; c++) {
         const float *at = estimates + (int64_t)c * TILE;
-        uint32_t rows = (below(load(at), limit[0]) | below(load(at + LANES), limit[1]) << LANES | ~sound) & present;
+        uint32_t rows = (less_bits(load(at), limit[0]) | less_bits(load(at + LANES), limit[1]) << LANES | ~valid) & present;
         for (; rows; rows &= rows - 1) {
             const int r = __builtin_ctz(rows);
-            lists[r * (k | 1) + lengths[r]++] = c;
+            lists[r * km_candidates_pitch(k) + lengths[r]++] = c;
         }
     }
 }
 
-/* For one tile of rows: lists the centers that could be among row r's n nearest, in order, from lists[r * (k | 1)] on.
- * `scratch` holds d + k + STEP + n tile columns. */
-static void float32_candidates(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, int n, float *scratch,
-                      int32_t *lists, int *lengths) {
-    if (batch->sparse) sparse_shortlist(batch, centering, centers, n, scratch, lists, lengths);
-    else SPECIALIZE(centering->l1, shortlist_as, batch, centering, centers, n, scratch, lists, lengths);
+/* For at most one tile of rows, lists the centers that could be among each row's n nearest, in ascending order. Row r's
+ * list starts at lists[r * km_candidates_pitch(k)] and has lengths[r] entries. km_float32_scratch_size gives the size
+ * of `scratch`. */
+static void float32_candidates(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers,
+                               int n, float *scratch, int32_t *lists, int *lengths) {
+    if (batch->sparse) sparse_candidates(batch, centering, centers, n, scratch, lists, lengths);
+    else SPECIALIZE(centering->l1, candidates_as, batch, centering, centers, n, scratch, lists, lengths);
 }

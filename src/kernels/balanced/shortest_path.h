@@ -1,46 +1,47 @@
-/* The inner loops of size limits, over one value for each cluster. Arrays are padded to a multiple of KM_PAD. */
+/* The inner loop of k-means with size limits: the relaxation step of a shortest-path search whose nodes are the
+ * clusters. Arrays have one value for each node, and are padded to a multiple of KM_PAD. */
 
-/* The least values so far in each lane, and where they were. */
+/* The minimum so far in each lane, and its index as the bits of an int64. */
 typedef struct {
-    vd value, place;
-} lowest;
+    vd value, index;
+} lane_minima;
 
-INLINE void note_lowest(lowest *low, vd value, int64_t at) {
-    const vl lower = value < low->value;
-    low->value = choose_d(lower, value, low->value);
-    low->place = choose_d(lower, (vd)((vl){EACH_HALF(LANE, 0)} + at), low->place);
+INLINE void update_minima(lane_minima *minima, vd value, int64_t at) {
+    const vl smaller = value < minima->value;
+    minima->value = blend_d(smaller, value, minima->value);
+    minima->index = blend_d(smaller, (vd)((vl){EACH_D(LANE, 0)} + at), minima->index);
 }
 
-/* The first place of the least value, or -1 if all were infinite. */
-INLINE int first_lowest(const lowest low[2]) {
+/* The first index of the minimum over all lanes, or -1 if all values were infinite. */
+INLINE int first_argmin(const lane_minima minima[2]) {
     double value = INFINITY;
-    int64_t place = -1;
-    UNROLL for (int i = 0; i < 2 * HALF; i++) {
-        const double here = low[i / HALF].value[i % HALF];
+    int64_t index = -1;
+    UNROLL for (int i = 0; i < 2 * LANES_D; i++) {
+        const double here = minima[i / LANES_D].value[i % LANES_D];
         value = here < value ? here : value;
     }
-    UNROLL for (int i = 0; i < 2 * HALF; i++) {
-        const lowest *part = low + i / HALF;
-        const uint64_t here = part->value[i % HALF] == value ? (uint64_t)((vl)part->place)[i % HALF] : UINT64_MAX;
-        place = here < (uint64_t)place ? (int64_t)here : place;
+    UNROLL for (int i = 0; i < 2 * LANES_D; i++) {
+        const lane_minima *part = minima + i / LANES_D;
+        const uint64_t here = part->value[i % LANES_D] == value ? (uint64_t)((vl)part->index)[i % LANES_D] : UINT64_MAX;
+        index = here < (uint64_t)index ? (int64_t)here : index;
     }
-    return value < INFINITY ? (int)place : -1;
+    return value < INFINITY ? (int)index : -1;
 }
 
-/* Lowers each least[i] to base + weight * (value[i] - less) + price[i] where that is below it, and then sets source[i]
- * to `name`. Returns the first place of the least entry, or -1. */
-static int relax(const double *value, double less, double weight, double base, const double *price, int64_t name,
-                 double *least, int64_t *source, int count) {
-    lowest low[2] = {{splat_d(INFINITY), {0}}, {splat_d(INFINITY), {0}}};
-    for (int i = 0; i < count; i += 2 * HALF)
+/* Wherever base + weight * (value[i] - offset) + price[i] is below minimum[i], stores it there and sets previous[i] to
+ * `node`. Returns the first index of the smallest entry of `minimum`, or -1 if all are infinite. */
+static int relax(const double *value, double offset, double weight, double base, const double *price, int64_t node,
+                 double *minimum, int64_t *previous, int count) {
+    lane_minima minima[2] = {{splat_d(INFINITY), {0}}, {splat_d(INFINITY), {0}}};
+    for (int i = 0; i < count; i += 2 * LANES_D)
         UNROLL for (int h = 0; h < 2; h++) {
-            const int at = i + h * HALF;
-            const vd offered = weight * (load_d(value + at) - less) + (base + load_d(price + at));
-            const vl lower = offered < load_d(least + at);
-            const vd now = choose_d(lower, offered, load_d(least + at));
-            store_d(least + at, now);
-            store_d(source + at, choose_d(lower, (vd)((vl){0} + name), load_d(source + at)));
-            note_lowest(low + h, now, at);
+            const int at = i + h * LANES_D;
+            const vd candidate = weight * (load_d(value + at) - offset) + (base + load_d(price + at));
+            const vl smaller = candidate < load_d(minimum + at);
+            const vd now = blend_d(smaller, candidate, load_d(minimum + at));
+            store_d(minimum + at, now);
+            store_d(previous + at, blend_d(smaller, (vd)((vl){0} + node), load_d(previous + at)));
+            update_minima(minima + h, now, at);
         }
-    return first_lowest(low);
+    return first_argmin(minima);
 }

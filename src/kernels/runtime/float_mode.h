@@ -1,17 +1,17 @@
-/* A thread's floating-point mode.
+/* Reading and setting a thread's floating-point mode.
  *
- * Every error bound and every promised bit assumes IEEE's standard mode: rounding to nearest, subnormal numbers kept, and
- * no traps. Other libraries change it; one that was linked for fast math turns flush-to-zero on just by being loaded.
- * The registers are read directly because fegetenv and fesetenv would add a tenth to a one-row call, and because
- * FE_DFL_ENV leaves flush-to-zero on in old C libraries.
- */
+ * The error bounds and the reproducibility of results assume IEEE's standard mode: rounding to nearest, subnormal
+ * numbers kept, and no traps. Other libraries change it; one that was linked for fast math turns flush-to-zero on just
+ * by being loaded. The registers are read directly because fegetenv and fesetenv would add a tenth to the time of a
+ * one-row call, and because FE_DFL_ENV leaves flush-to-zero on in old C libraries. */
 #ifndef KM_FLOAT_MODE_H
 #define KM_FLOAT_MODE_H
 
 #include <stdint.h>
 
 #if defined(__x86_64__)
-/* The control bits of MXCSR; and above them the rounding bits of the x87 control word, which long double obeys. */
+/* A mode holds the control bits of MXCSR in its low 16 bits. Above them are the rounding bits of the x87 control word,
+ * which apply to long double. */
 enum { KM_STANDARD_FLOATS = 0x1f80, KM_SSE_CONTROLS = 0xffc0, KM_X87_ROUNDING = 0x0c00 };
 
 static inline void km_read_controls(uint32_t *sse, uint16_t *x87) {
@@ -60,7 +60,8 @@ static inline uint64_t km_standard_floats(void) {
     return mode;
 }
 
-/* A caller who had the standard mode has it still, unless a callback has changed it on purpose. */
+/* Restores the mode that km_standard_floats returned. If that was the standard mode, nothing is written: the thread
+ * still has it, unless a callback has changed it on purpose. */
 static inline void km_restore_floats(uint64_t mode) {
     if (mode != KM_STANDARD_FLOATS) km_set_floats(mode);
 }

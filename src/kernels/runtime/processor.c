@@ -1,4 +1,4 @@
-/* Which instruction sets this processor and its operating system can run. */
+/* Detects which instruction sets this processor and its operating system can run. */
 #include "kernels.h"
 
 extern const km_kernels km_portable, km_avx2, km_avxvnni, km_avx512, km_avx512vnni, km_neon, km_neondot;

@@ -4,28 +4,26 @@
 
 INLINE vf madd(vf a, vf b, vf c) { return (vf)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b); }
 INLINE vd madd_d(vd a, vd b, vd c) { return (vd)vfmaq_f64((float64x2_t)c, (float64x2_t)a, (float64x2_t)b); }
-INLINE vf least(vf a, vf b) { return (vf)vminq_f32((float32x4_t)a, (float32x4_t)b); }
-INLINE vf most(vf a, vf b) { return (vf)vmaxq_f32((float32x4_t)a, (float32x4_t)b); }
-INLINE vf root(vf a) { return (vf)vsqrtq_f32((float32x4_t)a); }
-INLINE uint32_t bits_of(vi mask) { return vaddvq_u32((uint32x4_t)(mask & (vi){1, 2, 4, 8})); }
-INLINE uint32_t below(vf a, vf b) { return bits_of(a < b); }
+INLINE vf vmin(vf a, vf b) { return (vf)vminq_f32((float32x4_t)a, (float32x4_t)b); }
+INLINE vf vmax(vf a, vf b) { return (vf)vmaxq_f32((float32x4_t)a, (float32x4_t)b); }
+INLINE vf vsqrt(vf a) { return (vf)vsqrtq_f32((float32x4_t)a); }
+INLINE uint32_t mask_bits(vi mask) { return vaddvq_u32((uint32x4_t)(mask & (vi){1, 2, 4, 8})); }
 INLINE vd widen(const void *p) { return (vd)vcvt_f64_f32(vreinterpret_f32_u8(vld1_u8(p))); }
 INLINE vf narrow(vd a, vd b) { return (vf)vcvt_high_f32_f64(vcvt_f32_f64((float64x2_t)a), (float64x2_t)b); }
-INLINE vf quarters(const char *const *p, int s, int64_t o) { return (void)s, load(p[0] + o); }
 
 #ifdef KM_DOTPROD
 #define KM_INT8
-enum { CENTER_LIMIT = 127, ROW_BIAS = 0 };
+enum { MAX_CENTER_CODE = 127, ROW_BIAS = 0 };
 
 /* In assembly because older compilers declare the intrinsic only if the whole build requires the extension. */
-INLINE vi dot(vi sum, vi row, vi centers) {
+INLINE vi dot_int8(vi sum, vi row, vi centers) {
     __asm__("sdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(centers), "w"(row));
     return sum;
 }
 
-INLINE void to_bytes(int8_t *p, vi v) {
-    int16x4_t words = vmovn_s32((int32x4_t)v);
-    int8x8_t bytes = vmovn_s16(vcombine_s16(words, words));
+INLINE void store_int8(int8_t *p, vi v) {
+    int16x4_t shorts = vmovn_s32((int32x4_t)v);
+    int8x8_t bytes = vmovn_s16(vcombine_s16(shorts, shorts));
     memcpy(p, &bytes, LANES);
 }
 #endif

@@ -2,7 +2,6 @@
 #define KM_TABLE km_avx2
 #define KM_NAME "avx2"
 #define KM_FEATURES "avx2,fma,popcnt"
-#define KM_BYTES 32
 #define KM_AVX2
 #include "target.h"
 #endif

@@ -2,7 +2,6 @@
 #define KM_TABLE km_avxvnni
 #define KM_NAME "avxvnni"
 #define KM_FEATURES "avx2,fma,popcnt"
-#define KM_BYTES 32
 #define KM_AVX2
 #define KM_VNNI
 #include "target.h"

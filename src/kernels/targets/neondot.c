@@ -6,7 +6,6 @@
 #else
 #define KM_FEATURES "arch=armv8.2-a+dotprod"
 #endif
-#define KM_BYTES 16
 #define KM_NEON
 #define KM_DOTPROD
 #include "target.h"
