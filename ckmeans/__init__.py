@@ -13,18 +13,18 @@ except ImportError as error:
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ckmeans._balanced import BalancedKMeans
-from ckmeans._kmeans import KMeans
-from ckmeans._many import fit_many
-from ckmeans._minibatch import MiniBatchKMeans
-from ckmeans._online import OnlineKMeans
+from ckmeans._estimators.balanced import BalancedKMeans
+from ckmeans._estimators.fit_many import fit_many
+from ckmeans._estimators.kmeans import KMeans
+from ckmeans._estimators.minibatch import MiniBatchKMeans
+from ckmeans._estimators.online import OnlineKMeans
 from ckmeans._progress import Progress
 from ckmeans._version import __version__
 
 if TYPE_CHECKING:
     from ckmeans import plot
-    from ckmeans._choose import Choice, choose_k
-    from ckmeans._saving import load
+    from ckmeans._choose_k.choice import Choice, choose_k
+    from ckmeans._saving.model_file import load
     from ckmeans._tables import Table, read_table
 
 __all__ = [
@@ -32,7 +32,13 @@ __all__ = [
     "choose_k", "fit_many", "info", "load", "plot", "read_table",
 ]  # fmt: skip
 # Imported on first use, to keep `import ckmeans` quick.
-_HOMES = {"Choice": "_choose", "choose_k": "_choose", "load": "_saving", "Table": "_tables", "read_table": "_tables"}
+_HOMES = {
+    "Choice": "_choose_k.choice",
+    "choose_k": "_choose_k.choice",
+    "load": "_saving.model_file",
+    "Table": "_tables",
+    "read_table": "_tables",
+}
 
 
 def __dir__() -> list[str]:

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ckmeans._balanced import BalancedKMeans
+from ckmeans._cluster_rows import draw_rows
+from ckmeans._estimators.balanced import BalancedKMeans
 from ckmeans._extras import extra
-from ckmeans._frames import fitted_names
-from ckmeans._input import as_rows
-from ckmeans._members import draw_rows
+from ckmeans._input.arrays import as_rows
+from ckmeans._input.dataframes import fitted_names
 
 if TYPE_CHECKING:
-    from ckmeans._choose import Choice
-    from ckmeans._model import Model
+    from ckmeans._choose_k.choice import Choice
+    from ckmeans._estimators.base import Model
     from ckmeans._types import Array, Data
 
 __all__ = ["clusters", "profile", "scores"]

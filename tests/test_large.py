@@ -40,7 +40,7 @@ def test_a_fit_and_a_labelling_of_three_times_the_cap(tmp_path):
 def test_doing_without_the_quantised_copy_changes_no_bit(monkeypatch, d, k):
     X = blobs(2**24 // d + 1, d, k, dtype=np.float32)
     expected = bits(KMeans(k, init=X[:k], max_iter=3).fit(X))
-    monkeypatch.setattr("ckmeans._model.memory_limit", lambda: 1000)
+    monkeypatch.setattr("ckmeans._estimators.base.memory_limit", lambda: 1000)
     assert bits(KMeans(k, init=X[:k], max_iter=3).fit(X)) == expected
 
 

@@ -8,9 +8,9 @@ import os
 import re
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ckmeans import _parameters as check
 from ckmeans._effort import EFFORTS
-from ckmeans._model_path import check_model_path
+from ckmeans._input import parameters as check
+from ckmeans._saving.suffixes import check_model_path
 from ckmeans._version import __version__
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ckmeans import BalancedKMeans, KMeans, OnlineKMeans, choose_k, fit_many
-from ckmeans._atomic import replacing
+from ckmeans._atomic_write import replacing
 from ckmeans._cli import report
 from ckmeans._cli.arguments import AUTO
 from ckmeans._cli.selection import Selection, select
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from ckmeans import Choice, Progress
-    from ckmeans._model import Model
+    from ckmeans._estimators.base import Model
     from ckmeans._types import Array
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ckmeans import load
 from ckmeans._cli.selection import measurements
 from ckmeans._cli.terminal import following, say
-from ckmeans._frames import fitted_names
+from ckmeans._input.dataframes import fitted_names
 from ckmeans._tables import opened
 from ckmeans._tables.columns import find, is_unnamed, listed
 from ckmeans._tables.spool import fill_gaps, find_gaps
@@ -18,7 +18,7 @@ from ckmeans._tables.writing import Labelled, format_of, write_labelled
 if TYPE_CHECKING:
     import argparse
 
-    from ckmeans._model import Model
+    from ckmeans._estimators.base import Model
     from ckmeans._tables.source import Source
     from ckmeans._types import Array
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from ckmeans._cli.fit import Part
     from ckmeans._cli.selection import Selection
-    from ckmeans._model import Model
+    from ckmeans._estimators.base import Model
     from ckmeans._tables.source import Source
     from ckmeans._types import Array
 

@@ -11,13 +11,13 @@ import dask.array as da
 import numpy as np
 
 from ckmeans._dask import tasks
-from ckmeans._frames import fitted_names
-from ckmeans._input import as_rows, as_weights, is_dask
+from ckmeans._input.arrays import as_rows, as_weights, is_dask
+from ckmeans._input.dataframes import fitted_names
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from ckmeans._model import Model
+    from ckmeans._estimators.base import Model
     from ckmeans._types import Array, Names
 
 FAN_IN = 8

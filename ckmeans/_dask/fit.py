@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import dask
 import numpy as np
 
-from ckmeans import _parameters as check
 from ckmeans._core import chunks, query
 from ckmeans._core.driver import iterate
 from ckmeans._dask import tasks
 from ckmeans._dask.chunked import Chunked, once
+from ckmeans._input import parameters as check
 
 if TYPE_CHECKING:
-    from ckmeans._kmeans import KMeans
+    from ckmeans._estimators.kmeans import KMeans
     from ckmeans._types import Array
 
 SAMPLE_ROWS_PER_CENTER, LEAST_SAMPLE_ROWS = 2000, 100_000  # a pass costs a scheduler's round trip, so start well

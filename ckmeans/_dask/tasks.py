@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ckmeans._core import chunks, query
-from ckmeans._floats import standard_floats
-from ckmeans._input import as_rows, as_weights
+from ckmeans._float_mode import standard_floats
+from ckmeans._input.arrays import as_rows, as_weights
 
 if TYPE_CHECKING:
     from collections.abc import Callable

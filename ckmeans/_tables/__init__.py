@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
 
-from ckmeans import _parameters as check
+from ckmeans._input import parameters as check
 from ckmeans._tables.arff import OPENING, Arff
 from ckmeans._tables.binary import Npy, Parquet
 from ckmeans._tables.cells import DECIMAL_MARKS

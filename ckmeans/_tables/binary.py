@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 from ckmeans._extras import extra
-from ckmeans._frames import ArrowFrame
+from ckmeans._input.dataframes import ArrowFrame
 from ckmeans._tables.cells import text_of
 from ckmeans._tables.columns import Column, Kind, names_from
 from ckmeans._tables.source import BATCH_CELLS, Record, Source

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from ckmeans._atomic import replacing
+from ckmeans._atomic_write import replacing
 from ckmeans._extras import extra
 from ckmeans._tables.arff import Arff
 from ckmeans._tables.binary import Parquet

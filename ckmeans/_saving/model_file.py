@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ckmeans import _parameters as check
-from ckmeans._archive import read_arrays, write_arrays
-from ckmeans._balanced import BalancedKMeans
-from ckmeans._column_labels import from_json, to_json
-from ckmeans._floats import standard_floats
-from ckmeans._frames import fitted_names, name_attributes
-from ckmeans._input import as_rows, is_sparse
-from ckmeans._kmeans import KMeans
-from ckmeans._minibatch import MiniBatchKMeans
-from ckmeans._model_path import check_model_path
-from ckmeans._online import OnlineKMeans
-from ckmeans._protocol import defaults_of
-from ckmeans._stream import Waiting
+from ckmeans._estimators.balanced import BalancedKMeans
+from ckmeans._estimators.kmeans import KMeans
+from ckmeans._estimators.minibatch import MiniBatchKMeans
+from ckmeans._estimators.online import OnlineKMeans
+from ckmeans._estimators.sklearn_api import defaults_of
+from ckmeans._estimators.streaming import Waiting
+from ckmeans._float_mode import standard_floats
+from ckmeans._input import parameters as check
+from ckmeans._input.arrays import as_rows, is_sparse
+from ckmeans._input.column_labels import from_json, to_json
+from ckmeans._input.dataframes import fitted_names, name_attributes
+from ckmeans._saving.npz import read_arrays, write_arrays
+from ckmeans._saving.suffixes import check_model_path
 
 if TYPE_CHECKING:
-    from ckmeans._model import Model
+    from ckmeans._estimators.base import Model
     from ckmeans._types import Array, Path
 
 FORMAT_VERSION = 2

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ckmeans import _parameters as check
 from ckmeans._core.fit import Settings
-from ckmeans._stream import Stream
+from ckmeans._estimators.streaming import Stream
+from ckmeans._input import parameters as check
 
 if TYPE_CHECKING:
     from ckmeans._types import Init, Metric, Seed, Standardize

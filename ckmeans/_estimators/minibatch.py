@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
-from ckmeans import _parameters as check
-from ckmeans._kmeans import KMeans
-from ckmeans._stream import Stream
+from ckmeans._estimators.kmeans import KMeans
+from ckmeans._estimators.streaming import Stream
+from ckmeans._input import parameters as check
 
 if TYPE_CHECKING:
     from ckmeans._core.fit import Settings

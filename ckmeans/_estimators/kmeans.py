@@ -6,10 +6,10 @@ import functools
 import operator
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ckmeans import _parameters as check
 from ckmeans._core.fit import Settings
 from ckmeans._effort import EFFORTS
-from ckmeans._model import Model
+from ckmeans._estimators.base import Model
+from ckmeans._input import parameters as check
 
 if TYPE_CHECKING:
     from ckmeans._types import Callback, Data, Init, Metric, Seed, Standardize, Weights

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ckmeans._numbers import as_numbers
+from ckmeans._input.dtypes import as_numbers
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Names
@@ -103,7 +103,7 @@ class PandasFrame(Frame):
         labels: list[Any] = self.table.columns.tolist()
         if all(isinstance(label, str) or type(label) is int for label in labels):
             return labels
-        from ckmeans._column_labels import plain
+        from ckmeans._input.column_labels import plain
 
         return list(map(plain, labels))
 

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from ckmeans import _parameters as check
 from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
 from ckmeans._core.stream import Pace
 from ckmeans._effort import EFFORTS
-from ckmeans._floats import standard_floats
-from ckmeans._frames import fitted_names, name_attributes
-from ckmeans._input import as_rows, as_weights, stacked, unit_rows
-from ckmeans._model import STREAM_STATE, Model
-from ckmeans._reordering import followed
+from ckmeans._estimators.base import STREAM_STATE, Model
+from ckmeans._estimators.reordering import followed
+from ckmeans._float_mode import standard_floats
+from ckmeans._input import parameters as check
+from ckmeans._input.arrays import as_rows, as_weights, stacked, unit_rows
+from ckmeans._input.dataframes import fitted_names, name_attributes
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Data, Names, Weights

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from ckmeans import _parameters as check
 from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
 from ckmeans._core.machine import floats_are_standard
-from ckmeans._floats import standard_floats
-from ckmeans._frames import fitted_names, name_attributes
-from ckmeans._input import as_rows, as_weights, is_dask, unit_rows
+from ckmeans._estimators.reordering import Watched, followed
+from ckmeans._estimators.sklearn_api import Estimator, defaults_of, sklearn_class
+from ckmeans._float_mode import standard_floats
+from ckmeans._input import parameters as check
+from ckmeans._input.arrays import as_rows, as_weights, is_dask, unit_rows
+from ckmeans._input.dataframes import fitted_names, name_attributes
 from ckmeans._machine import memory_limit, register_pool
 from ckmeans._progress import Audience
-from ckmeans._protocol import Estimator, defaults_of, sklearn_class
-from ckmeans._reordering import Watched, followed
 
 if TYPE_CHECKING:
-    from ckmeans._online import OnlineKMeans
+    from ckmeans._estimators.online import OnlineKMeans
     from ckmeans._types import (
         Array,
         Callback,
@@ -231,7 +231,7 @@ class Model(Estimator, ABC):
 
     def clusters(self, X: Data = None) -> list[Array]:
         """For each cluster, the ascending indices of its rows: of ``X``, or of the rows last learned from."""
-        from ckmeans._members import members_of
+        from ckmeans._cluster_rows import members_of
 
         state = self._fitted_state()
         if X is not None:
@@ -296,7 +296,7 @@ class Model(Estimator, ABC):
     @standard_floats
     def to_online(self, **params: Any) -> OnlineKMeans:
         """An ``OnlineKMeans`` that goes on from this model's centers, weights, scale and column names."""
-        from ckmeans._online import OnlineKMeans
+        from ckmeans._estimators.online import OnlineKMeans
 
         state = self._followed(self._fitted_state())
         shared = ("batch_size", "half_life") if isinstance(self, OnlineKMeans) else ()
@@ -319,6 +319,6 @@ class Model(Estimator, ABC):
 
         A name with the ending of another format, such as ``.onnx`` or ``.pkl``, is refused.
         """
-        from ckmeans._saving import save
+        from ckmeans._saving.model_file import save
 
         save(self, path)

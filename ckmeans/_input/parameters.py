@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ckmeans._input import as_rows
+from ckmeans._input.arrays import as_rows
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Names, Seed

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ckmeans._frames import frame_reader
-from ckmeans._numbers import READ_IN_PLACE, as_numbers
+from ckmeans._input.dataframes import frame_reader
+from ckmeans._input.dtypes import READ_IN_PLACE, as_numbers
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Data, Names, Weights

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from ckmeans._model import Model
+    from ckmeans._estimators.base import Model
     from ckmeans._types import Array
 
 CENTERS = "cluster_centers_"

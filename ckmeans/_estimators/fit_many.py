@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
-from ckmeans import _parameters as check
 from ckmeans._core.many import execute_all
-from ckmeans._floats import standard_floats
-from ckmeans._input import as_rows
-from ckmeans._model import Model
+from ckmeans._estimators.base import Model
+from ckmeans._float_mode import standard_floats
+from ckmeans._input import parameters as check
+from ckmeans._input.arrays import as_rows
 
 if TYPE_CHECKING:
     from collections.abc import Iterable

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from ckmeans import _parameters as check
-from ckmeans._kmeans import KMeans
-from ckmeans._model import Model
-from ckmeans._reordering import Watched
+from ckmeans._estimators.base import Model
+from ckmeans._estimators.kmeans import KMeans
+from ckmeans._estimators.reordering import Watched
+from ckmeans._input import parameters as check
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Callback, Data, Init, Metric, Seed, Sizes, Standardize, Weights

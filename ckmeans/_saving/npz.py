@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ckmeans._atomic import replacing
+from ckmeans._atomic_write import replacing
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Path

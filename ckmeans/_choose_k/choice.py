@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ckmeans import _parameters as check
-from ckmeans._floats import standard_floats
-from ckmeans._input import as_rows, unit_rows
-from ckmeans._kmeans import KMeans
-from ckmeans._scores import separations, silhouettes
+from ckmeans._choose_k.scores import separations, silhouettes
+from ckmeans._estimators.kmeans import KMeans
+from ckmeans._float_mode import standard_floats
+from ckmeans._input import parameters as check
+from ckmeans._input.arrays import as_rows, unit_rows
 
 if TYPE_CHECKING:
     from collections.abc import Iterable

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ckmeans._cluster_rows import draw_rows
 from ckmeans._core import query
 from ckmeans._core.scatter import scatter
-from ckmeans._members import draw_rows
 
 if TYPE_CHECKING:
-    from ckmeans._kmeans import KMeans
+    from ckmeans._estimators.kmeans import KMeans
     from ckmeans._types import Array
 
 SILHOUETTE_ROWS = 2000  # the work grows with the square of this; the estimate is then good to about 0.01

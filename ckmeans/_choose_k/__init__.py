@@ -1,0 +1,1 @@
+"""Chooses the number of clusters by fitting and scoring several."""
