@@ -1,5 +1,24 @@
 """Fast, exact k-means clustering."""
 
+# ruff: noqa: E402
+
+import sys
+
+# Pickles made by release 0.1.0 look for their classes in these private modules. Each name is an alias of this package,
+# which has all of those classes. This comes first, because another thread may unpickle while the imports below run.
+_MODULES_OF_0_1 = (
+    "_balanced",
+    "_choose",
+    "_kmeans",
+    "_many",
+    "_minibatch",
+    "_model",
+    "_online",
+    "_protocol",
+    "_stream",
+)
+sys.modules.update({f"ckmeans.{name}": sys.modules[__name__] for name in _MODULES_OF_0_1})
+
 try:
     from ckmeans._machine import info
 except ImportError as error:
@@ -14,41 +33,51 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from ckmeans._estimators.balanced import BalancedKMeans
+from ckmeans._estimators.base import Model  # noqa: F401 (a pickle of 0.1.0 names it if it holds one of its methods)
 from ckmeans._estimators.fit_many import fit_many
 from ckmeans._estimators.kmeans import KMeans
 from ckmeans._estimators.minibatch import MiniBatchKMeans
 from ckmeans._estimators.online import OnlineKMeans
+from ckmeans._estimators.sklearn_api import NotFittedError, SklearnEstimator
+from ckmeans._estimators.streaming import StreamingModel
 from ckmeans._progress import Progress
+from ckmeans._state import ESTIMATORS, SeedBuffer
 from ckmeans._version import __version__
 
 if TYPE_CHECKING:
     from ckmeans import plot
     from ckmeans._choose_k.choice import Choice, choose_k
-    from ckmeans._saving.model_file import load
+    from ckmeans._saving import load
     from ckmeans._tables import Table, read_table
 
 __all__ = [
     "BalancedKMeans", "Choice", "KMeans", "MiniBatchKMeans", "OnlineKMeans", "Progress", "Table", "__version__",
     "choose_k", "fit_many", "info", "load", "plot", "read_table",
 ]  # fmt: skip
-# Imported on first use, to keep `import ckmeans` quick.
-_HOMES = {
-    "Choice": "_choose_k.choice",
-    "choose_k": "_choose_k.choice",
-    "load": "_saving.model_file",
-    "Table": "_tables",
-    "read_table": "_tables",
-}
+# These names are imported on first use, to keep `import ckmeans` quick. Only pickles ask for OpaqueLabel.
+_LAZY_MODULES = {
+    "Choice": "_choose_k.choice", "choose_k": "_choose_k.choice", "Table": "_tables", "read_table": "_tables",
+    "load": "_saving", "OpaqueLabel": "_input.column_labels", "plot": "plot",
+}  # fmt: skip
+
+ESTIMATORS.update({cls.__name__: cls for cls in (BalancedKMeans, KMeans, OnlineKMeans, MiniBatchKMeans)})
+
+# A pickle refers to a class or function by its `__module__`. Naming this package there keeps pickles valid when a
+# private module moves. The lazily imported modules do the same for their own names.
+for _pickled in (*ESTIMATORS.values(), Progress, SeedBuffer, NotFittedError, fit_many, info):
+    _pickled.__module__ = __name__
+# The pickles of release 0.1.0 know these classes by other names.
+Estimator, Stream, Waiting = SklearnEstimator, StreamingModel, SeedBuffer
 
 
 def __dir__() -> list[str]:
     return __all__
 
 
-if not TYPE_CHECKING:
+if not TYPE_CHECKING:  # a type checker would otherwise accept any attribute
 
     def __getattr__(name: str) -> Any:
-        if name not in __all__:
+        if name not in _LAZY_MODULES:
             raise AttributeError(f"module 'ckmeans' has no attribute {name!r}")
-        module = importlib.import_module(f"ckmeans.{_HOMES.get(name, name)}")
-        return getattr(module, name) if name in _HOMES else module
+        module = importlib.import_module(f"ckmeans.{_LAZY_MODULES[name]}")
+        return module if name == "plot" else getattr(module, name)

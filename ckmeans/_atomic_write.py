@@ -1,4 +1,4 @@
-"""Writing a file so that readers see the old one or the new one, and a failure leaves nothing behind."""
+"""Writes a file so that readers see either the old one or the new one, and a failure leaves nothing behind."""
 
 from __future__ import annotations
 
@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Yields a temporary file, which replaces ``path`` when the block ends without an error."""
     target = os.path.realpath(os.fsdecode(path))
-    if os.path.exists(target) and not os.path.isfile(target):  # a device or a pipe must stay what it is
+    if os.path.exists(target) and not os.path.isfile(target):  # a device or a pipe must not be replaced by a file
         with open(path, "wb") as file:
             yield file
         return

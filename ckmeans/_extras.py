@@ -1,10 +1,11 @@
-"""Importing what an extra installs."""
+"""Imports optional dependencies."""
 
 import importlib
 from typing import Any
 
 
-def extra(name: str, module: str) -> Any:
+def import_extra(name: str, module: str) -> Any:
+    """Imports ``module``. If it is missing, the error tells the user to install the extra called ``name``."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

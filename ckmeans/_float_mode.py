@@ -1,4 +1,4 @@
-"""Keeping results independent of the floating-point mode that another library has left a thread in."""
+"""Keeps results independent of the floating-point mode that another library has left a thread in."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ R = TypeVar("R")
 
 
 def standard_floats(function: Callable[P, R]) -> Callable[P, R]:
-    """Runs a function with rounding to nearest and with subnormal numbers, and then restores the caller's mode.
+    """Makes a function run with rounding to nearest and with subnormal numbers, then restore the caller's mode.
 
-    The core does that for itself. This is for every call that users or Dask make in which NumPy converts or computes.
+    The core sets this mode itself. Use the decorator on every entry point, for users or for Dask, in which NumPy
+    converts or computes values.
     """
 
     @functools.wraps(function)

@@ -1,4 +1,4 @@
-"""The instruction set and the thread count, chosen once at import, and the memory that the process may use."""
+"""Chooses the instruction set and the thread count at import, and finds how much memory the process may use."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 from ckmeans._core import machine
 from ckmeans._version import __version__
 
+# The instruction sets of x86 and of ARM, each from the slowest to the fastest.
 _FAMILIES = (("portable", "avx2", "avxvnni", "avx512", "avx512vnni"), ("portable", "neon", "neondot"))
 
 
@@ -28,7 +29,7 @@ def info() -> dict[str, Any]:
 
 
 def capped_simd(cap: str, available: list[str]) -> str:
-    """The best available instruction set that is not above ``cap``."""
+    """Returns the best available instruction set that is not above ``cap``."""
     for family in _FAMILIES:
         if cap in family:
             return [name for name in family[: family.index(cap) + 1] if name in available][-1]
@@ -37,6 +38,7 @@ def capped_simd(cap: str, available: list[str]) -> str:
 
 
 def _text(path: str) -> str:
+    """Returns a file's text, or an empty string if the file cannot be read."""
     try:
         with open(path, "rb") as file:
             return os.fsdecode(file.read())
@@ -45,10 +47,11 @@ def _text(path: str) -> str:
 
 
 def _groups(controller: str, root: str, membership: str) -> list[str]:
-    """The folders of this process's control group and of those above it, whose limits apply to it as well.
+    """Returns the folders of this process's cgroup and of its ancestors, whose limits apply to the process too.
 
-    A line of ``membership`` is ``number:controllers:path``. In version 1 each list of controllers has a mount of its
-    own, under that list's name or a link named for one of them. Version 2 lists none, and is mounted at ``root``.
+    ``membership`` is a file with lines of the form ``number:controllers:path``. In cgroup version 1, each list of
+    controllers has its own mount, named after the list or linked under the name of one controller. Version 2 lists no
+    controllers and is mounted at ``root``, so ``controller=""`` selects it.
     """
     lines = (line.split(":", 2) for line in _text(membership).splitlines())
     paths = {controller: "/"} | {fields[1]: fields[2] for fields in lines if len(fields) == 3}
@@ -65,13 +68,13 @@ def _groups(controller: str, root: str, membership: str) -> list[str]:
 
 
 def _settings(controller: str, names: tuple[str, ...], root: str, membership: str) -> list[list[str]]:
-    """For each group that limits this process, the words in its files of these names."""
+    """Reads the files called ``names`` in each cgroup that limits this process. Returns each cgroup's words."""
     folders = _groups(controller, root, membership)
     return [[word for name in names for word in _text(f"{folder}/{name}").split()] for folder in folders]
 
 
 def memory_limit(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> float:
-    """Bytes: the machine's, or less if the process or its control groups are capped."""
+    """Returns the bytes that the process may use: the physical memory, or less under an rlimit or a cgroup limit."""
     if os.name != "posix":
         return math.inf
     import resource
@@ -84,7 +87,7 @@ def memory_limit(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgr
 
 
 def cgroup_quota(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> float:
-    """The processor time that this process's control groups allow, in cores."""
+    """Returns the processor time that this process's cgroups allow, in cores."""
     limits = _settings("cpu", ("cpu.cfs_quota_us", "cpu.cfs_period_us"), root, membership)
     limits += _settings("", ("cpu.max",), root, membership)
     quotas = (int(limit[0]) / int(limit[1]) for limit in limits if len(limit) == 2 and limit[0].isdigit())
@@ -92,13 +95,15 @@ def cgroup_quota(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgr
 
 
 def default_threads() -> int:
+    """Returns the number of usable cores, capped by CKMEANS_NUM_THREADS or, without that, by OMP_NUM_THREADS."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     cores = math.ceil(min(cores, cgroup_quota()))
     if own := os.environ.get("CKMEANS_NUM_THREADS", "").strip():
         if not own.isdecimal() or int(own) < 1:
             raise ValueError(f"CKMEANS_NUM_THREADS is {own!r}; use a whole number, 1 or more")
         return min(cores, int(own))
-    shared = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()  # may list a count for each nesting level
+    # OMP_NUM_THREADS may list a count for each level of nesting. The first is for the outermost.
+    shared = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return min(cores, int(shared)) if shared.isdecimal() and int(shared) else cores
 
 
@@ -106,7 +111,7 @@ _registered = False
 
 
 def register_pool() -> None:
-    """Lets threadpoolctl limit the pool, once something else has imported it."""
+    """Registers the core's thread pool with threadpoolctl, if the program has imported that library."""
     global _registered
     threadpoolctl: Any = sys.modules.get("threadpoolctl")
     if threadpoolctl is None or _registered or not hasattr(threadpoolctl, "register"):
@@ -132,6 +137,6 @@ def register_pool() -> None:
 
 if _cap := os.environ.get("CKMEANS_SIMD", "").strip().lower():
     machine.set_simd(capped_simd(_cap, machine.available_simd()))
-_CEILING = default_threads()
+_CEILING = default_threads()  # threadpoolctl may lower the thread count, but not raise it above this
 machine.set_threads(_CEILING)
 register_pool()

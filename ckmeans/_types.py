@@ -1,4 +1,4 @@
-"""Names for annotations. Import this only under ``TYPE_CHECKING``."""
+"""Type aliases for annotations. Import this module only under ``TYPE_CHECKING``."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -7,18 +7,16 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ckmeans._progress import Progress
-
 Array: TypeAlias = NDArray[Any]
 Labels: TypeAlias = NDArray[np.int32]
 Data: TypeAlias = Any  # an array, nested lists or a data frame
 Weights: TypeAlias = ArrayLike | None
-Names: TypeAlias = list[Any] | None  # the labels of a table's columns, as _column_labels.py has them
+Names: TypeAlias = list[Any] | None  # a table's column labels, as plain values (see _input/column_labels.py)
 Metric: TypeAlias = Literal["euclidean", "manhattan", "cosine"]
 Standardize: TypeAlias = bool | Literal["range"]
 Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
 Sizes: TypeAlias = int | Sequence[int] | Array | None
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
-Callback: TypeAlias = Callable[[Progress], object]
+# What the core calls after each iteration, with the fields of a `Progress`. Returning True ends the fit.
 Listener: TypeAlias = Callable[[str, int, float, int, Array], bool]
 Path: TypeAlias = str | bytes | os.PathLike[str]

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from ckmeans._cluster_rows import draw_rows
+from ckmeans._cluster_rows import stratified_sample
 from ckmeans._estimators.balanced import BalancedKMeans
-from ckmeans._extras import extra
+from ckmeans._extras import import_extra
 from ckmeans._input.arrays import as_rows
-from ckmeans._input.dataframes import fitted_names
+from ckmeans._state import fitted_names
 
 if TYPE_CHECKING:
-    from ckmeans._choose_k.choice import Choice
     from ckmeans._estimators.base import Model
     from ckmeans._types import Array, Data
 
@@ -24,7 +23,7 @@ __all__ = ["clusters", "profile", "scores"]
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#777777", "#c9bb1f")
 MARKERS = "os^DvP<X>*ph"
 SHOWN_ROWS = 20_000
-LEGEND_ROWS, LEGEND_MOST = 20, 60
+LEGEND_ROWS, MAX_LEGEND = 20, 60
 PROFILE_COLUMNS = 40
 TITLES = {
     "silhouette": "Silhouette (higher is better)",
@@ -32,6 +31,14 @@ TITLES = {
     "calinski_harabasz": "Calinski-Harabasz (higher is better)",
     "davies_bouldin": "Davies-Bouldin (lower is better)",
 }
+
+
+class _Choice(Protocol):
+    """What ``scores`` reads of a ``ckmeans.Choice``."""
+
+    k: int
+    scores: dict[str, Array]
+    baseline: float
 
 
 def clusters(model: Model, X: Data, *, ax: Any = None) -> Any:
@@ -43,13 +50,13 @@ def clusters(model: Model, X: Data, *, ax: Any = None) -> Any:
     rows, labels, names = _seen_by(model, X)
     centers = np.asarray(model.cluster_centers_, np.float64)
     sizes = np.bincount(labels, minlength=len(centers))
-    ax = ax or _new_axes(6.5 + 1.2 * math.ceil(min(len(centers), LEGEND_MOST) / LEGEND_ROWS), 5.5)
+    ax = ax or _new_axes(6.5 + 1.2 * math.ceil(min(len(centers), MAX_LEGEND) / LEGEND_ROWS), 5.5)
     title = f"{len(centers):,} cluster{'s' * (len(centers) > 1)} of {len(rows):,} rows"
     if len(names) == 1:
         handles = _histogram(ax, rows[:, 0], labels, centers[:, 0])
         names.append("rows")
     else:
-        drawn = draw_rows(labels, SHOWN_ROWS, np.random.default_rng(0))[0]
+        drawn = stratified_sample(labels, SHOWN_ROWS, np.random.default_rng(0))[0]
         points = rows[drawn].astype(np.float64)
         if model.metric == "cosine":
             points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-300)
@@ -57,7 +64,7 @@ def clusters(model: Model, X: Data, *, ax: Any = None) -> Any:
             points, centers, names = _components(points, centers, model.scale_, names)
         handles = _scatter(ax, points, labels[drawn], centers)
         title += f" ({len(drawn):,} shown)" * (len(drawn) < len(rows))
-    if len(centers) <= LEGEND_MOST:
+    if len(centers) <= MAX_LEGEND:
         texts = [f"{cluster} ({size:,})" for cluster, size in enumerate(sizes)]
         placing = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": math.ceil(len(texts) / LEGEND_ROWS)}
         ax.legend(handles, texts, title="cluster (rows)", frameon=False, fontsize="small", columnspacing=0.6, **placing)
@@ -78,7 +85,7 @@ def profile(model: Model, X: Data, *, ax: Any = None) -> Any:
         values = column.astype(np.float64) - column[0]
         shift[:] = np.bincount(labels, values - values.mean(), len(sizes)) / np.maximum(sizes, 1) / (values.std() or 1)
     shown = np.sort(np.argsort(-(shifts**2 * sizes).sum(axis=1), kind="stable")[:PROFILE_COLUMNS])
-    shifts, ticks = shifts[shown], range(0, len(sizes), math.ceil(len(sizes) / LEGEND_MOST))
+    shifts, ticks = shifts[shown], range(0, len(sizes), math.ceil(len(sizes) / MAX_LEGEND))
     ax = ax or _new_axes(min(4.5 + 0.45 * len(sizes), 16), 2.2 + 0.28 * len(shown))
     limit = min(max(np.abs(shifts).max(), 0.1), 3)
     image = ax.imshow(shifts, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
@@ -92,9 +99,9 @@ def profile(model: Model, X: Data, *, ax: Any = None) -> Any:
     return ax
 
 
-def scores(choice: Choice, *, figure: Any = None) -> Any:
+def scores(choice: _Choice, *, figure: Any = None) -> Any:
     """Draws each score of ``choose_k`` against k. Returns the figure."""
-    figure = figure or extra("plot", "matplotlib.pyplot").figure(figsize=(8, 5.5), layout="constrained")
+    figure = figure or import_extra("plot", "matplotlib.pyplot").figure(figsize=(8, 5.5), layout="constrained")
     grid = figure.subplots(2, 2, sharex=True)
     for axes, (name, title) in zip(grid.flat, TITLES.items(), strict=True):
         axes.plot(choice.scores["k"], choice.scores[name], "o-", color=COLORS[0], markersize=4)
@@ -116,12 +123,12 @@ def as_text(name: str) -> str:
 
 
 def _new_axes(width: float, height: float) -> Any:
-    return extra("plot", "matplotlib.pyplot").subplots(figsize=(width, height), layout="constrained")[1]
+    return import_extra("plot", "matplotlib.pyplot").subplots(figsize=(width, height), layout="constrained")[1]
 
 
 def _seen_by(model: Model, X: Data) -> tuple[Array, Array, list[str]]:
     """The rows, their labels and the columns' names. Under size limits, the fitted rows keep their own labels."""
-    rows, names = model._question(X)[:2]
+    rows, names = model._query_args(X)[:2]
     rows = as_rows(rows, dense="a picture")[0]
     own = isinstance(model, BalancedKMeans) and len(getattr(model, "labels_", ())) == len(rows)
     names = fitted_names(vars(model)) or names or [f"column {at}" for at in range(rows.shape[1])]
@@ -154,13 +161,13 @@ def _styles(centers: Array) -> list[tuple[str, str]]:
 
 
 def _scatter(ax: Any, points: Array, labels: Array, centers: Array) -> list[Any]:
-    styles, line = _styles(centers), extra("plot", "matplotlib.lines").Line2D
+    styles, line = _styles(centers), import_extra("plot", "matplotlib.lines").Line2D
     size, many = min(max(9000 / len(points), 3), 28), len(points) > 2000
     kinds = np.array([color + marker for color, marker in styles])[labels]
     for color, marker in dict.fromkeys(styles):
         x, y = points[kinds == color + marker].T
         ax.scatter(x, y, size, color, marker=marker, alpha=0.6 if many else 0.85, linewidths=0, rasterized=many)
-    if len(centers) > LEGEND_MOST:
+    if len(centers) > MAX_LEGEND:
         ax.scatter(*centers.T, 14, "black", marker="+", linewidths=0.8)
     else:
         large = len(centers) <= LEGEND_ROWS
@@ -169,7 +176,7 @@ def _scatter(ax: Any, points: Array, labels: Array, centers: Array) -> list[Any]
         )
         for cluster, center in enumerate(centers):
             ax.text(*center, cluster, ha="center", va="center_baseline", fontsize=8 if large else 6.5, weight="bold")
-    return [line([], [], color=color, marker=marker, linestyle="") for color, marker in styles[:LEGEND_MOST]]
+    return [line([], [], color=color, marker=marker, linestyle="") for color, marker in styles[:MAX_LEGEND]]
 
 
 def _histogram(ax: Any, values: Array, labels: Array, centers: Array) -> list[Any]:
@@ -177,8 +184,8 @@ def _histogram(ax: Any, values: Array, labels: Array, centers: Array) -> list[An
     edges = np.histogram_bin_edges(values, min(max(int(2 * len(values) ** 0.5), 10), 120))
     places = np.clip(np.searchsorted(edges, values, "right") - 1, 0, len(edges) - 2)
     below, handles = np.zeros(len(edges) - 1), []
-    for turn in range(min(len(centers), LEGEND_MOST + 4)):  # that many is a multiple of the colours
-        top = below + np.bincount(places[labels % (LEGEND_MOST + 4) == turn], minlength=len(below))
+    for turn in range(min(len(centers), MAX_LEGEND + 4)):  # that many is a multiple of the colours
+        top = below + np.bincount(places[labels % (MAX_LEGEND + 4) == turn], minlength=len(below))
         handles.append(ax.stairs(top, edges, baseline=below, fill=True, color=COLORS[turn % len(COLORS)]))
         below = top
     ax.vlines(centers, 0, 1.04 * below.max(), "black", linewidth=0.8, linestyle="--")

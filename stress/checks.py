@@ -29,7 +29,7 @@ def check_answers(
         assert np.array_equal(ranked, raw.argsort(axis=1, kind="stable")[:, :n]), "a wrong ranking"
     assert np.array_equal(labels[rows], ranked[:, 0]), "predict and nearest differ"
     if isinstance(model, BalancedKMeans):
-        least, most = model._limits(len(X), model.n_clusters)
+        least, most = model._size_limits(len(X), model.n_clusters)
         assert ((least <= model.cluster_sizes_) & (model.cluster_sizes_ <= most)).all(), "a size beyond its limits"
     else:
         assert np.array_equal(model.labels_, labels), "labels_ is not predict"

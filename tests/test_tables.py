@@ -250,7 +250,7 @@ def test_workbooks_past_the_limits(read, monkeypatch):
     book.save(file := io.BytesIO())
     with pytest.raises(ValueError, match="out to column XFD and row 1,048,576"):
         read(file.getvalue())
-    monkeypatch.setattr("ckmeans._tables.workbook.MOST_UNPACKED", 10**6)
+    monkeypatch.setattr("ckmeans._tables.workbook.MAX_UNPACKED", 10**6)
     with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", " " * 10**6)
     with pytest.raises(ValueError, match="unpacks to"):

@@ -1,4 +1,4 @@
-"""Choosing the number of clusters."""
+"""``choose_k``, and the ``Choice`` that it returns."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ckmeans._choose_k.scores import separations, silhouettes
+from ckmeans._choose_k.scores import dispersion_scores, silhouettes
 from ckmeans._estimators.kmeans import KMeans
 from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
@@ -15,26 +15,37 @@ from ckmeans._input.arrays import as_rows, unit_rows
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from ckmeans._types import Array, Callback, Data, Names, Weights
+    from ckmeans._progress import Callback
+    from ckmeans._types import Array, Data, Names, Weights
 
-MARGIN = 0.05  # by which the best silhouette must beat that of rows without clusters
-REFERENCE_ROWS = 1000  # enough to find that silhouette to about 0.01
-COVARIANCE_ROWS = 5000
+# The data has structure if its best silhouette beats the baseline, which is that of random clouds, by this much.
+MARGIN = 0.05
+REFERENCE_ROWS = 1000  # a cloud of this many rows gives the baseline to about 0.01
+COVARIANCE_ROWS = 5000  # the clouds' covariance is estimated from a sample of at most this many rows
 
 
 class Choice:
-    """What ``choose_k`` found. It prints as a table."""
+    """What ``choose_k`` found. It prints as a table.
 
-    k: int  #: the number of clusters with the best silhouette
-    model: KMeans  #: the fit with that k
-    models: list[KMeans]  #: all fits, in the order of ``scores``
-    scores: dict[str, Array]  #: the columns k, inertia, silhouette, calinski_harabasz and davies_bouldin
-    baseline: float  #: the best silhouette of a Gaussian or a uniform cloud with the data's covariance
-    has_structure: bool  #: whether the silhouette at ``k`` beats ``baseline`` by 0.05
+    Attributes
+    ----------
+    k : int
+        The number of clusters with the best silhouette.
+    model : KMeans
+        The fit with that k.
+    models : list of KMeans
+        All fits, in the order of ``scores``.
+    scores : dict of arrays
+        The columns k, inertia, silhouette, calinski_harabasz and davies_bouldin.
+    baseline : float
+        The best silhouette of a Gaussian or a uniform cloud with the data's covariance.
+    has_structure : bool
+        Whether the silhouette at ``k`` beats ``baseline`` by 0.05.
+    """
 
     def __init__(self, models: list[KMeans], scores: dict[str, Array], baseline: float) -> None:
         self.models, self.scores, self.baseline = models, scores, baseline
-        best = int(np.nan_to_num(scores["silhouette"], nan=-2).argmax())
+        best = int(np.nan_to_num(scores["silhouette"], nan=-np.inf).argmax())
         self.k = int(scores["k"][best])
         self.model = models[best]
         self.has_structure = bool(scores["silhouette"][best] >= baseline + MARGIN)
@@ -93,7 +104,7 @@ def choose_k(
 
     rng = np.random.default_rng(check.seed_from(params.get("random_state")))
     models = _fit_each(rows, names, sorted(tried), params, sample_weight, callback)
-    calinski_harabasz, davies_bouldin = separations(rows, models)
+    calinski_harabasz, davies_bouldin = dispersion_scores(rows, models)
     scores = {
         "k": np.array(sorted(tried)),
         "inertia": np.array([model.inertia_ for model in models]),
@@ -104,6 +115,9 @@ def choose_k(
     return Choice(models, scores, _baseline(rows, models, rng))
 
 
+Choice.__module__ = choose_k.__module__ = "ckmeans"  # the path that pickles store; see ckmeans/__init__.py
+
+
 def _fit_each(
     rows: Array,
     names: Names,
@@ -112,13 +126,14 @@ def _fit_each(
     weights: Weights = None,
     callback: Callback | None = None,
 ) -> list[KMeans]:
+    """Fits each of the ascending ``ks``, starting each search from the centers of the fit before it."""
     models: list[KMeans] = []
     for k in ks:
-        model = KMeans(k, **params)._fit_rows(
-            rows, names, weights, callback, models[-1].cluster_centers_ if models else None
-        )
+        previous_centers = models[-1].cluster_centers_ if models else None
+        model = KMeans(k, **params)._fit_rows(rows, names, weights, callback, previous_centers)
         if models and model.inertia_ > models[-1].inertia_:
-            # The last centers and some copies cost as much as the last fit, and iterations only lower that.
+            # The inertia must not rise with k, so refit from the previous centers, padded with copies of themselves.
+            # That start has the previous inertia, and iterations can only lower it.
             start = np.resize(models[-1].cluster_centers_, (k, rows.shape[1]))
             model = KMeans(k, **params).set_params(init=start)._fit_rows(rows, names, weights, callback)
             model.init = params.get("init", "auto")
@@ -127,7 +142,10 @@ def _fit_each(
 
 
 def _baseline(rows: Array, models: list[KMeans], rng: np.random.Generator) -> float:
-    """The best silhouette, over the same ks, of a Gaussian and a uniform cloud with the rows' covariance."""
+    """Returns the silhouette that data of this shape would reach if it had no clusters.
+
+    That is the best silhouette, over the same ks, of a Gaussian and a uniform cloud with the rows' covariance.
+    """
     metric, scale = models[0].metric, models[0].scale_
     ks = [model.n_clusters for model in models if model.n_clusters > 1]
     count = min(len(rows), max(REFERENCE_ROWS, 10 * ks[-1]))
@@ -143,6 +161,7 @@ def _baseline(rows: Array, models: list[KMeans], rng: np.random.Generator) -> fl
     axes *= (lengths / np.sqrt(len(sample)))[:, None]
     shape, best = (count, len(axes)), -1.0
     params = {"metric": metric, "effort": "fast", "random_state": rng, "n_threads": models[0].n_threads}
+    # Both clouds start with variance 1, which a uniform distribution has between minus and plus the root of 3.
     for cloud in (rng.standard_normal(shape), rng.uniform(-(3**0.5), 3**0.5, shape)):
         cloud = mean + cloud @ axes
         best = max(best, np.nan_to_num(silhouettes(cloud, _fit_each(cloud, None, ks, params), rng), nan=1).max())

@@ -1,4 +1,4 @@
-"""Scores of several clusterings of the same rows, as scikit-learn defines them. With one cluster each is NaN."""
+"""Scores several clusterings of the same rows, by scikit-learn's definitions. With one cluster, each score is NaN."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ckmeans._cluster_rows import draw_rows
+from ckmeans._cluster_rows import stratified_sample
 from ckmeans._core import query
 from ckmeans._core.scatter import scatter
 
@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from ckmeans._estimators.kmeans import KMeans
     from ckmeans._types import Array
 
-SILHOUETTE_ROWS = 2000  # the work grows with the square of this; the estimate is then good to about 0.01
-BLOCK = 2**21  # distances held at a time
+# The silhouette's work grows with the square of the rows. A sample of this many estimates it to about 0.01.
+SILHOUETTE_ROWS = 2000
+BLOCK_DISTANCES = 2**21  # the number of pairwise distances that are held in memory at a time
 
 
 def _distances(points: Array, others: Array, model: KMeans, metric: str) -> Array:
@@ -23,18 +24,21 @@ def _distances(points: Array, others: Array, model: KMeans, metric: str) -> Arra
 
 
 def silhouettes(rows: Array, models: list[KMeans], rng: np.random.Generator) -> Array:
-    """In the models' metric. Exact up to twice ``SILHOUETTE_ROWS``; beyond, from one weighted sample."""
+    """Returns each model's mean silhouette, in the models' metric.
+
+    It is exact for up to twice ``SILHOUETTE_ROWS`` rows. Beyond that, all models are scored on one weighted sample.
+    """
     counted = np.flatnonzero(rows.any(axis=1)) if models[0].metric == "cosine" else np.arange(len(rows))
     count = len(counted) if len(counted) <= 2 * SILHOUETTE_ROWS else SILHOUETTE_ROWS
-    drawn, weights = draw_rows(models[-1].labels_[counted], count, rng)
+    drawn, weights = stratified_sample(models[-1].labels_[counted], count, rng)
     labels = np.array([model.labels_[counted[drawn]] for model in models])
-    # Rows that share a cluster in every model lie together, so that their distances are added up once for all models.
+    # Sort the rows into runs that share a cluster in every model. The distances to a run are then added up only once.
     order = np.lexsort(labels)
     labels, weights, points = labels[:, order], weights[order], rows[counted[drawn[order]]].astype(np.float64)
     starts = np.flatnonzero(np.r_[True, np.diff(labels).any(axis=0)])
 
     totals = np.zeros(len(models))
-    step = max(1, BLOCK // len(points))
+    step = max(1, BLOCK_DISTANCES // len(points))
     for first in range(0, len(points), step):
         block = slice(first, first + step)
         distances = _distances(points, points[block], models[0], models[0].metric)
@@ -45,23 +49,29 @@ def silhouettes(rows: Array, models: list[KMeans], rng: np.random.Generator) -> 
 
 
 def _silhouette_total(sums: Array, sum_labels: Array, labels: Array, weights: Array, block: slice) -> float:
-    """``sums`` has a row for each run of points, labelled by ``sum_labels``, and a column for each of ``block``."""
+    """Returns the weighted sum of the silhouettes of the points in ``block``, for one model.
+
+    ``sums[i, j]`` is the weighted sum of distances from the points of run i to point j of the block. ``sum_labels`` has
+    each run's cluster, and ``labels`` has each point's.
+    """
     clusters, labels = np.unique(labels, return_inverse=True)
     if len(clusters) < 2:
         return np.nan
     sizes = np.bincount(labels, weights)
     means = np.array([sums[sum_labels == cluster].sum(axis=0) for cluster in clusters])
     own, columns, weights = labels[block], np.arange(sums.shape[1]), weights[block]
-    company = sizes[own] - weights
-    within = means[own, columns] / np.maximum(company, 0.5)
+    # The weight of the other points in each point's cluster. Weights are at least 1, so below 0.5 the point is alone,
+    # and its silhouette is 0.
+    others = sizes[own] - weights
+    within = means[own, columns] / np.maximum(others, 0.5)
     means[own, columns] = np.inf
-    beyond = (means / sizes[:, None]).min(axis=0)
-    larger = np.maximum(within, beyond)
-    return float((weights * (company > 0.5) * (beyond - within) / np.where(larger > 0, larger, 1)).sum())
+    nearest = (means / sizes[:, None]).min(axis=0)
+    larger = np.maximum(within, nearest)
+    return float((weights * (others > 0.5) * (nearest - within) / np.where(larger > 0, larger, 1)).sum())
 
 
-def separations(rows: Array, models: list[KMeans]) -> tuple[Array, Array]:
-    """The Calinski-Harabasz and Davies-Bouldin scores. Both are Euclidean, on unit rows under cosine."""
+def dispersion_scores(rows: Array, models: list[KMeans]) -> tuple[Array, Array]:
+    """Returns the Calinski-Harabasz and Davies-Bouldin scores. Both are Euclidean, on unit rows under cosine."""
     scores = np.full((2, len(models)), np.nan)
     for column, (means, sums) in enumerate(scatter(rows, models, models[0].metric == "cosine", models[0].n_threads)):
         means, (sizes, lengths, squares) = means[sums[:, 0] > 0], sums[sums[:, 0] > 0].T

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from ckmeans._effort import EFFORTS
 from ckmeans._input import parameters as check
-from ckmeans._saving.suffixes import check_model_path
 from ckmeans._version import __version__
 
 if TYPE_CHECKING:
@@ -101,7 +100,13 @@ def _build() -> _Parser:
     add = method.add_argument
     add("--metric", choices=check.METRICS, type=str.lower, default="euclidean")
     add("--center", choices=("auto", "mean"), default="auto", help="mean: not the median, under manhattan")
-    add("--init", choices=check.STARTS, type=str.lower, default="auto", help="how to start (default: auto, a search)")
+    add(
+        "--init",
+        choices=check.INIT_METHODS,
+        type=str.lower,
+        default="auto",
+        help="how to start (default: auto, a search)",
+    )
     add("--effort", choices=tuple(EFFORTS), help="how long to search (default: balanced)")
     add("--online", action="store_true", help="move a mean after every row")
     add("--max-iter", type=_whole(1), metavar="N", help="the most iterations")
@@ -176,6 +181,8 @@ def _check_files(paths: dict[str, str]) -> None:
             what = "another output" if first in outputs else "the input"
             raise UsageError(f"writing {other} would overwrite {what}; choose another name")
     if "model" in paths:
+        from ckmeans._saving import check_model_path
+
         try:
             check_model_path(paths["model"])
         except ValueError as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 import sys
 from typing import TYPE_CHECKING, Any
@@ -10,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ckmeans import BalancedKMeans, KMeans, OnlineKMeans, choose_k, fit_many
-from ckmeans._atomic_write import replacing
+from ckmeans._atomic_write import atomic_write
 from ckmeans._cli import report
 from ckmeans._cli.arguments import AUTO
+from ckmeans._cli.parts import Part, split_into_parts
 from ckmeans._cli.selection import Selection, select
 from ckmeans._cli.terminal import bar, following
-from ckmeans._extras import extra
+from ckmeans._extras import import_extra
 from ckmeans._tables import opened
 from ckmeans._tables.writing import Labelled, format_of, write_labelled
 
@@ -23,34 +23,19 @@ if TYPE_CHECKING:
     import argparse
     from collections.abc import Callable
 
-    from ckmeans import Choice, Progress
-    from ckmeans._estimators.base import Model
+    from ckmeans import Progress
     from ckmeans._types import Array
-
-
-@dataclasses.dataclass
-class Part:
-    """Rows that are clustered together: all of them, or one group of ``--by``."""
-
-    name: str | None
-    members: Array | slice  # among the selection's rows
-    rows: Array
-    weights: Array | None
-    model: Model | None = None
-    choice: Choice | None = None
-    problem: str = ""  # why there is no model
-    history: list[Progress] = dataclasses.field(default_factory=list)
 
 
 def run(args: argparse.Namespace) -> None:
     if args.output:
         format_of(args.output)
     if args.plot:
-        extra("plot", "matplotlib").use("agg")
+        import_extra("plot", "matplotlib").use("agg")
     with opened(args.file, args.sheet, args.decimal) as source:
         with following(source, "reading", args.quiet):
             selection = select(source, args)
-        parts = _parts(selection)
+        parts = split_into_parts(selection)
         with bar("fitting", args.quiet, unit=" steps") as shown:
             _fit(parts, args, shown)
         for part in parts:
@@ -70,19 +55,6 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(report.summary(selection, parts, args.verbose), allow_nan=False), file=out)
     elif not args.quiet:
         print(*report.lines(source, selection, parts, args), sep="\n", file=out)
-
-
-def _parts(selection: Selection) -> list[Part]:
-    if selection.by is None:
-        return [Part(None, slice(None), selection.rows, selection.weights)]
-    codes, weights = selection.by.codes[selection.kept], selection.weights
-    groups = np.split(
-        np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes, minlength=len(selection.by.values)))
-    )
-    return [
-        Part(name, members, selection.rows[members], None if weights is None else weights[members])
-        for name, members in zip(selection.by.values, groups, strict=False)
-    ]
 
 
 def _estimator(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
@@ -154,5 +126,5 @@ def _draw(parts: list[Part], selection: Selection, path: str) -> None:
     from ckmeans._cli.picture import draw
 
     figure = draw(parts, selection)
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         figure.savefig(file, format=path.lower().rpartition(".")[2], dpi=150)

@@ -9,7 +9,7 @@ import numpy as np
 from ckmeans import load
 from ckmeans._cli.selection import measurements
 from ckmeans._cli.terminal import following, say
-from ckmeans._input.dataframes import fitted_names
+from ckmeans._state import fitted_names
 from ckmeans._tables import opened
 from ckmeans._tables.columns import find, is_unnamed, listed
 from ckmeans._tables.spool import fill_gaps, find_gaps

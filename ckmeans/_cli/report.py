@@ -17,15 +17,15 @@ if TYPE_CHECKING:
     import argparse
     from collections.abc import Iterator
 
-    from ckmeans._cli.fit import Part
+    from ckmeans._cli.parts import Part
     from ckmeans._cli.selection import Selection
     from ckmeans._estimators.base import Model
     from ckmeans._tables.source import Source
     from ckmeans._types import Array
 
 DOMINANT_SHARE = 0.9  # of the variance, from which one column decides nearly everything
-MOST_CLASSES = 30
-MOST_COLUMNS = 60
+MAX_CLASSES = 30
+MAX_COLUMNS = 60
 
 
 def summary(selection: Selection, parts: list[Part], verbose: bool) -> dict[str, Any]:
@@ -139,15 +139,15 @@ def _part_lines(selection: Selection, part: Part, model: Model, verbose: bool) -
     if part.weights is not None:
         sizes.append(["weight", *(f"{weight:,.6g}" for weight in model.cluster_weights_)])
     yield from table([numbers, *sizes, *_centers(selection.names, model.cluster_centers_)])
-    if len(selection.names) > MOST_COLUMNS:
-        yield f"These are the first {MOST_COLUMNS} columns; --json has all."
+    if len(selection.names) > MAX_COLUMNS:
+        yield f"These are the first {MAX_COLUMNS} columns; --json has all."
     ending = "" if model.converged_ else ", without settling"
     units = "" if model.scale_ is None else " (in standardised units)"
     yield from ("", f"Inertia {model.inertia_:.6g}{units} after {_count(model.n_iter_, 'iteration')}{ending}.")
 
     if selection.label is not None:
         classes, counts = _crossed(selection, part, model)
-        order = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:MOST_CLASSES])
+        order = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:MAX_CLASSES])
         columns = ([f"cluster {at}", *(f"{count:,}" for count in column)] for at, column in enumerate(counts[order].T))
         yield from table([[selection.label.name, *(classes[at] for at in order)], *columns], left=1)
         rest = f"; {len(classes) - len(order):,} smaller classes are not shown" if len(classes) > len(order) else ""
@@ -160,7 +160,7 @@ def _part_lines(selection: Selection, part: Part, model: Model, verbose: bool) -
 
 def _centers(names: list[str], centers: Array) -> Iterator[list[str]]:
     """With enough decimals to show a column's size, and how its centers differ."""
-    for name, column in zip(names[:MOST_COLUMNS], centers.T, strict=False):
+    for name, column in zip(names[:MAX_COLUMNS], centers.T, strict=False):
         largest, spread = np.abs(column).max(), np.ptp(column)
         if largest > 1e15 or 0 < largest < 1e-5:
             yield [name, *(f"{value:.4g}" for value in column)]
@@ -184,7 +184,7 @@ def _hint(selection: Selection) -> Iterator[str]:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:MOST_COLUMNS]) + (f" and {len(names) - MOST_COLUMNS:,} more" * (len(names) > MOST_COLUMNS))
+    return ", ".join(names[:MAX_COLUMNS]) + (f" and {len(names) - MAX_COLUMNS:,} more" * (len(names) > MAX_COLUMNS))
 
 
 def _count(count: int, thing: str) -> str:

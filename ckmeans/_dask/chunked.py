@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import dask
 import dask.array as da
@@ -12,15 +12,21 @@ import numpy as np
 
 from ckmeans._dask import tasks
 from ckmeans._input.arrays import as_rows, as_weights, is_dask
-from ckmeans._input.dataframes import fitted_names
+from ckmeans._state import fitted_names
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from ckmeans._estimators.base import Model
     from ckmeans._types import Array, Names
 
 FAN_IN = 8
+
+
+class Model(Protocol):
+    """What the lazy queries need from a fitted estimator."""
+
+    def _fitted_state(self) -> dict[str, Any]: ...
+    def _query_args(self, X: Any) -> tuple[Array, Names, Array, Array | None, str, int | None]: ...
 
 
 class Chunked:
@@ -138,7 +144,7 @@ class _Boxed:
 
 def _asked(model: Model, X: Any) -> tuple[Chunked, Array]:
     data = Chunked(X, fitted_names(model._fitted_state()), "")
-    centers, scale, metric = model._question(np.zeros((1, data.form.columns)))[2:5]
+    centers, scale, metric = model._query_args(np.zeros((1, data.form.columns)))[2:5]
     data.form = data.form._replace(metric=metric, scale=None if scale is None else np.array(scale))
     return data, centers
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import dask
 import numpy as np
@@ -16,14 +16,29 @@ from ckmeans._dask.chunked import Chunked, once
 from ckmeans._input import parameters as check
 
 if TYPE_CHECKING:
-    from ckmeans._estimators.kmeans import KMeans
-    from ckmeans._types import Array
+    from ckmeans._core.fit import Fit, Settings
+    from ckmeans._types import Array, Init, Metric, Names, Seed, Standardize
 
 SAMPLE_ROWS_PER_CENTER, LEAST_SAMPLE_ROWS = 2000, 100_000  # a pass costs a scheduler's round trip, so start well
 MOST_SAMPLE_VALUES = 2**24
 PILOT_SHRINKAGE = 8  # a first, uniform sample only has to show which rows are costly
 LEAST_CHUNK_ROWS = 16  # drawn by cost, so that even a light chunk gives up its outliers
 SHOWN_ROWS = 512  # enough for the stopping rule's estimate, and to fill empty clusters
+
+
+class Estimator(Protocol):
+    """What a Dask fit needs from ``KMeans``."""
+
+    n_clusters: int
+    metric: Metric
+    standardize: Standardize
+    init: Init
+    random_state: Seed
+
+    def set_params(self, **params: Any) -> Self: ...
+    def _clones(self, count: int) -> list[Self]: ...
+    def _settings(self) -> Settings: ...
+    def _prepare_fit(self, settings: Settings, rows: Array, names: Names, weights: Array) -> Fit: ...
 
 
 class Remote:
@@ -56,7 +71,7 @@ class Remote:
             self.weights[...] = np.resize(drawn.weights, len(self.weights))
 
 
-def fit(model: KMeans, X: Any, weights: Any) -> tuple[dict[str, Any], int]:
+def fit(model: Estimator, X: Any, weights: Any) -> tuple[dict[str, Any], int]:
     """The fitted attributes, and the number of empty clusters."""
     settings, init, seed = model._settings(), model.init, check.seed_from(model.random_state)
     k, data = settings.k, Chunked(X, None, model.metric)
@@ -141,11 +156,11 @@ def _sample_by_cost(
     return tasks.join_drawn(*dask.compute(*data.each(tasks.sample_by_cost, arguments)))
 
 
-def _centers_of(sample: tasks.Drawn, model: KMeans, form: tasks.Form, seed: int) -> Array:
+def _centers_of(sample: tasks.Drawn, model: Estimator, form: tasks.Form, seed: int) -> Array:
     """A fit to the sample, on the driver."""
     scale = 1 if form.scale is None else form.scale
     local = model._clones(1)[0].set_params(standardize=False, random_state=seed, tol="auto", max_iter=300)
     enough = np.arange(max(len(sample.rows), local.n_clusters)) % len(sample.rows)
-    fit = local._plan(local._settings(), sample.rows[enough] / scale, None, sample.weights[enough])
+    fit = local._prepare_fit(local._settings(), sample.rows[enough] / scale, None, sample.weights[enough])
     fit.execute()
     return np.asarray(fit.attributes()["cluster_centers_"] * scale)

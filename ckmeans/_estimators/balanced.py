@@ -1,4 +1,4 @@
-"""k-means with limits on the clusters' sizes."""
+"""``BalancedKMeans``: k-means with limits on the clusters' sizes."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ import numpy as np
 
 from ckmeans._estimators.base import Model
 from ckmeans._estimators.kmeans import KMeans
-from ckmeans._estimators.reordering import Watched
+from ckmeans._estimators.reordering import TrackedAttribute
 from ckmeans._input import parameters as check
 
 if TYPE_CHECKING:
-    from ckmeans._types import Array, Callback, Data, Init, Metric, Seed, Sizes, Standardize, Weights
+    from ckmeans._progress import Callback
+    from ckmeans._types import Array, Data, Init, Metric, Seed, Sizes, Standardize, Weights
 
-MOST_CLUSTERS = 4096  # each pair of clusters takes 56 bytes
+MAX_CLUSTERS = 4096  # memory grows with the square of k: the core needs 56 bytes for each pair of clusters
 
 
 class BalancedKMeans(KMeans):
@@ -36,7 +37,7 @@ class BalancedKMeans(KMeans):
     """
 
     if not TYPE_CHECKING:
-        size_min, size_max = Watched(), Watched()
+        size_min, size_max = TrackedAttribute(), TrackedAttribute()
 
     def __init__(
         self,
@@ -67,27 +68,28 @@ class BalancedKMeans(KMeans):
         self.size_max = size_max
 
     def _fit_dask(self, X: Data, weights: Weights, callback: Callback | None) -> Self:
-        return Model._fit_dask(self, X, weights, callback)
+        return Model._fit_dask(self, X, weights, callback)  # unlike KMeans, this class refuses Dask input
 
-    def _limits(self, rows: int, k: int) -> Array:
-        if k > MOST_CLUSTERS or rows > check.MOST:
+    def _size_limits(self, rows: int, k: int) -> Array:
+        if k > MAX_CLUSTERS or rows > check.MAX_COUNT:
             raise ValueError(
-                f"size limits allow {MOST_CLUSTERS:,} clusters and {check.MOST:,} rows, not {k:,} and {rows:,}"
+                f"size limits allow {MAX_CLUSTERS:,} clusters and {check.MAX_COUNT:,} rows, not {k:,} and {rows:,}"
             )
         if self.size_min is None and self.size_max is None:
             return np.array([[rows // k] * k, [-(-rows // k)] * k], np.int64)
-        least, most = _sizes("size_min", self.size_min, k, 0, 0), _sizes("size_max", self.size_max, k, 1, check.MOST)
+        low, high = _sizes("size_min", self.size_min, k, 0, 0), _sizes("size_max", self.size_max, k, 1, check.MAX_COUNT)
         for cluster in range(k):
-            if least[cluster] > most[cluster]:
-                raise ValueError(f"size_min={least[cluster]} is above size_max={most[cluster]} for cluster {cluster}")
-        if sum(least) > rows:
-            raise ValueError(f"size_min needs {_arithmetic(least)} rows, but X has only {rows}")
-        if sum(most) < rows:
-            raise ValueError(f"size_max leaves room for {_arithmetic(most)} rows, but X has {rows}")
-        return np.array([least, most], np.int64)
+            if low[cluster] > high[cluster]:
+                raise ValueError(f"size_min={low[cluster]} is above size_max={high[cluster]} for cluster {cluster}")
+        if sum(low) > rows:
+            raise ValueError(f"size_min needs {_format_sum(low)} rows, but X has only {rows}")
+        if sum(high) < rows:
+            raise ValueError(f"size_max leaves room for {_format_sum(high)} rows, but X has {rows}")
+        return np.array([low, high], np.int64)
 
 
 def _sizes(name: str, value: Any, k: int, lowest: int, default: int) -> list[int]:
+    """Checks the size limit called ``name``, and expands it to one entry for each cluster."""
     if value is None:
         return [default] * k
     if np.ndim(value) == 0:
@@ -97,7 +99,8 @@ def _sizes(name: str, value: Any, k: int, lowest: int, default: int) -> list[int
     return [check.count(f"{name}[{cluster}]", size, lowest) for cluster, size in enumerate(value)]
 
 
-def _arithmetic(sizes: list[int]) -> str:
+def _format_sum(sizes: list[int]) -> str:
+    """Writes out a sum for an error message, such as ``3 x 5 = 15`` or ``1 + 2 + 4 = 7``."""
     if len(set(sizes)) == 1:
         return f"{len(sizes)} x {sizes[0]} = {sum(sizes)}"
     terms = sizes if len(sizes) <= 8 else [*sizes[:6], "...", sizes[-1]]

@@ -1,4 +1,4 @@
-"""Fitting many independent data sets at once."""
+"""``fit_many``, which fits many independent data sets in parallel."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ def fit_many(
 
     for position, (clone, X, sample_weight) in enumerate(zip(results, datasets, weights, strict=True)):
         try:
-            fits[position] = clone._plan(settings, *as_rows(X), sample_weight)
+            fits[position] = clone._prepare_fit(settings, *as_rows(X), sample_weight)
         except (ValueError, TypeError, MemoryError) as error:
             fail(position, error)
     errors = execute_all(list(fits.values()), check.threads(model.n_threads))
@@ -73,5 +73,5 @@ def fit_many(
         if fit in errors:
             fail(position, errors[fit])
         else:
-            results[position]._adopt(fit.attributes(), fit.empty, f"data set {position}: " if fit.empty else "")
+            results[position]._store_fit(fit.attributes(), fit.empty, f"data set {position}: " if fit.empty else "")
     return results

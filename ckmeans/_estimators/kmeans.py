@@ -1,4 +1,4 @@
-"""The batch estimator."""
+"""``KMeans``, the estimator that fits all rows at once."""
 
 from __future__ import annotations
 
@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ckmeans._core.fit import Settings
 from ckmeans._effort import EFFORTS
-from ckmeans._estimators.base import Model
+from ckmeans._estimators.online import ToOnlineMixin
 from ckmeans._input import parameters as check
 
 if TYPE_CHECKING:
-    from ckmeans._types import Callback, Data, Init, Metric, Seed, Standardize, Weights
+    from ckmeans._progress import Callback
+    from ckmeans._types import Data, Init, Metric, Seed, Standardize, Weights
+
+RANDOM_RESTARTS = 10  # what n_init="auto" means for the starts that depend most on luck, as in scikit-learn
 
 
-class KMeans(Model):
+class KMeans(ToOnlineMixin):
     """k-means on all the data at once, by Lloyd's algorithm.
 
     Parameters
@@ -126,17 +129,17 @@ class KMeans(Model):
             "a callback": callback is not None,
             "verbose": self.verbose != 0,
         }
-        for name in (name for name, used in refused.items() if used):
+        if name := next((name for name, used in refused.items() if used), None):
             raise ValueError(f"{name} cannot be used with a Dask collection")
-        self._adopt(*fit(self, X, weights))
+        self._store_fit(*fit(self, X, weights))
         return self
 
     def _settings(self) -> Settings:
-        by_chance = self.init in ("random", "bounds") if isinstance(self.init, str) else callable(self.init)
+        random_init = self.init in ("random", "bounds") if isinstance(self.init, str) else callable(self.init)
         try:
-            return _checked(by_chance, *_parameters_of(self))
-        except TypeError:  # one cannot be hashed, so it is wrong in some way that the checks will name
-            return _checked.__wrapped__(by_chance, *_parameters_of(self))
+            return _checked(random_init, *_parameters_of(self))
+        except TypeError:  # an unhashable parameter is invalid, so bypass the cache and let the checks name it
+            return _checked.__wrapped__(random_init, *_parameters_of(self))
 
 
 _parameters_of = operator.attrgetter(
@@ -145,8 +148,8 @@ _parameters_of = operator.attrgetter(
 )  # fmt: skip
 
 
-@functools.lru_cache(typed=True)  # on a small input, the checks take a tenth of the fit
-def _checked(by_chance: bool, *parameters: Any) -> Settings:
+@functools.lru_cache(typed=True)  # without the cache, the checks take a tenth of a small fit
+def _checked(random_init: bool, *parameters: Any) -> Settings:
     n_clusters, metric, center, standardize, effort, n_init, max_iter, tol, algorithm, copy_x, n_threads = parameters
     metric = check.choice("metric", metric, check.METRICS)
     check.choice("algorithm", algorithm, ("lloyd", "elkan"))
@@ -164,7 +167,7 @@ def _checked(by_chance: bool, *parameters: Any) -> Settings:
     if not settings.auto_tol:
         settings.tol = check.number("tol", tol, "'auto' or ", zero=True)
     if isinstance(n_init, str) and n_init == "auto":
-        settings.n_init = 10 if by_chance else 1
+        settings.n_init = RANDOM_RESTARTS if random_init else 1
     else:
         settings.n_init = check.count("n_init", n_init, otherwise="'auto' or ")
     return settings

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal
 
 from ckmeans._estimators.kmeans import KMeans
-from ckmeans._estimators.streaming import Stream
+from ckmeans._estimators.online import ToOnlineMixin
+from ckmeans._estimators.streaming import StreamingModel
 from ckmeans._input import parameters as check
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from ckmeans._types import Init, Seed
 
 
-class MiniBatchKMeans(Stream):
+class MiniBatchKMeans(StreamingModel, ToOnlineMixin):
     """For programs that import scikit-learn's class of this name, whose signature it has.
 
     ``fit`` is ``KMeans(effort="fast")``, and ``partial_fit`` is the update of ``OnlineKMeans`` with each call as one
@@ -64,12 +65,14 @@ class MiniBatchKMeans(Stream):
         """The iterations of ``fit``, each of which takes all rows as its batch."""
         return self.n_iter_
 
-    def _start(self) -> Init:
+    def _init_method(self) -> Init:
         return "auto" if isinstance(self.init, str) and self.init == "k-means++" else self.init
 
     def _pace(self) -> tuple[int, float]:
-        return check.MOST, 1.0
+        return check.MAX_COUNT, 1.0  # each call is one batch, and nothing is forgotten
 
     def _settings(self) -> Settings:
-        batch = KMeans(self.n_clusters, init=self._start(), effort="fast", n_init=self.n_init, max_iter=self.max_iter)
+        batch = KMeans(
+            self.n_clusters, init=self._init_method(), effort="fast", n_init=self.n_init, max_iter=self.max_iter
+        )
         return batch._settings()

@@ -1,20 +1,47 @@
-"""The online estimator."""
+"""``OnlineKMeans``, and the ``to_online`` method that turns any estimator into one."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import copy
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ckmeans._core.fit import Settings
-from ckmeans._estimators.streaming import Stream
+from ckmeans._estimators.base import Model
+from ckmeans._estimators.streaming import StreamingModel
+from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
+from ckmeans._state import STREAM_STATE, fitted_names, name_attributes
 
 if TYPE_CHECKING:
     from ckmeans._types import Init, Metric, Seed, Standardize
 
 
-class OnlineKMeans(Stream):
+class ToOnlineMixin(Model):
+    """Adds ``to_online`` to an estimator. ``Model`` cannot have it, because ``OnlineKMeans`` derives from ``Model``."""
+
+    @standard_floats
+    def to_online(self, **params: Any) -> OnlineKMeans:
+        """An ``OnlineKMeans`` that goes on from this model's centers, weights, scale and column names."""
+        state = self._apply_reordering(self._fitted_state())
+        shared = ("batch_size", "half_life") if isinstance(self, OnlineKMeans) else ()
+        inherited = {name: getattr(self, name) for name in (*shared, "random_state", "n_threads")}
+        scale = params.pop("scale", state.get("scale_"))
+        inherited["standardize"] = scale is not None and (self.standardize or True)
+        params = inherited | {"metric": state.get("_metric", self.metric)} | params
+        counts = state.get("cluster_weights_", 0)
+        same_k = np.shape(counts) == (len(state["cluster_centers_"]),)  # the user may have assigned more or fewer
+        names = fitted_names(state)
+        if scale is not None and params["standardize"]:
+            params["scale"] = check.divisors(scale, np.shape(state["cluster_centers_"])[1], names)
+        online = OnlineKMeans.from_centers(state["cluster_centers_"], weights=counts if same_k else None, **params)
+        vars(online).update({name: copy.copy(state[name]) for name in STREAM_STATE if same_k and name in state})
+        vars(online).update(name_attributes(names))
+        return online
+
+
+class OnlineKMeans(StreamingModel, ToOnlineMixin):
     """k-means one row at a time: each row moves its nearest center to the running mean, ``m += w * (x - m) / n``.
 
     ``fit`` makes passes over all rows until one changes no label; ``partial_fit`` takes rows as they arrive. The counts
@@ -84,7 +111,7 @@ class OnlineKMeans(Stream):
         settings = Settings(
             check.count("n_clusters", self.n_clusters),
             metric,
-            True,
+            True,  # centers are means in every metric
             check.standardizing(self.standardize, metric),
             check.count("max_iter", self.max_iter),
             check.threads(self.n_threads),

@@ -1,8 +1,9 @@
 """Lets each cluster's weight, size and other state follow its center when a user reorders ``cluster_centers_``.
 
-Fits and predictions use a model's ``__dict__`` directly, whereas a user goes through its attributes. So the first use
-of a ``Watched`` attribute puts a copy of it into the model's snapshot. That comes before any edit, even one in place,
-and costs learning nothing. ``followed`` compares the model with the snapshot, and learning discards it.
+Fits and predictions use a model's ``__dict__`` directly, whereas a user goes through attribute access. So the first
+access to a ``TrackedAttribute`` copies its value into the model's ``_snapshot``. The copy is made before any edit, even
+one in place, and it costs fits nothing. ``reordered_state`` compares the model with the snapshot to find the new order.
+The next ``fit`` or ``partial_fit`` discards the snapshot.
 """
 
 from __future__ import annotations
@@ -13,20 +14,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from ckmeans._estimators.base import Model
     from ckmeans._types import Array
 
 CENTERS = "cluster_centers_"
 PER_CLUSTER = ("cluster_weights_", "cluster_sizes_", "_lengths", "size_min", "size_max")
 
 
-class Watched:
-    """An attribute that lives in the model's ``__dict__`` as any other does."""
+class TrackedAttribute:
+    """An attribute that is stored in the model's ``__dict__``, and copied into its snapshot on first access."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, model: Model | None, owner: type | None = None) -> Any:
+    def __get__(self, model: Any, owner: type | None = None) -> Any:
         if model is None:
             return self
         name = self.name
@@ -40,36 +40,43 @@ class Watched:
             snapshot[name] = value.copy() if type(value) is np.ndarray else copy.copy(value)
         return value
 
-    def __set__(self, model: Model, value: Any) -> None:
+    def __set__(self, model: Any, value: Any) -> None:
         if self.name in model.__dict__:
             old, snapshot = self.__get__(model), model._snapshot or {}
             if self.name == CENTERS and _origins(snapshot[CENTERS], old) is None:
-                snapshot[CENTERS] = copy.copy(old)  # edited centers have kept the state at their positions
+                # The centers have been edited, not just reordered, so each cluster's state has stayed at its position.
+                # The assignment is therefore compared with the edited centers.
+                snapshot[CENTERS] = copy.copy(old)
         model.__dict__[self.name] = value
 
-    def __delete__(self, model: Model) -> None:
+    def __delete__(self, model: Any) -> None:
         self.__get__(model)
         del model.__dict__[self.name]
 
 
 def _origins(before: Any, now: Any) -> Array | None:
-    """Where each center was before, if they are the same centers in some order. Equal centers keep their order."""
+    """Returns each center's index in ``before``, or None if ``now`` is not a permutation of ``before``.
+
+    Equal centers keep their order.
+    """
     try:
         old, new = (np.ascontiguousarray(centers, np.float64) for centers in (before, now))
-    except (TypeError, ValueError, OverflowError):  # the call that uses these centers says what is wrong with them
+    except (TypeError, ValueError, OverflowError):  # the call that uses these centers will report the error
         return None
     if old.ndim != 2 or not old.size or old.shape != new.shape:
         return None
-    old, new = (centers.view(f"S{8 * centers.shape[1]}")[:, 0] for centers in (old, new))
+    # View each center as one byte string, so that whole centers can be sorted and compared.
+    old, new = (centers.view(f"S{centers.itemsize * centers.shape[1]}")[:, 0] for centers in (old, new))
     origins = np.empty(len(new), np.intp)
     origins[new.argsort(kind="stable")] = old.argsort(kind="stable")
     return origins if np.array_equal(old[origins], new) else None
 
 
-def followed(state: dict[str, Any], snapshot: dict[str, Any] | None) -> dict[str, Any]:
-    """The attributes that must change if the centers are those of the snapshot in another order.
+def reordered_state(state: dict[str, Any], snapshot: dict[str, Any] | None) -> dict[str, Any]:
+    """Returns the per-cluster attributes in the centers' new order, or nothing if the centers were not reordered.
 
-    One that the user has changed since the snapshot is taken to be in the new order already.
+    An attribute that the user has changed since the snapshot is left out, as it is taken to be in the new order
+    already.
     """
     if snapshot is None or CENTERS not in snapshot:
         return {}

@@ -3,49 +3,45 @@
 from __future__ import annotations
 
 import copy
-import functools
-import inspect
 import sys
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
+from ckmeans._input.parameters import parameter_defaults
 
+if TYPE_CHECKING:
     from ckmeans._types import Array
+
+# The attributes that `set_output` and `set_*_request` write. A clone keeps them, although they are not parameters.
+_SKLEARN_SETTINGS = ("_sklearn_output_config", "_weight_requests")
 
 
 class NotFittedError(ValueError, AttributeError):
-    """Stands in for scikit-learn's error of this name where that is not loaded."""
+    """Stands in for scikit-learn's error of this name when scikit-learn is not loaded."""
 
 
 def sklearn_class(name: str, otherwise: type[Exception]) -> Any:
-    """scikit-learn's own error or warning if the program has it loaded, since it may be catching that."""
+    """Returns scikit-learn's error or warning called ``name`` if that is loaded, since the program may catch it."""
     return getattr(sys.modules.get("sklearn.exceptions"), name, otherwise)
 
 
-@functools.cache
-def defaults_of(constructor: Callable[..., None]) -> dict[str, Any]:
-    """An estimator's parameters, in the constructor's order."""
-    parameters = list(inspect.signature(constructor).parameters.values())[1:]
-    return {each.name: each.default for each in parameters if each.kind is not each.VAR_KEYWORD}
-
-
-class Estimator:
-    """Parameters, cloning, tags, output containers and the routing of weights."""
+class SklearnEstimator:
+    """Implements parameters, cloning, tags, output containers and the routing of weights, as scikit-learn expects."""
 
     _weighted_methods: ClassVar[tuple[str, ...]] = ("fit", "score")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's parameters, by name."""
-        return {name: getattr(self, name) for name in defaults_of(type(self).__init__)}
+        return {name: getattr(self, name) for name in parameter_defaults(type(self).__init__)}
 
     def set_params(self, **params: Any) -> Self:
         """Changes parameters. A fitted model goes on predicting as it was fitted."""
-        known = defaults_of(type(self).__init__)
-        for name in params.keys() - known.keys():
-            raise ValueError(f"Invalid parameter {name!r} for {type(self).__name__}; it has {', '.join(known)}")
+        known = parameter_defaults(type(self).__init__)
+        if unknown := params.keys() - known.keys():
+            raise ValueError(
+                f"Invalid parameter {unknown.pop()!r} for {type(self).__name__}; it has {', '.join(known)}"
+            )
         for name, value in params.items():
             setattr(self, name, value)
         return self
@@ -54,22 +50,18 @@ class Estimator:
         return self._clones(1)[0]
 
     def _clones(self, count: int) -> list[Self]:
-        """Unfitted copies, which share nothing that could change."""
+        """Returns unfitted copies that share no mutable value. The constructor runs only once for all of them."""
         cls = type(self)
         template = vars(cls(**self.get_params()))
-        template |= {
-            name: vars(self)[name] for name in ("_sklearn_output_config", "_weight_requests") if name in vars(self)
-        }
-        changeable = {
-            name: value for name, value in template.items() if not isinstance(value, str | int | float | None)
-        }
+        template |= {name: vars(self)[name] for name in _SKLEARN_SETTINGS if name in vars(self)}
+        mutable = {name: value for name, value in template.items() if not isinstance(value, str | int | float | None)}
         clones = [cls.__new__(cls) for _ in range(count)]
         for clone in clones:
-            clone.__dict__ = template | copy.deepcopy(changeable) if changeable else template.copy()
+            clone.__dict__ = template | copy.deepcopy(mutable) if mutable else template.copy()
         return clones
 
     def __repr__(self) -> str:
-        defaults = defaults_of(type(self).__init__)
+        defaults = parameter_defaults(type(self).__init__)
         with np.printoptions(threshold=8, edgeitems=2):
             shown = {name: " ".join(repr(value).split()) for name, value in self.get_params().items()}
         changed = (f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name]))
@@ -107,7 +99,8 @@ class Estimator:
             self._sklearn_output_config = {"transform": transform}
         return self
 
-    def _in_container(self, distances: Array, X: Any) -> Any:
+    def _wrap_output(self, distances: Array, X: Any) -> Any:
+        """Puts the result of ``transform`` in the container that ``set_output`` or scikit-learn's config asks for."""
         container = self.__dict__.get("_sklearn_output_config", {}).get("transform")
         if container is None and "sklearn" in sys.modules:
             container = sys.modules["sklearn"].get_config()["transform_output"]
@@ -127,7 +120,7 @@ class Estimator:
         return self._request_weights("fit", sample_weight)
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
-        """The same for ``score``."""
+        """Under scikit-learn's metadata routing: whether ``score`` gets the weights, or under which name."""
         return self._request_weights("score", sample_weight)
 
     def _request_weights(self, method: str, alias: bool | str | None) -> Self:
@@ -135,7 +128,7 @@ class Estimator:
         return self
 
     def get_metadata_routing(self) -> Any:
-        """What scikit-learn's routers ask for."""
+        """Tells scikit-learn's meta-estimators which methods want ``sample_weight``."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
         routing = MetadataRequest(owner=type(self).__name__)
@@ -145,7 +138,10 @@ class Estimator:
         return routing
 
     def _fitted_state(self) -> dict[str, Any]:
-        """The attributes at one moment. Learning changes them in one step, so those in a copy belong together."""
+        """Returns a copy of the attributes, or raises ``NotFittedError``.
+
+        A fit replaces the attributes in one step, so the copy is consistent even while another thread is fitting.
+        """
         state = self.__dict__.copy()
         if "cluster_centers_" not in state:
             error = sklearn_class("NotFittedError", NotFittedError)

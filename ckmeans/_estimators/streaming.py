@@ -1,4 +1,8 @@
-"""``partial_fit``, for the estimators that learn from a stream."""
+"""``partial_fit``, for the estimators that learn from a stream.
+
+A stream without given centers starts with provisional ones and keeps its rows in a ``SeedBuffer``. Once the buffer has
+enough rows, a batch fit of them replaces the provisional centers.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +11,7 @@ import os
 import threading
 import weakref
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -15,36 +19,31 @@ from ckmeans._core import query
 from ckmeans._core.fit import Fit, Settings
 from ckmeans._core.stream import Pace
 from ckmeans._effort import EFFORTS
-from ckmeans._estimators.base import STREAM_STATE, Model
-from ckmeans._estimators.reordering import followed
+from ckmeans._estimators.base import Model
+from ckmeans._estimators.reordering import reordered_state
 from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
-from ckmeans._input.arrays import as_rows, as_weights, stacked, unit_rows
-from ckmeans._input.dataframes import fitted_names, name_attributes
+from ckmeans._input.arrays import as_rows, as_weights, stack_rows, unit_rows
+from ckmeans._state import STREAM_STATE, SeedBuffer, fitted_names, name_attributes
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Data, Names, Weights
 
-ROWS_PER_CLUSTER = 20  # centers founded on fewer end far from the optimum, and a stream never recovers
-SEEDING_RESTARTS = 5  # make it unlikely that a plain cluster is missed; used while they cost under a second
-SEEDING_WORK = 1e9  # rows times columns times clusters
+# Centers that are seeded from fewer rows end far from the optimum, and a stream never recovers from that.
+SEEDING_ROWS_PER_CLUSTER = 20
+# Restarts make it unlikely that the seeding misses an obvious cluster. They are used while they cost under a second,
+# which is while rows times columns times clusters is below MAX_RESTART_WORK.
+SEEDING_RESTARTS, MAX_RESTART_WORK = 5, 1e9
+SEEDING_MAX_ITER = 30
+# A `Pace` holds these parameters in checked form, and is valid for as long as they remain the same objects.
 _PACE_PARAMETERS = ("metric", "batch_size", "half_life", "n_threads", "standardize")
 
 
-class Waiting(NamedTuple):
-    """The rows that a stream keeps until it has enough to seed from, call by call."""
-
-    rows: tuple[Array, ...]
-    weights: tuple[Array, ...]
-    count: int  # type: ignore[assignment]
-    seed: int
-
-
-class Stream(Model):
+class StreamingModel(Model):
     """A model whose centers are running means."""
 
     __slots__ = ("_last_pace", "_lock")
-    _last_pace: Pace | None  # spares a call the checks of parameters that are still the same objects
+    _last_pace: Pace | None  # lets the next call skip the checks if the parameters have not changed
     _lock: threading.Lock
     _weighted_methods = ("fit", "partial_fit", "score")
 
@@ -55,15 +54,16 @@ class Stream(Model):
         return model
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Makes every pickle protocol call ``__new__``, which creates the lock."""
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
     @abstractmethod
     def _pace(self) -> tuple[int, float]:
-        """The checked batch size, and what is left of a count after one more row."""
+        """Returns the checked batch size, and the factor by which the running counts decay with each row."""
 
-    def _adopt(self, learned: dict[str, Any], empty: int, context: str = "") -> None:
+    def _store_fit(self, learned: dict[str, Any], empty: int, context: str = "") -> None:
         with self._lock:
-            super()._adopt(learned, empty, context)
+            super()._store_fit(learned, empty, context)
 
     def set_partial_fit_request(self, *, sample_weight: bool | str | None) -> Self:
         """Under scikit-learn's metadata routing: whether ``partial_fit`` gets the weights, or under which name."""
@@ -78,16 +78,18 @@ class Stream(Model):
         """
         with self._lock:
             pace = self._last_pace
-            if self._snapshot is not None and followed(self.__dict__, self._snapshot):
+            if self._snapshot is not None and reordered_state(self.__dict__, self._snapshot):
                 pace = None
+            # `pace.learn` is the fast path. It returns False if X, the state or a parameter needs checking first.
             if sample_weight is not None or pace is None or not pace.learn(self.__dict__, X, None, None):
-                self._learn_checked(X, sample_weight)
+                self._partial_fit_checked(X, sample_weight)
             self._snapshot = None
         return self
 
     @standard_floats
-    def _learn_checked(self, X: Data, sample_weight: Weights) -> None:
-        state = self._followed(self.__dict__)
+    def _partial_fit_checked(self, X: Data, sample_weight: Weights) -> None:
+        """The slow path of ``partial_fit``. It checks everything, and works on a copy of the state until it succeeds."""
+        state = self._apply_reordering(self.__dict__)
         metric = check.choice("metric", self.metric, check.METRICS)
         batch_size, decay = self._pace()
         given = {name: state[name] for name in _PACE_PARAMETERS if name in state}
@@ -97,76 +99,78 @@ class Stream(Model):
         rows, names = as_rows(X, fitted_names(state))
         weights = as_weights(sample_weight, rows.shape[0], all_zero=True)
         if "cluster_centers_" not in state:
-            self._begin(state, rows, names, metric)
-        _tidy(state, metric)
+            self._start_stream(state, rows, names, metric)
+        _normalize_state(state, metric)
         if rows.shape[1] != state["n_features_in_"]:
-            raise self._wrong_columns(rows.shape[1], state["n_features_in_"])
-        waiting = state.pop("_waiting", None)
-        order = _unfounded_last(state)
+            raise self._column_count_error(rows.shape[1], state["n_features_in_"])
+        buffer = state.pop("_waiting", None)
+        order = _unused_centers_last(state)
         if order is None:
             pace.learn(state, rows, names, weights, True)
         else:
             _reorder(state, order)
             pace.learn(state, rows, names, weights, True)
             _reorder(state, order.argsort())
-            self._describe(state, rows, weights)
-        if waiting is not None:
-            self._keep_rows(state, waiting, rows, weights, decay)
+            self._label_rows(state, rows, weights)
+        if buffer is not None:
+            self._buffer_rows(state, buffer, rows, weights, decay)
         self.__dict__, self._last_pace = state, pace if order is None else None
 
-    def _begin(self, state: dict[str, Any], rows: Array, names: Names, metric: str) -> None:
-        k, init = check.count("n_clusters", self.n_clusters), self._start()
+    def _start_stream(self, state: dict[str, Any], rows: Array, names: Names, metric: str) -> None:
+        """Puts the first centers in ``state``: those given as ``init``, or placeholders that are all still unused."""
+        k, init = check.count("n_clusters", self.n_clusters), self._init_method()
         if isinstance(init, str) or callable(init):
             if isinstance(init, str):
-                check.choice("init", init, check.STARTS)
+                check.choice("init", init, check.INIT_METHODS)
             centers = np.zeros((k, rows.shape[1]))
-            centers[:, 0] = metric == "cosine"
-            state["_waiting"], state["_unfounded"] = Waiting((), (), 0, check.seed_from(self.random_state)), k
+            centers[:, 0] = 1 if metric == "cosine" else 0  # a center needs a direction under cosine
+            state["_waiting"], state["_unfounded"] = SeedBuffer((), (), 0, check.seed_from(self.random_state)), k
         else:
             centers = check.given_centers(init, k, rows.shape[1], names)
             centers = unit_rows(centers, "init") if metric == "cosine" else centers
         state.update(cluster_centers_=centers, cluster_weights_=np.zeros(k), **name_attributes(names))
 
-    def _keep_rows(
-        self, state: dict[str, Any], waiting: Waiting, rows: Array, weights: Array | None, decay: float
+    def _buffer_rows(
+        self, state: dict[str, Any], buffer: SeedBuffer, rows: Array, weights: Array | None, decay: float
     ) -> None:
+        """Adds the rows of positive weight to the buffer, or seeds the centers if there are now enough rows."""
         k = len(state["cluster_centers_"])
         own = np.ones(rows.shape[0]) if weights is None else weights
         kept = own > 0
         if state["_metric"] == "cosine":
             kept &= (rows != 0).sum(axis=1) > 0
-        count = waiting.count + int(np.count_nonzero(kept))
-        if count < ROWS_PER_CLUSTER * k:
-            more = Waiting((*waiting.rows, rows[kept]), (*waiting.weights, own[kept]), count, waiting.seed)
-            state["_waiting"] = more if count > waiting.count else waiting
+        count = buffer.count + int(np.count_nonzero(kept))
+        if count < SEEDING_ROWS_PER_CLUSTER * k:
+            more = SeedBuffer((*buffer.rows, rows[kept]), (*buffer.weights, own[kept]), count, buffer.seed)
+            state["_waiting"] = more if count > buffer.count else buffer
             return
-        everything = stacked([*waiting.rows, rows]) if waiting.rows else rows
-        all_weights = np.concatenate([*waiting.weights, own * kept])
+        everything = stack_rows([*buffer.rows, rows]) if buffer.rows else rows
+        all_weights = np.concatenate([*buffer.weights, own * kept])
         if decay != 1:
             all_weights *= decay ** (count - np.cumsum(all_weights > 0))
-        self._seed(state, everything, all_weights, waiting.seed)
-        self._describe(state, rows, weights)
+        self._seed_centers(state, everything, all_weights, buffer.seed)
+        self._label_rows(state, rows, weights)
 
-    def _describe(self, state: dict[str, Any], rows: Array, weights: Array | None) -> None:
-        """Sets the labels, sizes and inertia of a call's rows, after the centers have changed again."""
-        question = (rows, None, state["cluster_centers_"], state["scale_"], state["_metric"], self.n_threads)
-        state["labels_"], state["inertia_"] = query.predict(*question), query.inertia(*question, weights)
+    def _label_rows(self, state: dict[str, Any], rows: Array, weights: Array | None) -> None:
+        """Sets the labels, sizes and inertia of this call's rows, for centers that changed after the core's update."""
+        args = (rows, None, state["cluster_centers_"], state["scale_"], state["_metric"], self.n_threads)
+        state["labels_"], state["inertia_"] = query.predict(*args), query.inertia(*args, weights)
         state["cluster_sizes_"] = np.bincount(state["labels_"], minlength=len(state["cluster_centers_"]))
 
-    def _seed(self, state: dict[str, Any], rows: Array, weights: Array, seed: int) -> None:
+    def _seed_centers(self, state: dict[str, Any], rows: Array, weights: Array, seed: int) -> None:
         """Replaces the provisional centers by the means of a batch fit, whose weights become the counts."""
         k, metric, scale = len(state["cluster_centers_"]), state["_metric"], state["scale_"]
-        settings = Settings(k, metric, True, False, 30, self.n_threads)
+        settings = Settings(k, metric, True, False, SEEDING_MAX_ITER, self.n_threads)
         settings.effort, settings.auto_tol = EFFORTS["fast"], True
         rows = rows if scale is None else rows / scale
-        restarts = SEEDING_RESTARTS if rows.size * k < SEEDING_WORK else 1
-        init, restarts = check.starts(self._start(), restarts, rows, fitted_names(state), k, seed)
+        restarts = SEEDING_RESTARTS if rows.size * k < MAX_RESTART_WORK else 1
+        init, restarts = check.resolve_init(self._init_method(), restarts, rows, fitted_names(state), k, seed)
         fit = Fit(settings, rows, None, None if (weights == 1).all() else weights, init, restarts, seed, None)
         fit.execute()
         found = fit.attributes()
         centers, counts = found["cluster_centers_"].astype(np.float64), found["cluster_weights_"]
         order = np.argsort(counts == 0, kind="stable")  # empty clusters go last, and wait for new rows
-        if metric == "cosine":  # a mean's length is the mean cosine of its rows
+        if metric == "cosine":  # the length of a mean of unit rows is their mean cosine to it
             distances = query.nearest(rows, None, centers, None, metric, self.n_threads, 1)[1][:, 0]
             lengths = np.bincount(found["labels_"], weights * (1 - distances), k) / np.where(counts > 0, counts, 1)
             state["_lengths"] = lengths.clip(0, 1)[order]
@@ -175,8 +179,11 @@ class Stream(Model):
         state["cluster_weights_"], state["_unfounded"] = counts[order], fit.empty
 
 
-def _unfounded_last(state: dict[str, Any]) -> Array | None:
-    """The core wants the centers that wait for a row last. If a user has moved them, the order that puts them back."""
+def _unused_centers_last(state: dict[str, Any]) -> Array | None:
+    """Returns the order that moves the unused centers to the end, or None if they are there already.
+
+    The core expects them at the end, but the user may have reordered the centers.
+    """
     unfounded, counts = state.get("_unfounded", 0), state["cluster_weights_"]
     if not unfounded or not counts[-unfounded:].any():
         return None
@@ -189,8 +196,11 @@ def _reorder(state: dict[str, Any], order: Array) -> None:
             state[name] = state[name][order]
 
 
-def _tidy(state: dict[str, Any], metric: str) -> None:
-    """Brings what a user may have assigned into the core's form. Another number of centers gets counts of 1."""
+def _normalize_state(state: dict[str, Any], metric: str) -> None:
+    """Converts attributes that the user may have assigned to the form that the core reads.
+
+    If the number of centers has changed, every running count starts again at 1.
+    """
     centers = state["cluster_centers_"] = as_rows(state["cluster_centers_"], None, "cluster_centers_")[0]
     k, state["n_features_in_"] = centers.shape
     state["cluster_weights_"] = np.array(state.get("cluster_weights_"), np.float64)
@@ -203,11 +213,11 @@ def _tidy(state: dict[str, Any], metric: str) -> None:
     state.setdefault("scale_", None)
 
 
-_streams: weakref.WeakSet[Stream] = weakref.WeakSet()
+_streams: weakref.WeakSet[StreamingModel] = weakref.WeakSet()
 
 
 def _renew_locks() -> None:
-    """A thread that held a lock does not exist in a forked child."""
+    """Gives each model a new lock in a forked child, where the thread that held the old one does not exist."""
     for model in _streams:
         model._lock = threading.Lock()
 

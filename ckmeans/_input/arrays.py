@@ -1,4 +1,7 @@
-"""From what users pass to the arrays that the core reads. The core itself checks that the values are finite."""
+"""Converts the rows and weights that users pass to arrays that the core reads.
+
+The core itself checks that the rows are finite. In this package, ``what`` is the argument's name for error messages.
+"""
 
 from __future__ import annotations
 
@@ -9,18 +12,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ckmeans._input.dataframes import frame_reader
-from ckmeans._input.dtypes import READ_IN_PLACE, as_numbers
+from ckmeans._input.dtypes import CORE_DTYPES, as_numbers
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Data, Names, Weights
 
+MAX_SPARSE_COLUMNS = 2**31 - 1  # a column's index must fit in an int32
+
 
 def as_rows(X: Data, wanted: Names = None, what: str = "X", *, dense: str = "") -> tuple[Array, Names]:
-    """A 2-D array, and a data frame's column names. With ``wanted``, a frame's columns are picked by those names.
+    """Returns ``X`` as a 2-D array, and its column names if it is a data frame.
 
-    A sparse X comes back as a CSR array, unless ``dense`` names something that cannot take one.
+    With ``wanted``, a data frame's columns are picked by those names. A sparse ``X`` comes back as a CSR array. A
+    caller that cannot take one passes its own name as ``dense``, and sparse input then raises an error.
     """
-    if type(X) is np.ndarray and X.ndim == 2 and X.dtype in READ_IN_PLACE and X.size:
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype in CORE_DTYPES and X.size:
         return X, None
     names = None
     if (frame := frame_reader(X)) is not None:
@@ -53,11 +59,14 @@ def is_dask(X: object) -> bool:
 
 
 def _as_csr(X: Any) -> Any:
-    """With sorted columns and no duplicates, and checked, since the core trusts the indices. X is left as it is."""
+    """Returns a CSR array with sorted columns and no duplicate entries, without changing ``X``.
+
+    The indices are validated, because the core trusts them. A single column comes back dense.
+    """
     if X.ndim != 2 or 0 in X.shape or X.shape[1] == 1:
         return as_numbers(X.toarray(), "X")
-    if X.shape[1] >= 2**31:
-        raise ValueError(f"X has {X.shape[1]:,} columns, and the limit for sparse input is {2**31 - 1:,}")
+    if X.shape[1] > MAX_SPARSE_COLUMNS:
+        raise ValueError(f"X has {X.shape[1]:,} columns, and the limit for sparse input is {MAX_SPARSE_COLUMNS:,}")
     X = X.tocsr()
     values = as_numbers(X.data, "X")
     values = np.require(values, np.float32 if values.dtype in (np.float32, np.float16) else np.float64, ("C", "A"))
@@ -89,12 +98,12 @@ def _as_array(values: Data, what: str) -> Array:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{what} must have the same number of values in every row") from error
-    # NumPy turns a list into text throughout if one cell is text, which would hide the cell.
+    # If one cell of a list is text, NumPy turns all cells into text. Objects let the error name the cell at fault.
     return np.asarray(values, dtype=object) if array.dtype.kind in "US" and isinstance(values, list | tuple) else array
 
 
 def as_weights(weights: Weights, n_rows: int, what: str = "sample_weight", *, all_zero: bool = False) -> Array | None:
-    """One finite float64 weight, 0 or more, for each row. ``all_zero`` allows them to add up to nothing."""
+    """Returns one finite, non-negative float64 weight for each row. ``all_zero`` allows every weight to be 0."""
     if weights is None:
         return None
     values = as_numbers(_as_array(weights, what), what)
@@ -106,9 +115,8 @@ def as_weights(weights: Weights, n_rows: int, what: str = "sample_weight", *, al
     largest = float(values.max())
     if not (values.min() >= 0 and largest < math.inf):
         row = np.argmin((values >= 0) & (values < math.inf))
-        value = (
-            "NaN" if np.isnan(values[row]) else "infinity" if values[row] > 0 else f"a negative value, {values[row]},"
-        )
+        weight = values[row]
+        value = "NaN" if np.isnan(weight) else "infinity" if weight > 0 else f"a negative value, {weight},"
         raise ValueError(f"{what} has {value} at row {row}; weights must be finite and 0 or more")
     if largest == 0 and not all_zero:
         raise ValueError(f"every weight in {what} is zero; at least one must be positive")
@@ -118,15 +126,15 @@ def as_weights(weights: Weights, n_rows: int, what: str = "sample_weight", *, al
 
 
 def unit_rows(centers: Array, what: str) -> Array:
-    """Finite centers given length 1, in float64."""
+    """Scales finite centers to length 1, in float64. Dividing by the largest value first avoids overflow."""
     largest = np.abs(centers, dtype=np.float64).max(axis=1, keepdims=True)
-    for center in np.flatnonzero(largest == 0)[:1]:
-        raise ValueError(f'center {center} of {what} is zero, so it has no direction for metric="cosine"')
+    if not largest.all():
+        raise ValueError(f'center {largest.argmin()} of {what} is zero, so it has no direction for metric="cosine"')
     return np.asarray(centers / largest / np.linalg.norm(centers / largest, axis=1, keepdims=True))
 
 
-def stacked(parts: list[Array]) -> Array:
-    """Rows from ``as_rows``, one after another as float64. They are sparse if any part is."""
+def stack_rows(parts: list[Array]) -> Array:
+    """Joins arrays from ``as_rows`` into one of float64, which is sparse if any part is."""
     if not any(map(is_sparse, parts)):
         return np.vstack(parts, dtype=np.float64)
     sparse = sys.modules["scipy.sparse"]

@@ -1,6 +1,6 @@
-"""pandas' column labels as plain values, which compare, pickle and go into a model file without pandas.
+"""Turns pandas' column labels into plain values, which can be compared, pickled and saved without pandas.
 
-A plain label is text, a finite number, None for a missing value, a ``Described``, or a tuple of plain labels.
+A plain label is text, a finite number, None for a missing value, an ``OpaqueLabel``, or a tuple of plain labels.
 """
 
 from __future__ import annotations
@@ -16,8 +16,10 @@ import numpy as np
 
 
 @dataclasses.dataclass(frozen=True)
-class Described:
-    """A label of any other type. Equal labels have the same description, so the value itself is never rebuilt."""
+class OpaqueLabel:
+    """A label of any other type, kept as text. Equal labels give equal text, so the value is never rebuilt."""
+
+    __module__ = "ckmeans"  # the path that pickles store; see ckmeans/__init__.py
 
     kind: str
     text: str
@@ -26,43 +28,43 @@ class Described:
         return self.text
 
 
-def plain(label: Any) -> Any:
+def plain_label(label: Any) -> Any:
     if isinstance(label, str):
         return str.__str__(label)
     if isinstance(label, tuple):
-        return tuple(map(plain, label))
+        return tuple(map(plain_label, label))
     pandas = sys.modules["pandas"]  # the other libraries' labels are always text
     if pandas.isna(label) is True:
         return None
-    if isinstance(label, datetime.timedelta | np.timedelta64):  # NumPy's is an integer too, so this test comes first
-        return Described("duration", str(pandas.Timedelta(label)))
+    if isinstance(label, datetime.timedelta | np.timedelta64):  # this comes first, as np.timedelta64 is Integral too
+        return OpaqueLabel("duration", str(pandas.Timedelta(label)))
     if isinstance(label, bool | np.bool_):
         return bool(label)
     if isinstance(label, numbers.Integral):
         return int(label)
     if isinstance(label, float | np.floating):
-        return float(label) if math.isfinite(label) else Described("number", str(label))
+        return float(label) if math.isfinite(label) else OpaqueLabel("number", str(label))
     if isinstance(label, datetime.date | np.datetime64):
         moment = pandas.Timestamp(label)
         moment = moment if moment.tz is None else moment.tz_convert("UTC")
-        return Described("timestamp", moment.isoformat(" ").removesuffix(" 00:00:00"))
+        return OpaqueLabel("timestamp", moment.isoformat(" ").removesuffix(" 00:00:00"))
     if isinstance(label, pandas.Interval):
         ends = (int(end) if isinstance(end, float) and end.is_integer() else end for end in (label.left, label.right))
         opening, closing = "[" if label.closed_left else "(", "]" if label.closed_right else ")"
-        return Described("interval", opening + ", ".join(str(plain(end)) for end in ends) + closing)
-    if isinstance(label, frozenset):  # its own text has an order that differs between processes
-        return Described("set", "{" + ", ".join(sorted(repr(plain(member)) for member in label)) + "}")
-    return Described(type(label).__name__.lower(), str(label))
+        return OpaqueLabel("interval", opening + ", ".join(str(plain_label(end)) for end in ends) + closing)
+    if isinstance(label, frozenset):  # str() would list the members in an order that differs between processes
+        return OpaqueLabel("set", "{" + ", ".join(sorted(repr(plain_label(member)) for member in label)) + "}")
+    return OpaqueLabel(type(label).__name__.lower(), str(label))
 
 
 def to_json(label: Any) -> Any:
     if isinstance(label, tuple):
         return [to_json(part) for part in label]
-    return dataclasses.asdict(label) if isinstance(label, Described) else label
+    return dataclasses.asdict(label) if isinstance(label, OpaqueLabel) else label
 
 
 def from_json(value: Any, depth: int = 32) -> Any:
-    """Raises ValueError for anything that ``to_json`` does not give, and for tuples nested beyond ``depth``."""
+    """Reverses ``to_json``. Raises ValueError for any other value, and for tuples nested deeper than ``depth``."""
     match value:
         case None | str() | int():
             return value
@@ -71,5 +73,5 @@ def from_json(value: Any, depth: int = 32) -> Any:
         case list() if depth:
             return tuple(from_json(part, depth - 1) for part in value)
         case {"kind": str(kind), "text": str(text)}:
-            return Described(kind, text)
+            return OpaqueLabel(kind, text)
     raise ValueError("it has no valid labels")

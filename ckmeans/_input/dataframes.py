@@ -1,4 +1,4 @@
-"""Reading pandas, Polars and Arrow tables by column name, without importing any of them."""
+"""Reads pandas, Polars and Arrow tables by column name, without importing any of those libraries."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from ckmeans._types import Array, Names
 
 
-class Frame(ABC):
-    """One library's table. Missing cells become NaN, which the core reports with their place."""
+class FrameReader(ABC):
+    """Reads one library's table. Missing cells become NaN, which the core reports with their position."""
 
     def __init__(self, table: Any) -> None:
         self.table = table
@@ -36,14 +36,15 @@ class Frame(ABC):
     def column(self, position: int) -> Array: ...
 
     def whole(self, types: set[Any]) -> Array | None:
-        """All columns at once, where the library can do that faster or without a copy."""
+        """Returns all columns at once if the library can do that faster or without a copy, and otherwise None."""
         return None
 
     def read(self, wanted: Names, what: str) -> tuple[Array, Names]:
+        """Returns the values and the column labels. With ``wanted``, it picks those columns, in that order."""
         labels = self.labels()
         numbered = all(type(label) is int and label == at for at, label in enumerate(labels))
         names = None if numbered else labels
-        # The default labels 0, 1, 2... are no names, unless the model was fitted on a selection of just those.
+        # The default labels 0, 1, 2... count as positions, not names, unless they include all of the wanted labels.
         if wanted is not None and labels != wanted and (not numbered or set(wanted) <= set(labels)):
             self.table = self.select(_positions(labels, wanted, what))
             labels = names = wanted
@@ -60,6 +61,7 @@ class Frame(ABC):
 
 
 def _positions(labels: list[Any], wanted: list[Any], what: str) -> list[int]:
+    """Returns the position of each wanted label. A label that is missing or not unique raises an error."""
     if not set(wanted) <= set(labels):  # a table that has been through a file has "2020" for the label 2020
         labels, wanted = list(map(str, labels)), list(map(str, wanted))
     places: dict[Any, list[int]] = {}
@@ -78,34 +80,14 @@ def _positions(labels: list[Any], wanted: list[Any], what: str) -> list[int]:
     return [places[name][0] for name in wanted]
 
 
-def fitted_names(state: dict[str, Any]) -> Names:
-    """The labels of the columns that a model was fitted on, from its attributes."""
-    names = state.get("feature_names_in_", state.get("_column_labels"))
-    return None if names is None else list(names)
-
-
-def name_attributes(names: Names) -> dict[str, Any]:
-    """The attribute that holds these labels. scikit-learn allows only text in ``feature_names_in_``."""
-    if names is None:
-        return {}
-    if all(isinstance(name, str) for name in names):
-        return {"feature_names_in_": np.array(names, object)}
-    return {"_column_labels": _as_tuples(names)}
-
-
-def _as_tuples(value: Any) -> Any:
-    """Labels that are tuples come back from an array as lists."""
-    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
-
-
-class PandasFrame(Frame):
+class PandasReader(FrameReader):
     def labels(self) -> list[Any]:
         labels: list[Any] = self.table.columns.tolist()
         if all(isinstance(label, str) or type(label) is int for label in labels):
             return labels
-        from ckmeans._input.column_labels import plain
+        from ckmeans._input.column_labels import plain_label
 
-        return list(map(plain, labels))
+        return list(map(plain_label, labels))
 
     def types(self) -> list[Any]:
         return list(self.table.dtypes.tolist())
@@ -128,7 +110,7 @@ class PandasFrame(Frame):
         return self.table.to_numpy(np.result_type(*types)) if plain else None
 
 
-class PolarsFrame(Frame):
+class PolarsReader(FrameReader):
     def labels(self) -> list[Any]:
         return list(self.table.columns)
 
@@ -151,7 +133,7 @@ class PolarsFrame(Frame):
         return self.table.to_numpy() if all(dtype.is_float() for dtype in types) else None
 
 
-class ArrowFrame(Frame):
+class ArrowReader(FrameReader):
     def labels(self) -> list[Any]:
         return list(self.table.schema.names)
 
@@ -176,15 +158,16 @@ class ArrowFrame(Frame):
         return np.asarray(batches[0].to_tensor(null_to_nan=True, row_major=False))
 
 
-_READERS: tuple[tuple[str, str, type[Frame]], ...] = (
-    ("pandas", "DataFrame", PandasFrame),
-    ("polars", "DataFrame", PolarsFrame),
-    ("pyarrow", "Table", ArrowFrame),
-    ("pyarrow", "RecordBatch", ArrowFrame),
+_READERS: tuple[tuple[str, str, type[FrameReader]], ...] = (
+    ("pandas", "DataFrame", PandasReader),
+    ("polars", "DataFrame", PolarsReader),
+    ("pyarrow", "Table", ArrowReader),
+    ("pyarrow", "RecordBatch", ArrowReader),
 )
 
 
-def frame_reader(X: object) -> Frame | None:
+def frame_reader(X: object) -> FrameReader | None:
+    """Returns a reader if ``X`` is a table of a known library, and otherwise None."""
     for module, name, reader in _READERS:
         if isinstance(X, getattr(sys.modules.get(module), name, ())):
             return reader(X)

@@ -1,4 +1,4 @@
-"""Converting an array's values to a type that the core reads."""
+"""Converts an array's values to a dtype that the core reads."""
 
 from __future__ import annotations
 
@@ -10,19 +10,20 @@ import numpy as np
 if TYPE_CHECKING:
     from ckmeans._types import Array
 
-READ_IN_PLACE = frozenset(np.dtype(code) for code in "dfeB")
-_NOT_NUMBERS = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64)  # although float() takes some
+CORE_DTYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.float16, np.uint8)))  # these are read without a copy
+# Values of these types are refused, although float() would accept some of them.
+_NOT_NUMBERS = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64)
 
 
 def as_numbers(values: Array, what: str) -> Array:
-    """The array itself if the core reads its type, else one converted copy."""
-    if values.dtype in READ_IN_PLACE:
+    """Returns the array itself if the core reads its dtype, and otherwise a converted copy."""
+    if values.dtype in CORE_DTYPES:
         return values
     kind = values.dtype.kind
     if kind in "fiub":
         native = values.dtype.newbyteorder("=")
-        with np.errstate(over="ignore"):  # an overflow is reported later, with its place, as infinity
-            return values.astype(native if native in READ_IN_PLACE else np.float64, copy=False)
+        with np.errstate(over="ignore"):  # an overflow gives infinity, which is reported later with its position
+            return values.astype(native if native in CORE_DTYPES else np.float64, copy=False)
     if kind == "O":
         return _from_objects(values, what)
     if kind == "c":
@@ -32,6 +33,7 @@ def as_numbers(values: Array, what: str) -> Array:
 
 
 def _from_objects(values: Array, what: str) -> Array:
+    """Converts an object array at once if that works, and otherwise cell by cell, so that an error names the cell."""
     if not any(issubclass(kind, _NOT_NUMBERS) for kind in set(map(type, values.flat))):
         try:
             return values.astype(np.float64)
@@ -45,6 +47,7 @@ def _from_objects(values: Array, what: str) -> Array:
 
 
 def _number(value: object, found: str) -> float:
+    """Converts one cell, with NaN for a missing value. ``found`` describes the cell for an error message."""
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return math.nan
     if isinstance(value, _NOT_NUMBERS):

@@ -1,7 +1,12 @@
-"""Checks of the estimators' parameters. As in scikit-learn they run at ``fit``, not in the constructor."""
+"""Checks the estimators' parameters. As in scikit-learn, the checks run at ``fit``, not in the constructor.
+
+``otherwise`` is a piece of the error message that lists what else the caller accepts, such as ``"None or "``.
+"""
 
 from __future__ import annotations
 
+import functools
+import inspect
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +15,21 @@ import numpy as np
 from ckmeans._input.arrays import as_rows
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ckmeans._types import Array, Names, Seed
 
 METRICS = ("euclidean", "manhattan", "cosine")
-STARTS = ("auto", "k-means++", "random", "bounds")
-MOST = 2**31 - 1  # labels are int32
-LEAST_DIVISOR = 1e-300  # the core multiplies by its inverse, which must be finite
+INIT_METHODS = ("auto", "k-means++", "random", "bounds")
+MAX_COUNT = 2**31 - 1  # the largest int32, which is the type of labels
+MIN_DIVISOR = 1e-300  # the core multiplies by a divisor's inverse, which must be finite
+
+
+@functools.cache
+def parameter_defaults(constructor: Callable[..., None]) -> dict[str, Any]:
+    """Returns an estimator's parameters and their default values, in the constructor's order."""
+    parameters = list(inspect.signature(constructor).parameters.values())[1:]
+    return {each.name: each.default for each in parameters if each.kind is not each.VAR_KEYWORD}
 
 
 def choice(name: str, value: Any, options: tuple[str, ...]) -> str:
@@ -24,14 +38,18 @@ def choice(name: str, value: Any, options: tuple[str, ...]) -> str:
     raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
 
 
-def count(name: str, value: Any, least: int = 1, otherwise: str = "") -> int:
-    """A whole number. Past ``MOST`` it makes no difference, or is refused where it is used."""
-    if (type(value) is int or isinstance(value, np.integer)) and value >= least:
-        return int(value) if value < MOST else MOST
-    raise ValueError(f"{name} must be {otherwise}a whole number, {least} or more, not {value!r}")
+def count(name: str, value: Any, minimum: int = 1, otherwise: str = "") -> int:
+    """Checks a whole number, and caps it at ``MAX_COUNT``.
+
+    A larger value would either make no difference or be refused where it is used.
+    """
+    if (type(value) is int or isinstance(value, np.integer)) and value >= minimum:
+        return int(value) if value < MAX_COUNT else MAX_COUNT
+    raise ValueError(f"{name} must be {otherwise}a whole number, {minimum} or more, not {value!r}")
 
 
 def number(name: str, value: Any, otherwise: str, *, zero: bool) -> float:
+    """Checks a positive real number. ``zero`` also allows 0."""
     real = isinstance(value, float | int | np.floating | np.integer) and not isinstance(value, bool)
     if real and (value > 0 or (zero and value == 0)):
         return float(value)
@@ -60,7 +78,7 @@ def standardizing(value: Any, metric: str) -> bool | str:
 
 
 def seed_from(random_state: Seed) -> int:
-    """The seed of the core's own generator."""
+    """Returns a 64-bit seed for the core's own generator. A random float supplies the 53 bits of its mantissa."""
     if random_state is None:
         return int(np.random.random() * 2.0**53)
     if (type(random_state) is int or isinstance(random_state, np.integer)) and random_state >= 0:
@@ -88,24 +106,28 @@ def given_centers(centers: Any, k: int, columns: int, names: Names) -> Array:
 
 
 def divisors(scale: Any, columns: int, names: Names) -> Array:
-    """A ``scale_`` of the model's own. A pandas series, as a table's ``std()`` gives, is matched by name."""
+    """Checks ``scale`` and returns a float64 copy. A pandas series, such as ``table.std()``, is matched by name."""
     if (pandas := sys.modules.get("pandas")) is not None and isinstance(scale, pandas.Series):
         scale = as_rows(scale.to_frame().T, names, "scale")[0][0]
     if np.shape(scale) != (columns,):
         raise ValueError(f"scale must have shape ({columns},), a divisor for each column, not {np.shape(scale)}")
     values: Array = as_rows([scale], None, "scale")[0][0].astype(np.float64)
-    if not (usable := np.isfinite(values) & (values >= LEAST_DIVISOR)).all():
+    if not (usable := np.isfinite(values) & (values >= MIN_DIVISOR)).all():
         raise ValueError(
             f"scale has {values[usable.argmin()]} for column {usable.argmin()}; a divisor must be finite and at least "
-            f"{LEAST_DIVISOR}, so give 1 to a constant column"
+            f"{MIN_DIVISOR}, so give 1 to a constant column"
         )
     return values
 
 
-def starts(init: Any, n_init: int, rows: Array, names: Names, k: int, seed: int) -> tuple[str | Array, int]:
-    """What the core starts from, and how many times: a name, or the centers of all restarts one after another."""
+def resolve_init(init: Any, n_init: int, rows: Array, names: Names, k: int, seed: int) -> tuple[str | Array, int]:
+    """Returns the ``init`` and ``n_init`` to give the core.
+
+    The ``init`` is the name of a method, or an array with the centers of all restarts one after another. A user's
+    function is called here, once for each restart, on a read-only view of the rows.
+    """
     if isinstance(init, str):
-        return choice("init", init, STARTS), n_init
+        return choice("init", init, INIT_METHODS), n_init
     if not callable(init):
         return given_centers(init, k, rows.shape[1], names), 1
     random_state = np.random.RandomState(seed % 2**32)

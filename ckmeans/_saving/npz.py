@@ -1,4 +1,4 @@
-"""Writing an ``.npz`` atomically, and reading one that cannot be trusted."""
+"""Writes an ``.npz`` archive atomically, and reads one that cannot be trusted."""
 
 from __future__ import annotations
 
@@ -10,31 +10,32 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ckmeans._atomic_write import replacing
+from ckmeans._atomic_write import atomic_write
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Path
 
-MOST_MEMBERS = 64
+MAX_MEMBERS = 64  # far more arrays than a model file has
 
 
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
-    """The name is used as given, with no suffix added."""
-    with replacing(path) as file:
+    """Writes the arrays to exactly this path. Given a name, ``numpy.savez`` would add ``.npz`` to it."""
+    with atomic_write(path) as file:
         np.savez(file, **arrays)
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
-    """Raises ValueError unless the file is a whole, uncompressed ``.npz`` of numbers and text.
+    """Returns the arrays by name. Raises ValueError unless the file is a whole, uncompressed ``.npz``.
 
-    ``numpy.load`` would allocate whatever a header claims. Here every array is a view of bytes that were read.
+    ``numpy.load`` would allocate whatever size a header claims. Here every array is made from bytes that were actually
+    read, and holds only numbers or text.
     """
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
         try:
             with zipfile.ZipFile(file) as archive:
                 members = archive.infolist()
-                if len(members) > MOST_MEMBERS or any(each.compress_type != zipfile.ZIP_STORED for each in members):
+                if len(members) > MAX_MEMBERS or any(each.compress_type != zipfile.ZIP_STORED for each in members):
                     raise ValueError("it is some other archive")
                 if sum(max(each.file_size, each.compress_size) for each in members) > size:
                     raise ValueError("it claims to hold more than its size")
@@ -50,11 +51,8 @@ def _as_array(data: bytes) -> Array:
         shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
     except Exception:  # the header is parsed as a Python literal, which can fail in many ways
         raise ValueError("it holds something other than arrays") from None
-    if (
-        dtype.kind not in "fiubU"
-        or not dtype.itemsize
-        or math.prod(shape) * dtype.itemsize != len(data) - stream.tell()
-    ):
+    claimed_bytes = math.prod(shape) * dtype.itemsize
+    if dtype.kind not in "fiubU" or not dtype.itemsize or claimed_bytes != len(data) - stream.tell():
         raise ValueError("it holds an array that is not plain numbers or text of the size it claims")
     values = np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape, order="F" if fortran else "C")
     return values.astype(dtype.newbyteorder("="), order="C")

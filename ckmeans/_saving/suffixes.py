@@ -1,4 +1,4 @@
-"""The names that a model file may not have, because they promise another format."""
+"""Refuses names for a model file whose ending promises another format."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ckmeans._types import Path
 
-# A model file is a zip archive, so that ending is true. Endings that name no one format, such as .bin, are free too.
+# .zip is allowed, because a model file is a zip archive. So are endings that name no particular format, such as .bin.
 FOREIGN_ENDINGS = {
     "models": "onnx ort pmml pt pth pt2 safetensors gguf pb tflite keras mlmodel mlpackage faiss skops",
     "objects": "pkl pickle joblib dill cloudpickle msgpack cbor bson rds rda rdata",

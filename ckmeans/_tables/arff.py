@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ckmeans._tables.cells import Cell, quoted
-from ckmeans._tables.columns import MOST_COLUMNS, Column, Kind, names_from
+from ckmeans._tables.columns import MAX_COLUMNS, Column, Kind, names_from
 from ckmeans._tables.source import Record, Source
 
 if TYPE_CHECKING:
@@ -77,8 +77,8 @@ class Arff(Source):
                 self.attributes.append(_attribute(tokens, line, content))
             elif keyword != "@relation":
                 raise ValueError(f"line {line} starts with {quoted(tokens[0])}, not @relation, @attribute or @data")
-            if len(self.attributes) > MOST_COLUMNS:
-                raise ValueError(f"it has more than {MOST_COLUMNS:,} columns, which is the limit")
+            if len(self.attributes) > MAX_COLUMNS:
+                raise ValueError(f"it has more than {MAX_COLUMNS:,} columns, which is the limit")
         else:
             raise ValueError("it has no @data line; it may be cut off")
         if not self.attributes:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
-from ckmeans._extras import extra
-from ckmeans._input.dataframes import ArrowFrame
+from ckmeans._extras import import_extra
+from ckmeans._input.dataframes import ArrowReader
 from ckmeans._tables.cells import text_of
 from ckmeans._tables.columns import Column, Kind, names_from
 from ckmeans._tables.source import BATCH_CELLS, Record, Source
@@ -43,15 +43,15 @@ class Typed(Source):
 
 class Parquet(Typed):
     def __init__(self, file: BinaryIO) -> None:
-        self.arrow = extra("files", "pyarrow")
+        self.arrow = import_extra("files", "pyarrow")
         with self._checked():
             # By default it would keep in memory all that it has read.
-            self.file = extra("files", "pyarrow.parquet").ParquetFile(file, pre_buffer=False, buffer_size=2**16)
+            self.file = import_extra("files", "pyarrow.parquet").ParquetFile(file, pre_buffer=False, buffer_size=2**16)
         self.schema = self.file.schema_arrow
         super().__init__(self.schema.names, [self._kind(dtype) for dtype in self.schema.types])
 
     def _kind(self, dtype: Any) -> Kind:
-        if ArrowFrame(None).is_numeric(dtype) and not self.arrow.types.is_boolean(dtype):
+        if ArrowReader(None).is_numeric(dtype) and not self.arrow.types.is_boolean(dtype):
             return "numbers"
         return "dates" if self.arrow.types.is_temporal(dtype) else "text"
 

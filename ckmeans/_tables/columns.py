@@ -14,7 +14,7 @@ from ckmeans._tables.cells import DECIMAL_MARKS, Cell, is_date, number, plain_nu
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-MOST_COLUMNS = 100_000
+MAX_COLUMNS = 100_000
 Kind = Literal["numbers", "text", "dates", "codes", "empty"]
 
 
@@ -77,8 +77,8 @@ def settle_decimals(columns: list[Column], separator: str) -> None:
 
 def names_from(header: Sequence[Cell], width: int) -> list[str]:
     """Unique names, whatever the header has."""
-    if width > MOST_COLUMNS:
-        raise ValueError(f"it has {width:,} columns, and the limit is {MOST_COLUMNS:,}")
+    if width > MAX_COLUMNS:
+        raise ValueError(f"it has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
     given = [tidy(cell) for cell in header[:width]] + [""] * (width - len(header))
     names: dict[str, None] = {}
     repeats, reserved = collections.Counter[str](), set(given)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ckmeans._extras import extra
+from ckmeans._extras import import_extra
 from ckmeans._machine import info
 from ckmeans._tables.cells import MISSING
 from ckmeans._tables.dialect import NOTHING, SPACES, find_dialect
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ckmeans._tables.text import Text
     from ckmeans._types import Array
 
-MOST_THREADS = 8  # one more reads and decodes the file, and cannot feed more than these
+MAX_THREADS = 8  # one more reads and decodes the file, and cannot feed more than these
 
 
 class Delimited(Grid):
@@ -61,7 +61,7 @@ class Delimited(Grid):
 
     def _attempts(self, positions: list[int]) -> Iterator[tuple[str, Future[tuple[Array | None, int]]]]:
         """Each block, with Arrow's work on it begun a few blocks ahead."""
-        threads, large = min(info()["threads"], MOST_THREADS), False
+        threads, large = min(info()["threads"], MAX_THREADS), False
         waiting: collections.deque[tuple[str, Future[tuple[Array | None, int]]]] = collections.deque()
         with ThreadPoolExecutor(threads) as pool:
             for index, block in enumerate(self.text.blocks(True)):
@@ -83,7 +83,7 @@ class Delimited(Grid):
             return None
         if self.dialect.separator == SPACES and (b"  " in data or b"\t" in data):
             data = b"\n".join(b" ".join(line.split()) for line in data.splitlines())
-        arrow, csv = extra("files", "pyarrow"), extra("files", "pyarrow.csv")
+        arrow, csv = import_extra("files", "pyarrow"), import_extra("files", "pyarrow.csv")
         try:
             table = csv.read_csv(
                 arrow.BufferReader(data),

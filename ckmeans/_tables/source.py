@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Record: TypeAlias = tuple[int, list[Cell]]  # a line's number and its cells
 BATCH_CELLS = 200_000
-MOST_SUMMED_ROWS = 100_000  # a longer table is not worth a pass to look for a total that does not say so
+MAX_SUMMED_ROWS = 100_000  # a longer table is not worth a pass to look for a total that does not say so
 
 
 class StrayWordError(ValueError):
@@ -138,7 +138,7 @@ class Source(ABC):
 def _adds_up(values: Array, labelled: bool) -> bool:
     """Whether the last row says that it is the others' sum or mean, and is in some column; or is their sum in all."""
     last, others = values[-1], values[:-1]
-    if not (len(others) >= 2 if labelled else 5 <= len(others) <= MOST_SUMMED_ROWS):
+    if not (len(others) >= 2 if labelled else 5 <= len(others) <= MAX_SUMMED_ROWS):
         return False
     with np.errstate(all="ignore"):
         sums = sum(np.nansum(others[part], axis=0) for part in parts_of(others))

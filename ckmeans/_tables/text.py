@@ -8,7 +8,7 @@ import re
 import zlib
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from ckmeans._extras import extra
+from ckmeans._extras import import_extra
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -31,7 +31,7 @@ class Text:
             raise ValueError("it is a gzip file that is cut off or damaged") from None
         if len(head) > FIRST_BLOCK and len(head) % 2:
             head += b"\0"  # the rest of a line's end in UTF-16
-        fitting = extra("files", "charset_normalizer").from_bytes(head, cp_isolation=ENCODINGS, threshold=100)
+        fitting = import_extra("files", "charset_normalizer").from_bytes(head, cp_isolation=ENCODINGS, threshold=100)
         found = min(fitting, key=lambda each: ENCODINGS.index(each.encoding), default=None)
         self.opening = "" if found is None else str(found)[:20000]
         if found is None or 20 * len(re.findall(r"[\0-\x08\x0e-\x1a]", self.opening)) > len(self.opening):

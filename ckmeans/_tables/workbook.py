@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from ckmeans._extras import extra
+from ckmeans._extras import import_extra
 from ckmeans._tables.cells import is_number, quoted, text_of
 from ckmeans._tables.columns import find
 from ckmeans._tables.layout import Grid
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
     from ckmeans._tables.source import Record
 
-MOST_UNPACKED = 2**30  # bytes
-MOST_CELLS = 50_000_000  # in the rectangle around a sheet's values, all of which calamine allocates
+MAX_UNPACKED = 2**30  # bytes
+MAX_CELLS = 50_000_000  # in the rectangle around a sheet's values, all of which calamine allocates
 HEAD_CELLS = 50_000
 _DAMAGED = "it is not an xlsx workbook, or it is cut off or damaged"
 
@@ -28,7 +28,7 @@ class Sheet(Grid):
 
     def __init__(self, file: BinaryIO, sheet: str | int | None, decimal: str | None) -> None:
         _check_size(file)
-        calamine = extra("files", "python_calamine")
+        calamine = import_extra("files", "python_calamine")
         try:
             file.seek(0)
             book = calamine.CalamineWorkbook.from_filelike(file)
@@ -64,7 +64,7 @@ def _choose(book: Any, shown: list[str], sheet: str | int | None) -> tuple[str, 
 
 def _rows(cells: Any) -> list[list[Any]]:
     """An error, such as #DIV/0!, as its text."""
-    error, rows = extra("files", "python_calamine").CellError, cells.to_python(preserve_errors=True)
+    error, rows = import_extra("files", "python_calamine").CellError, cells.to_python(preserve_errors=True)
     for row in rows:
         if error in map(type, row):
             row[:] = [cell.value if type(cell) is error else cell for cell in row]
@@ -74,8 +74,8 @@ def _rows(cells: Any) -> list[list[Any]]:
 def _check_size(file: BinaryIO) -> None:
     try:
         with zipfile.ZipFile(file) as archive:
-            if (size := sum(member.file_size for member in archive.infolist())) > MOST_UNPACKED:
-                raise ValueError(f"it unpacks to {size:,} bytes, and the limit is {MOST_UNPACKED:,}; save it as CSV")
+            if (size := sum(member.file_size for member in archive.infolist())) > MAX_UNPACKED:
+                raise ValueError(f"it unpacks to {size:,} bytes, and the limit is {MAX_UNPACKED:,}; save it as CSV")
             if not any(name.endswith("workbook.xml") for name in archive.namelist()):
                 raise ValueError(_DAMAGED)
             for name in archive.namelist():
@@ -94,8 +94,8 @@ def _check_extent(sheet: Any) -> None:
         letters = max([letters, *re.findall(rb' r="([A-Z]{2,9})\d+"[^>/]*>', text)], key=lambda each: (len(each), each))
         last = max([last, *map(int, re.findall(rb' r="[A-Z]*(\d{4,12})"[^>/]*>', text)[-50:])])
     width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-    if width * max(last, 1000) > MOST_CELLS:
+    if width * max(last, 1000) > MAX_CELLS:
         raise ValueError(
-            f"a sheet has values out to column {letters.decode()} and row {last:,}, and the limit is {MOST_CELLS:,} "
+            f"a sheet has values out to column {letters.decode()} and row {last:,}, and the limit is {MAX_CELLS:,} "
             "cells; clear those that are not data"
         )

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from ckmeans._atomic_write import replacing
-from ckmeans._extras import extra
+from ckmeans._atomic_write import atomic_write
+from ckmeans._extras import import_extra
 from ckmeans._tables.arff import Arff
 from ckmeans._tables.binary import Parquet
 from ckmeans._tables.cells import Cell, is_blank, number, text_of
@@ -107,7 +107,7 @@ def _text(file: BinaryIO, encoding: str) -> Iterator[io.TextIOWrapper]:
 @contextlib.contextmanager
 def _workbook(file: BinaryIO) -> Iterator[Any]:
     """Its temporary files go away however this ends."""
-    library = extra("files", "xlsxwriter")
+    library = import_extra("files", "xlsxwriter")
     with tempfile.TemporaryDirectory() as folder:
         try:
             with library.Workbook(file, {"constant_memory": True, "remove_timezone": True, "tmpdir": folder}) as book:
@@ -161,7 +161,7 @@ def _rows_as(table: Labelled, numeric: list[bool]) -> Iterator[list[Cell]]:
 
 
 def _write_parquet(table: Labelled, file: BinaryIO, _: str) -> None:
-    arrow, source = extra("files", "pyarrow"), table.source
+    arrow, source = import_extra("files", "pyarrow"), table.source
     more = list(zip(table.added_names(), (arrow.int32(), arrow.float64()), strict=True))
 
     def arrays(rows: list[Any], fields: list[Any]) -> list[Any]:
@@ -190,7 +190,7 @@ def _write_parquet(table: Labelled, file: BinaryIO, _: str) -> None:
         schema, rows = arrow.schema(fields + more), _rows_as(table, numeric)
         parts = iter(lambda: list(itertools.islice(rows, 1 + ROW_GROUP_BATCHES * BATCH_CELLS // len(schema))), [])
         batches = (arrays(part, fields + more) for part in parts)
-    with extra("files", "pyarrow.parquet").ParquetWriter(file, schema) as writer:
+    with import_extra("files", "pyarrow.parquet").ParquetWriter(file, schema) as writer:
         for columns in batches:
             writer.write_batch(arrow.RecordBatch.from_arrays(columns, schema=schema))
 
@@ -255,6 +255,6 @@ def write_labelled(table: Labelled, path: str) -> None:
         sys.stdout.flush()
         return _write_text(table, sys.stdout.buffer, path)
     ending = format_of(path)
-    with replacing(path) as file, contextlib.ExitStack() as stack:
+    with atomic_write(path) as file, contextlib.ExitStack() as stack:
         packed: Any = stack.enter_context(gzip.GzipFile("", "wb", 6, file, 0)) if path.lower().endswith(".gz") else file
         return WRITERS[ending](table, packed, ending)

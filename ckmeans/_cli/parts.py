@@ -1,0 +1,39 @@
+"""Splits the selected rows into the parts that ``ckmeans fit`` clusters separately."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING
+
+from ckmeans._cluster_rows import rows_by_cluster
+
+if TYPE_CHECKING:
+    from ckmeans import Choice, Progress
+    from ckmeans._cli.selection import Selection
+    from ckmeans._estimators.base import Model
+    from ckmeans._types import Array
+
+
+@dataclasses.dataclass
+class Part:
+    """Rows that are clustered together, and the result. A part is the whole selection, or one group of ``--by``."""
+
+    name: str | None  # the group's value in the `--by` column
+    members: Array | slice  # the positions of these rows in `Selection.rows`
+    rows: Array
+    weights: Array | None
+    model: Model | None = None
+    choice: Choice | None = None  # set when `-k` is a range
+    problem: str = ""  # why there is no model
+    history: list[Progress] = dataclasses.field(default_factory=list)  # each iteration, under `--verbose`
+
+
+def split_into_parts(selection: Selection) -> list[Part]:
+    if selection.by is None:
+        return [Part(None, slice(None), selection.rows, selection.weights)]
+    names, weights = selection.by.values, selection.weights
+    groups = rows_by_cluster(selection.by.codes[selection.kept], len(names))
+    return [
+        Part(name, members, selection.rows[members], None if weights is None else weights[members])
+        for name, members in zip(names, groups, strict=False)
+    ]
