@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ckmeans import read_table
-from ckmeans._tables import opened
+from ckmeans._tables import open_table
 from tests.fuzz_arff import SAMPLE, try_bytes
 
 
@@ -20,7 +20,7 @@ def test_every_feature(tmp_path):
         "note": ["it's 50% {ok}", "?", "a\nb", "", ""],
         "seen": ["2024-01-31 10:00", "", "", "", ""],
     }
-    with opened(tmp_path / "sample.arff", None, None) as source:
+    with open_table(tmp_path / "sample.arff", None, None) as source:
         source.numbers([0])
         assert source.weights.tolist() == [1, 2.5, 1, 3, 1]
 

@@ -1,4 +1,4 @@
-"""The ckmeans command: from the arguments to an exit status, with every failure as one line."""
+"""The ckmeans command. This module turns the arguments into an exit status, and every failure into one line."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = parse(argv)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: None if args.quiet else say(f"warning: {message}")
-            warnings.filterwarnings("ignore", "Glyph .* missing")
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # from Matplotlib, if its font lacks a character
             if args.command == "fit":
                 from ckmeans._cli.fit import run
             else:
@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGINT
     except BrokenPipeError:
         _discard_output()
-        return 141
+        return 141  # 128 + SIGPIPE, as a shell reports it; Windows has no signal.SIGPIPE
     except OSError as error:
         _discard_output()
         say(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
@@ -46,14 +46,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def script() -> int:
-    """As a process of its own, in which a request to end also removes any half-written file."""
+    """Runs the command as its own process. SIGTERM raises SystemExit, so that a half-written file is removed."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own claims a gigabyte, which a cap counts
+    # Arrow's own allocator reserves a gigabyte, which would count against a memory limit.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     return main()
 
 
 def _discard_output() -> None:
-    """Or Python would try to write it again at exit, and complain."""
+    """Drops buffered output that cannot be written. Python would otherwise retry at exit and print an error."""
     try:
         sys.stdout.flush()
     except OSError:

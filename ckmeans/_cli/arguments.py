@@ -15,8 +15,8 @@ from ckmeans._version import __version__
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-AUTO = range(2, 11)
-PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+AUTO_KS = range(2, 11)  # what `-k auto` tries
+PICTURE_ENDINGS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 EXAMPLES = {
     "fit": """\
   ckmeans fit iris.csv -k 3 --plot iris.png
@@ -25,7 +25,7 @@ EXAMPLES = {
     "predict": """\
   ckmeans predict shops.npz new.csv -o labelled.csv""",
 }
-# Each option, with those that it rules out.
+# Each option, with the options that it rules out. "range" stands for a range as the value of -k.
 CONFLICTS = {
     "online": ("size_min", "size_max", "effort"),
     "by": ("model",),
@@ -34,7 +34,7 @@ CONFLICTS = {
 
 
 class UsageError(ValueError):
-    pass
+    """A mistake in the arguments, for which the command exits with status 2."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -42,16 +42,19 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{message} (see {self.prog} --help)")
 
 
-def _whole(least: int) -> Callable[[str], int]:
+def _whole(minimum: int) -> Callable[[str], int]:
+    """Returns an argparse type for whole numbers from ``minimum`` up."""
+
     def convert(text: str) -> int:
-        if not re.fullmatch(r"[0-9]{1,30}", text) or int(text) < least:
-            raise argparse.ArgumentTypeError(f"needs a whole number, {least} or more, not {text!r}")
+        if not re.fullmatch(r"[0-9]{1,30}", text) or int(text) < minimum:
+            raise argparse.ArgumentTypeError(f"needs a whole number, {minimum} or more, not {text!r}")
         return int(text)
 
     return convert
 
 
 def _ks(text: str) -> int | range | str:
+    """Parses the value of ``-k``: a number, a range such as ``2..10`` or ``2-10``, or ``auto``."""
     if text.lower() == "auto":
         return "auto"
     found = re.fullmatch(r"([0-9]{1,12})(?:(?:\.\.|-)([0-9]{1,12}))?", text)
@@ -73,9 +76,8 @@ def _build() -> _Parser:
     predict.add_argument("saved", metavar="MODEL.npz", help="a model from fit --model")
     for command in (fit, predict):
         command.add_argument("file", metavar="FILE", help="CSV, TSV, xlsx, ARFF, Parquet or .npy; - is stdin")
-    fit.add_argument(
-        "-k", type=_ks, required=True, metavar="3|2..10|auto", help="the clusters, or a range to choose from"
-    )
+    k_help = "the clusters, or a range to choose from"
+    fit.add_argument("-k", type=_ks, required=True, metavar="3|2..10|auto", help=k_help)
 
     add = fit.add_argument_group("data").add_argument
     add("--columns", action="append", metavar="A,B", help="use just these (default: those that hold measurements)")
@@ -83,12 +85,8 @@ def _build() -> _Parser:
     add("--label", metavar="CLASS", help="a known class, to compare the clusters with")
     add("--weight", metavar="W", help="the column of the rows' weights")
     add("--by", metavar="GROUP", help="fit each group of rows on its own")
-    add(
-        "--missing",
-        choices=("skip", "mean", "error"),
-        default="skip",
-        help="for rows with an empty cell (default: skip)",
-    )
+    missing_help = "for rows with an empty cell (default: skip)"
+    add("--missing", choices=("skip", "mean", "error"), default="skip", help=missing_help)
     for reading in (add, predict.add_argument):
         reading("--sheet", metavar="S", help="a workbook's sheet, by name or number (default: the first with numbers)")
         reading("--decimal", choices=(".", ","), metavar=".|,", help="the decimal mark, if the file leaves it open")
@@ -116,17 +114,12 @@ def _build() -> _Parser:
 
     output = fit.add_argument_group("output").add_argument
     output("--model", metavar="MODEL.npz", help="save the model, for predict")
-    output("--plot", metavar="PICTURE.png", help=f"draw the clusters: {', '.join(PICTURES)}")
+    output("--plot", metavar="PICTURE.png", help=f"draw the clusters: {', '.join(PICTURE_ENDINGS)}")
     output("--json", action="store_true", help="print one JSON object in place of the report")
     output("-v", "--verbose", action="store_true", help="add each iteration's centers and each cluster's rows")
     for add, default in ((output, None), (predict.add_argument, "-")):
-        add(
-            "-o",
-            "--output",
-            default=default,
-            metavar="LABELLED",
-            help="the table plus cluster and distance; - is stdout",
-        )
+        output_help = "the table plus cluster and distance; - is stdout"
+        add("-o", "--output", default=default, metavar="LABELLED", help=output_help)
         add("-q", "--quiet", action="store_true", help="no report, warnings or progress bars")
         add("--threads", type=_whole(1), metavar="N", help="the most to use")
     return parser
@@ -137,9 +130,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     given = {name: value for name, value in vars(args).items() if value is not None and value is not False}
     if args.command == "fit":
         _check_fit(args, given)
-    _check_files(
-        {name: given[name] for name in ("file", "saved", "output", "model", "plot") if given.get(name, "-") != "-"}
-    )
+    file_options = ("file", "saved", "output", "model", "plot")
+    _check_files({name: given[name] for name in file_options if given.get(name, "-") != "-"})
     return args
 
 
@@ -157,27 +149,26 @@ def _check_fit(args: argparse.Namespace, given: dict[str, Any]) -> None:
         raise UsageError("--json and -o - would both write to stdout")
     if args.model == "-":
         raise UsageError("--model needs the name of a file")
-    if args.plot is not None and not args.plot.lower().endswith(PICTURES):
-        raise UsageError(
-            f"cannot tell the format of {args.plot} from its name; end it with one of {', '.join(PICTURES)}"
-        )
+    if args.plot is not None and not args.plot.lower().endswith(PICTURE_ENDINGS):
+        endings = ", ".join(PICTURE_ENDINGS)
+        raise UsageError(f"cannot tell the format of {args.plot} from its name; end it with one of {endings}")
 
 
 def _check_files(paths: dict[str, str]) -> None:
-    """Now, and not after a long fit."""
+    """Checks that the outputs can be written and overwrite no other file of this run, before a long fit starts."""
     outputs = {name: path for name, path in paths.items() if name not in ("file", "saved")}
     for path in outputs.values():
         if os.path.isdir(path):
             raise UsageError(f"cannot write {path}, which is a folder")
         if not os.path.isdir(os.path.dirname(path) or "."):
             raise UsageError(f"cannot write {path}, because its folder does not exist")
+        # If the input is stdin, the shell may have redirected it from this very file.
         if "file" not in paths and os.path.isfile(path) and os.path.samestat(os.stat(path), os.fstat(0)):
             raise UsageError(f"writing {path} would overwrite the input; choose another name")
     for (first, one), (second, other) in itertools.combinations(paths.items(), 2):
         exist = os.path.exists(one) and os.path.exists(other)
-        if second in outputs and (
-            os.path.samefile(one, other) if exist else os.path.realpath(one) == os.path.realpath(other)
-        ):
+        same = os.path.samefile(one, other) if exist else os.path.realpath(one) == os.path.realpath(other)
+        if same and second in outputs:
             what = "another output" if first in outputs else "the input"
             raise UsageError(f"writing {other} would overwrite {what}; choose another name")
     if "model" in paths:

@@ -1,17 +1,17 @@
-"""What ``ckmeans fit`` prints: a report for people, or one object for programs."""
+"""Builds what ``ckmeans fit`` prints: a report for people, or one JSON object for programs."""
 
 from __future__ import annotations
 
 import collections
 import math
-import shutil
 import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ckmeans._cli.terminal import printable, table
+from ckmeans._cli.terminal import printable, table, terminal_width
 from ckmeans._tables.cells import quoted
+from ckmeans._tables.columns import listed
 
 if TYPE_CHECKING:
     import argparse
@@ -23,12 +23,13 @@ if TYPE_CHECKING:
     from ckmeans._tables.source import Source
     from ckmeans._types import Array
 
-DOMINANT_SHARE = 0.9  # of the variance, from which one column decides nearly everything
-MAX_CLASSES = 30
-MAX_COLUMNS = 60
+DOMINANT_SHARE = 0.9  # if one column has this share of the variance, the report suggests --standardize
+HINT_VALUES = 200_000  # the shares are estimated from about this many values
+MAX_CLASSES, MAX_COLUMNS = 30, 60  # the report shows no more than these; the JSON object has all
 
 
 def summary(selection: Selection, parts: list[Part], verbose: bool) -> dict[str, Any]:
+    """Returns the object that ``--json`` prints."""
     whole: dict[str, Any] = {
         "columns": selection.names,
         "left_out": selection.left_out,
@@ -41,9 +42,8 @@ def summary(selection: Selection, parts: list[Part], verbose: bool) -> dict[str,
         return whole | described[0]
     fitted = [each for each in described if "centers" in each]
     whole |= {name: [item for each in fitted for item in each[name]] for name in ("centers", "sizes")}
-    groups = [
-        {"group": part.name, "n_rows": len(part.rows)} | each for part, each in zip(parts, described, strict=True)
-    ]
+    pairs = zip(parts, described, strict=True)
+    groups = [{"group": part.name, "n_rows": len(part.rows)} | each for part, each in pairs]
     return whole | {"inertia": sum(each["inertia"] for each in fitted), "by": selection.by.name, "groups": groups}
 
 
@@ -59,17 +59,13 @@ def _describe(selection: Selection, part: Part, verbose: bool) -> dict[str, Any]
         "converged": model.converged_,
     }
     if part.choice is not None:
-        scores = part.choice.scores.items()
-        found["scores"] = {
-            name: [each if math.isfinite(each) else None for each in column.tolist()] for name, column in scores
-        }
+        scores = part.choice.scores.items()  # JSON has no NaN or infinity, so those become null
+        found["scores"] = {name: np.where(np.isfinite(column), column, None).tolist() for name, column in scores}
         found["has_structure"] = part.choice.has_structure
     if selection.label is not None:
-        classes, counts = _crossed(selection, part, model)
-        found |= {
-            "classes": dict(zip(classes, counts.tolist(), strict=True)),
-            "adjusted_rand_index": adjusted_rand(counts),
-        }
+        classes, counts = _contingency_table(selection, part, model)
+        found["classes"] = dict(zip(classes, counts.tolist(), strict=True))
+        found["adjusted_rand_index"] = adjusted_rand(counts)
     if verbose:
         found["iterations"] = [progress.centers.tolist() for progress in part.history]
         found["rows"] = [rows.tolist() for rows in _row_numbers(selection, part, model)]
@@ -77,32 +73,35 @@ def _describe(selection: Selection, part: Part, verbose: bool) -> dict[str, Any]
 
 
 def _row_numbers(selection: Selection, part: Part, model: Model) -> list[Array]:
+    """Returns each cluster's rows, by their numbers in the table, counted from 1."""
     numbers = np.flatnonzero(selection.kept)[part.members] + 1
     return [numbers[rows] for rows in model.clusters()]
 
 
-def _crossed(selection: Selection, part: Part, model: Model) -> tuple[list[str], Array]:
-    """The classes that occur, and each one's rows in each cluster."""
+def _contingency_table(selection: Selection, part: Part, model: Model) -> tuple[list[str], Array]:
+    """Returns the classes of ``--label`` that occur in the part, and the row counts, classes by clusters."""
     assert selection.label is not None
     codes = selection.label.codes[selection.kept][part.members]
     present, places = np.unique(codes[codes >= 0], return_inverse=True)
-    counts = np.bincount(
-        places * model.n_clusters + model.labels_[codes >= 0], minlength=len(present) * model.n_clusters
-    )
+    cells = places * model.n_clusters + model.labels_[codes >= 0]
+    counts = np.bincount(cells, minlength=len(present) * model.n_clusters)
     return [selection.label.values[code] for code in present], counts.reshape(-1, model.n_clusters)
 
 
 def adjusted_rand(counts: Array) -> float:
+    """Returns the adjusted Rand index of a contingency table."""
+
     def pairs(sizes: Array) -> float:
         return float((sizes * (sizes - 1.0)).sum())
 
     classes, clusters = pairs(counts.sum(axis=1)), pairs(counts.sum(axis=0))
     chance = classes * clusters / max(pairs(counts.sum()), 1)
-    most = (classes + clusters) / 2
-    return 1.0 if most == chance else (pairs(counts) - chance) / (most - chance)
+    maximum = (classes + clusters) / 2
+    return 1.0 if maximum == chance else (pairs(counts) - chance) / (maximum - chance)
 
 
 def lines(source: Source, selection: Selection, parts: list[Part], args: argparse.Namespace) -> Iterator[str]:
+    """Yields the lines of the report for people."""
     for note in source.notes:
         yield from _wrapped(note)
     yield from _wrapped(f"Columns used: {_some(selection.names)}")
@@ -146,7 +145,7 @@ def _part_lines(selection: Selection, part: Part, model: Model, verbose: bool) -
     yield from ("", f"Inertia {model.inertia_:.6g}{units} after {_count(model.n_iter_, 'iteration')}{ending}.")
 
     if selection.label is not None:
-        classes, counts = _crossed(selection, part, model)
+        classes, counts = _contingency_table(selection, part, model)
         order = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:MAX_CLASSES])
         columns = ([f"cluster {at}", *(f"{count:,}" for count in column)] for at, column in enumerate(counts[order].T))
         yield from table([[selection.label.name, *(classes[at] for at in order)], *columns], left=1)
@@ -159,21 +158,22 @@ def _part_lines(selection: Selection, part: Part, model: Model, verbose: bool) -
 
 
 def _centers(names: list[str], centers: Array) -> Iterator[list[str]]:
-    """With enough decimals to show a column's size, and how its centers differ."""
+    """Formats the centers column by column, with enough decimals to show how they differ."""
     for name, column in zip(names[:MAX_COLUMNS], centers.T, strict=False):
         largest, spread = np.abs(column).max(), np.ptp(column)
         if largest > 1e15 or 0 < largest < 1e-5:
             yield [name, *(f"{value:.4g}" for value in column)]
         else:
-            digits = 3 - math.floor(
-                math.log10(min(largest, max(10 * spread, 1e-9 * largest) if spread else largest) or 1)
-            )
+            # Show four digits of the largest value, or more if the centers differ only in later digits.
+            magnitude = min(largest, max(10 * spread, 1e-9 * largest)) if spread else largest
+            digits = 3 - math.floor(math.log10(magnitude or 1))
             yield [name, *(f"{value:z.{min(max(digits, 0), 10)}f}" for value in column)]
 
 
 def _hint(selection: Selection) -> Iterator[str]:
+    """Suggests ``--standardize`` if one column has nearly all of the variance."""
     with np.errstate(all="ignore"):
-        variances = selection.rows[:: 1 + selection.rows.size // 200_000].var(axis=0)
+        variances = selection.rows[:: 1 + selection.rows.size // HINT_VALUES].var(axis=0)
         shares = variances / variances.sum()
     if np.count_nonzero(variances) > 1 and shares.max() >= DOMINANT_SHARE:
         yield ""
@@ -184,13 +184,13 @@ def _hint(selection: Selection) -> Iterator[str]:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:MAX_COLUMNS]) + (f" and {len(names) - MAX_COLUMNS:,} more" * (len(names) > MAX_COLUMNS))
+    return listed(names, MAX_COLUMNS, str)
 
 
 def _count(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
 def _wrapped(text: str) -> list[str]:
-    width = shutil.get_terminal_size((120, 0)).columns
+    width = terminal_width()
     return textwrap.wrap(printable(text), width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)

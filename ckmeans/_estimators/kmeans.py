@@ -6,12 +6,12 @@ import functools
 import operator
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ckmeans._core.fit import Settings
 from ckmeans._effort import EFFORTS
 from ckmeans._estimators.online import ToOnlineMixin
 from ckmeans._input import parameters as check
 
 if TYPE_CHECKING:
+    from ckmeans._core.fit import Settings
     from ckmeans._progress import Callback
     from ckmeans._types import Data, Init, Metric, Seed, Standardize, Weights
 
@@ -151,17 +151,9 @@ _parameters_of = operator.attrgetter(
 @functools.lru_cache(typed=True)  # without the cache, the checks take a tenth of a small fit
 def _checked(random_init: bool, *parameters: Any) -> Settings:
     n_clusters, metric, center, standardize, effort, n_init, max_iter, tol, algorithm, copy_x, n_threads = parameters
-    metric = check.choice("metric", metric, check.METRICS)
+    settings = check.settings(n_clusters, metric, center, standardize, max_iter, n_threads)
     check.choice("algorithm", algorithm, ("lloyd", "elkan"))
     check.flag("copy_x", copy_x)
-    settings = Settings(
-        check.count("n_clusters", n_clusters),
-        metric,
-        check.choice("center", center, ("auto", "mean")) == "mean",
-        check.standardizing(standardize, metric),
-        check.count("max_iter", max_iter),
-        check.threads(n_threads),
-    )
     settings.effort = EFFORTS[check.choice("effort", effort, tuple(EFFORTS))]
     settings.auto_tol = isinstance(tol, str) and tol == "auto"
     if not settings.auto_tol:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ckmeans._core.fit import Settings
 from ckmeans._estimators.base import Model
 from ckmeans._estimators.streaming import StreamingModel
 from ckmeans._float_mode import standard_floats
@@ -15,6 +14,7 @@ from ckmeans._input import parameters as check
 from ckmeans._state import STREAM_STATE, fitted_names, name_attributes
 
 if TYPE_CHECKING:
+    from ckmeans._core.fit import Settings
     from ckmeans._types import Init, Metric, Seed, Standardize
 
 
@@ -107,15 +107,7 @@ class OnlineKMeans(StreamingModel, ToOnlineMixin):
         return batch_size, 0.5 ** (1 / check.number("half_life", self.half_life, "None or ", zero=False))
 
     def _settings(self) -> Settings:
-        metric = check.choice("metric", self.metric, check.METRICS)
-        settings = Settings(
-            check.count("n_clusters", self.n_clusters),
-            metric,
-            True,  # centers are means in every metric
-            check.standardizing(self.standardize, metric),
-            check.count("max_iter", self.max_iter),
-            check.threads(self.n_threads),
-        )
+        settings = check.settings(self.n_clusters, self.metric, "mean", self.standardize, self.max_iter, self.n_threads)
         settings.batch_size, settings.decay = self._pace()
         settings.shuffle = check.flag("shuffle", self.shuffle)
         return settings

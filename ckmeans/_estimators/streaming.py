@@ -88,7 +88,7 @@ class StreamingModel(Model):
 
     @standard_floats
     def _partial_fit_checked(self, X: Data, sample_weight: Weights) -> None:
-        """The slow path of ``partial_fit``. It checks everything, and works on a copy of the state until it succeeds."""
+        """The slow path of ``partial_fit``. It checks everything, and works on a copy of the state."""
         state = self._apply_reordering(self.__dict__)
         metric = check.choice("metric", self.metric, check.METRICS)
         batch_size, decay = self._pace()
@@ -104,12 +104,10 @@ class StreamingModel(Model):
         if rows.shape[1] != state["n_features_in_"]:
             raise self._column_count_error(rows.shape[1], state["n_features_in_"])
         buffer = state.pop("_waiting", None)
-        order = _unused_centers_last(state)
-        if order is None:
-            pace.learn(state, rows, names, weights, True)
-        else:
+        if (order := _unused_centers_last(state)) is not None:
             _reorder(state, order)
-            pace.learn(state, rows, names, weights, True)
+        pace.learn(state, rows, names, weights, True)
+        if order is not None:
             _reorder(state, order.argsort())
             self._label_rows(state, rows, weights)
         if buffer is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import sys
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
@@ -70,13 +71,11 @@ def _positions(labels: list[Any], wanted: list[Any], what: str) -> list[int]:
     if missing := [name for name in wanted if name not in places]:
         listed = ", ".join(f'"{name}"' for name in missing[:8]) + (", ..." if len(missing) > 8 else "")
         raise ValueError(f"{what} is missing columns that the model was fitted on: {listed}")
-    seen = set()
-    for name in wanted:
-        if len(places[name]) > 1 or name in seen:
-            raise ValueError(
-                f'more than one column is called "{name}", so {what} cannot be matched by name; rename them'
-            )
-        seen.add(name)
+    counts = collections.Counter(wanted)
+    if repeated := [name for name in wanted if len(places[name]) > 1 or counts[name] > 1]:
+        raise ValueError(
+            f'more than one column is called "{repeated[0]}", so {what} cannot be matched by name; rename them'
+        )
     return [places[name][0] for name in wanted]
 
 

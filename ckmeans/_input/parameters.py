@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ckmeans._core.fit import Settings
 from ckmeans._input.arrays import as_rows
 
 if TYPE_CHECKING:
@@ -75,6 +76,14 @@ def standardizing(value: Any, metric: str) -> bool | str:
     if way and metric == "cosine":
         raise ValueError('standardize cannot be used with metric="cosine"; scale the columns of X first')
     return way
+
+
+def settings(n_clusters: Any, metric: Any, center: Any, standardize: Any, max_iter: Any, n_threads: Any) -> Settings:
+    """Checks the parameters that every fit has, and returns them in the form that the core takes."""
+    metric, k = choice("metric", metric, METRICS), count("n_clusters", n_clusters)
+    mean = choice("center", center, ("auto", "mean")) == "mean"
+    standardize = standardizing(standardize, metric)
+    return Settings(k, metric, mean, standardize, count("max_iter", max_iter), threads(n_threads))
 
 
 def seed_from(random_state: Seed) -> int:

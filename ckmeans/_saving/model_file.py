@@ -112,14 +112,13 @@ def _numbers(arrays: dict[str, Array], name: str, shape: tuple[int, ...], kind: 
     return values
 
 
-def _description(text: Array | None) -> dict[str, Any]:
+def _description(text: Array | None) -> Any:
     """Parses the JSON object in the member ``about``."""
     try:
         about = json.loads(text.item()) if text is not None and text.dtype.kind == "U" else None
     except (ValueError, RecursionError, SystemError):  # NumPy raises SystemError for an invalid code point
         about = None
-    if not isinstance(about, dict):
-        raise ValueError("it has no valid description")
+    _require(isinstance(about, dict), "description")
     return about
 
 

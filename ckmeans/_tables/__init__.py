@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 import numpy as np
 
 from ckmeans._input import parameters as check
-from ckmeans._tables.arff import OPENING, Arff
+from ckmeans._tables.arff import ARFF_START, Arff
 from ckmeans._tables.binary import Npy, Parquet
 from ckmeans._tables.cells import DECIMAL_MARKS
 from ckmeans._tables.columns import find, listed
@@ -28,11 +28,21 @@ if TYPE_CHECKING:
 
 
 class Table(NamedTuple):
-    """What ``read_table`` found."""
+    """What ``read_table`` found.
 
-    values: Array  #: the numeric columns as float64, with NaN for a missing cell
-    columns: list[str]  #: their names
-    other: dict[str, list[str]]  #: the other columns by name, as text
+    Attributes
+    ----------
+    values
+        The numeric columns as float64, with NaN for a missing cell.
+    columns
+        Their names.
+    other
+        The other columns by name, as text.
+    """
+
+    values: Array
+    columns: list[str]
+    other: dict[str, list[str]]
 
 
 def read_table(
@@ -49,15 +59,19 @@ def read_table(
     matter. ``sheet`` is a name, or a number from 1. ``decimal``, ``"."`` or ``","``, settles a file that is ambiguous.
     A file that cannot be read raises a one-line ``ValueError`` that names the cause.
     """
-    with opened(path, sheet, decimal) as source:
-        barred = set(find(source.names, _names(exclude or ())))
+    with open_table(path, sheet, decimal) as source:
+        excluded = set(find(source.names, _names(exclude or ())))
         asked = range(len(source.names)) if columns is None else dict.fromkeys(find(source.names, _names(columns)))
-        values, positions = read_columns(source, [at for at in asked if at not in barred], named=columns is not None)
+        values, positions = read_columns(source, [at for at in asked if at not in excluded], named=columns is not None)
         used = set(positions)
         rest = [at for at, column in enumerate(source.columns) if at not in used and column.kind != "empty"]
-        texts = ([text.strip() for text in column[: len(values)]] for column in source.texts(rest))
+        columns_of_text = source.texts(rest) if rest else []
+        texts = ([text.strip() for text in column[: len(values)]] for column in columns_of_text)
         other = dict(zip((source.names[at] for at in rest), texts, strict=True))
         return Table(np.ascontiguousarray(values), [source.names[at] for at in positions], other)
+
+
+Table.__module__ = read_table.__module__ = "ckmeans"  # the path that pickles store; see ckmeans/__init__.py
 
 
 def _names(names: Iterable[str]) -> Iterable[str]:
@@ -65,7 +79,10 @@ def _names(names: Iterable[str]) -> Iterable[str]:
 
 
 def read_columns(source: Source, positions: list[int], *, named: bool) -> tuple[Array, list[int]]:
-    """The values and their positions. Columns that were ``named`` must hold numbers; of others, those that do count."""
+    """Reads the columns at ``positions``, and returns their values and the positions that were used.
+
+    If the user ``named`` the columns, each must hold numbers. Otherwise those that do not are left out.
+    """
     values, positions = (source.numbers(positions), positions) if named and positions else source.numeric(positions)
     if not positions:
         raise ValueError(f"it has no column of numbers to use; its columns are {listed(source.names)}")
@@ -73,14 +90,14 @@ def read_columns(source: Source, positions: list[int], *, named: bool) -> tuple[
 
 
 @contextlib.contextmanager
-def opened(path: Path, sheet: str | int | None, decimal: str | None) -> Iterator[Source]:
-    """The table in a file, or for ``-`` in stdin. A ValueError from the block gets the file's name."""
+def open_table(path: Path, sheet: str | int | None, decimal: str | None) -> Iterator[Source]:
+    """Yields the table in a file, or in stdin for ``-``. A ValueError in the ``with`` block gets the file's name."""
     if decimal is not None:
         check.choice("decimal", decimal, DECIMAL_MARKS)
     name = os.fsdecode(path)
     with contextlib.ExitStack() as stack:
         file: BinaryIO = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-        if path == "-" or not file.seekable():
+        if path == "-" or not file.seekable():  # a source reads its file more than once
             stream, file = file, stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(stream, file)
             file.seek(0)
@@ -93,14 +110,14 @@ def opened(path: Path, sheet: str | int | None, decimal: str | None) -> Iterator
 
 
 def _source(file: BinaryIO, name: str, sheet: str | int | None, decimal: str | None) -> Source:
-    """The first bytes tell the format, whatever the name says."""
+    """Picks the reader by the file's first bytes. The name counts only where those leave the format open."""
     magic = file.read(6)
     file.seek(0)
     if not magic:
         raise ValueError("it is empty")
-    if magic.startswith(b"PK\3\4"):
+    if magic.startswith(b"PK\3\4"):  # a zip archive
         return Sheet(file, sheet, decimal)
-    if magic.startswith(b"\xd0\xcf\x11\xe0"):
+    if magic.startswith(b"\xd0\xcf\x11\xe0"):  # a Microsoft compound file
         raise ValueError("it is an old .xls workbook or has a password; save it as a plain .xlsx")
     if sheet is not None:
         raise ValueError("it is not a workbook, so it has no sheets")
@@ -109,4 +126,4 @@ def _source(file: BinaryIO, name: str, sheet: str | int | None, decimal: str | N
     if magic.startswith(b"PAR1") and (name.endswith(".parquet") or not magic.decode("latin-1").isprintable()):
         return Parquet(file)
     text = Text(file)
-    return Arff(text) if name.endswith(".arff") or OPENING.match(text.opening) else Delimited(text, decimal)
+    return Arff(text) if name.endswith(".arff") or ARFF_START.match(text.opening) else Delimited(text, decimal)

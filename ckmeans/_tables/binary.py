@@ -1,4 +1,4 @@
-"""Parquet and NumPy files, whose columns have types."""
+"""Reads Parquet and NumPy files, whose columns have types."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 from ckmeans._extras import import_extra
 from ckmeans._input.dataframes import ArrowReader
 from ckmeans._tables.cells import text_of
-from ckmeans._tables.columns import Column, Kind, names_from
+from ckmeans._tables.columns import Column, Kind, check_width, names_from
 from ckmeans._tables.source import BATCH_CELLS, Record, Source
 
 if TYPE_CHECKING:
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from ckmeans._types import Array
 
 
-class Typed(Source):
+class TypedSource(Source):
+    """A source whose file declares each column's type, so that numbers need no parsing."""
+
     unit = "row"
 
     def __init__(self, header: list[str], kinds: list[Kind]) -> None:
@@ -29,7 +31,7 @@ class Typed(Source):
 
     @abstractmethod
     def blocks(self, positions: list[int]) -> Iterator[Array]:
-        """Columns of numbers, unchecked."""
+        """Yields some numeric columns a batch of rows at a time, without checking for infinity."""
 
     def batches(self, positions: list[int]) -> Iterator[Array]:
         if any(self.columns[at].kind != "numbers" for at in positions):
@@ -37,15 +39,15 @@ class Typed(Source):
             return
         for block in self.blocks(positions):
             if np.isinf(block).any():
-                list(super().batches(positions))  # which names the cell
+                list(super().batches(positions))  # the slow path raises an error that names the cell
             yield block
 
 
-class Parquet(Typed):
+class Parquet(TypedSource):
     def __init__(self, file: BinaryIO) -> None:
         self.arrow = import_extra("files", "pyarrow")
         with self._checked():
-            # By default it would keep in memory all that it has read.
+            # With its default buffering, Arrow would keep in memory all that it has read.
             self.file = import_extra("files", "pyarrow.parquet").ParquetFile(file, pre_buffer=False, buffer_size=2**16)
         self.schema = self.file.schema_arrow
         super().__init__(self.schema.names, [self._kind(dtype) for dtype in self.schema.types])
@@ -63,6 +65,7 @@ class Parquet(Typed):
             raise ValueError("it is a Parquet file that is cut off or damaged") from None
 
     def record_batches(self, joined: int = 1) -> Iterator[Any]:
+        """Yields Arrow record batches of ``joined`` times the usual number of rows."""
         with self._checked():
             yield from self.file.iter_batches(joined * self.batch_rows, use_threads=False)
 
@@ -84,7 +87,7 @@ class Parquet(Typed):
         ]
 
 
-class Npy(Typed):
+class Npy(TypedSource):
     def __init__(self, file: BinaryIO) -> None:
         try:
             version = np.lib.format.read_magic(file)
@@ -102,7 +105,7 @@ class Npy(Typed):
             raise ValueError("it is a NumPy file that is cut off or damaged") from None
         if not fields:
             self.array = self.array.reshape(shape[0], -1)
-            names_from([], self.array.shape[1])
+            check_width(self.array.shape[1])
         kinds: list[Kind] = ["numbers" if dtype[name].kind in "fiu" else "text" for name in fields]
         super().__init__(list(fields), kinds or ["numbers"] * self.array.shape[1])
 

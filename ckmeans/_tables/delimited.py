@@ -1,4 +1,7 @@
-"""CSV and its relatives. The csv module reads any block; Arrow reads the regular blocks of a large file faster."""
+"""Reads CSV and its relatives.
+
+Python's csv module can read any block of the file. Arrow is faster, and reads the regular blocks of a large file.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ import numpy as np
 from ckmeans._extras import import_extra
 from ckmeans._machine import info
 from ckmeans._tables.cells import MISSING
-from ckmeans._tables.dialect import NOTHING, SPACES, find_dialect
+from ckmeans._tables.dialect import NO_SEPARATOR, SPACES, find_dialect
 from ckmeans._tables.layout import Grid
 from ckmeans._tables.text import BLOCK
 
@@ -23,22 +26,22 @@ if TYPE_CHECKING:
     from ckmeans._tables.text import Text
     from ckmeans._types import Array
 
-MAX_THREADS = 8  # one more reads and decodes the file, and cannot feed more than these
+MAX_THREADS = 8  # one thread reads and decodes the file, and it cannot keep more parsers than this busy
 
 
 class Delimited(Grid):
     def __init__(self, text: Text, decimal: str | None) -> None:
         self.text = text
         head = next(text.blocks(True), "")
-        told = re.match(r'"?sep=([^\r\n"])"?(?=[\r\n])', head)  # as Excel reads it
-        head = head[told.end() :] if told else head
-        self.dialect, width = find_dialect(head, decimal, told[1] if told else None)
+        declared = re.match(r'"?sep=([^\r\n"])"?(?=[\r\n])', head)  # Excel's way to declare the separator
+        head = head[declared.end() :] if declared else head
+        self.dialect, width = find_dialect(head, decimal, declared[1] if declared else None)
         self.line_end = "\r\n" if "\r\n" in head else "\n"
-        self.counts: list[int] = []  # of the rows in each block, once `batches` has run
+        self.counts: list[int] = []  # the number of data rows in each block, once `batches` has run
         super().__init__(list(self.dialect.records(head)), width, self.dialect.separator, decimal)
 
     def _blocks(self) -> Iterator[tuple[int, str, int]]:
-        """Each with the number of its first line, and how many line ends it has."""
+        """Yields the number of each block's first line, its text, and how many line ends it has."""
         line = 1
         for block in self.text.blocks(True):
             ends = _line_ends(_encoded(block))
@@ -60,12 +63,12 @@ class Delimited(Grid):
             yield from batches
 
     def _attempts(self, positions: list[int]) -> Iterator[tuple[str, Future[tuple[Array | None, int]]]]:
-        """Each block, with Arrow's work on it begun a few blocks ahead."""
+        """Yields each block with a future of ``_attempt``. Other threads work on the next few blocks meanwhile."""
         threads, large = min(info()["threads"], MAX_THREADS), False
         waiting: collections.deque[tuple[str, Future[tuple[Array | None, int]]]] = collections.deque()
         with ThreadPoolExecutor(threads) as pool:
             for index, block in enumerate(self.text.blocks(True)):
-                large |= index > 0 and len(block) >= BLOCK  # or importing Arrow takes longer than it saves
+                large |= index > 0 and len(block) >= BLOCK  # on a small file, importing Arrow is not worth it
                 waiting.append((block, pool.submit(self._attempt, block, positions if large else None)))
                 self.ending = block[-2000:].rstrip("\r\n,;\t ").rpartition("\n")[2].rpartition("\r")[2] or self.ending
                 if len(waiting) > 2 * threads:
@@ -73,11 +76,12 @@ class Delimited(Grid):
             yield from waiting
 
     def _attempt(self, block: str, positions: list[int] | None) -> tuple[Array | None, int]:
+        """Returns Arrow's values for a block, or None if the csv module must read it, and the block's line ends."""
         data = _encoded(block)
         return None if positions is None else self._by_arrow(data, positions), _line_ends(data)
 
     def _by_arrow(self, data: bytes, positions: list[int]) -> Array | None:
-        """None if the block has anything that the rules here might read otherwise."""
+        """Parses a block with Arrow. Returns None if this package's own rules might read any of it differently."""
         marks, quotes = {self.columns[at].decimal for at in positions}, b'"' in data
         if len(marks) > 1 or (quotes and (self.dialect.padded or data.count(b'"') % 2)):
             return None
@@ -110,18 +114,22 @@ class Delimited(Grid):
 
     def texts(self, positions: list[int]) -> list[list[str]]:
         columns: list[list[str]] = [[] for _ in positions]
-        for rows in self.lines_or_records() if positions else ():
+        for rows in self.lines_or_records():
             for column, at in zip(columns, positions, strict=True):
                 separator = self.dialect.separator
                 column += [row.split(separator, at + 1)[at] if isinstance(row, str) else row[at] for row in rows]
         return columns
 
     def lines_or_records(self) -> Iterator[list[Any]]:
-        """The rows, block by block: as whole lines where each line is a row and has no quotes, or else as cells."""
+        """Yields the data rows of each block.
+
+        If every line of a block is a row and none has quotes, the rows are unsplit lines. Otherwise they are lists of
+        cells.
+        """
         separator = self.dialect.separator
         for index, (line, block, ends) in enumerate(self._blocks()):
             rows = ends + (block[-1] not in "\r\n")
-            regular = self.counts[index : index + 1] == [rows] and separator not in (SPACES, NOTHING)
+            regular = self.counts[index : index + 1] == [rows] and separator not in (SPACES, NO_SEPARATOR)
             if regular and '"' not in block and block.count(separator) == rows * (self.width - 1):
                 yield (block.replace("\r\n", "\n").replace("\r", "\n") if "\r" in block else block).split("\n")[:rows]
             else:
@@ -134,7 +142,7 @@ def _encoded(block: str) -> bytes:
 
 
 def _line_ends(data: bytes) -> int:
-    """NumPy counts several times as fast as ``bytes.count``."""
+    """Counts the line ends, with CR LF as one. NumPy does that several times as fast as ``bytes.count``."""
     codes = np.frombuffer(data, np.uint8)
     ends = codes == ord("\n")
     if b"\r" in data:

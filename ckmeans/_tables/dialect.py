@@ -1,4 +1,4 @@
-"""Which character separates the cells of a text file."""
+"""Finds which character separates the cells of a text file, and splits lines by it."""
 
 from __future__ import annotations
 
@@ -17,16 +17,19 @@ if TYPE_CHECKING:
 
     from ckmeans._tables.source import Record
 
-SPACES = " "  # any run of spaces and tabs
-NOTHING = "\x1f"  # the separator of a single column
-_END = "\x1e"
+SPACES = " "  # stands for any run of spaces and tabs
+NO_SEPARATOR = "\x1f"  # for a file of one column: a control character that text does not contain
+_END = "\x1e"  # this is added as a last line, and ends up inside a cell if a quote is still open
+# A separator is judged by the first rows of the file, and by a sample of their cells.
+TRIAL_ROWS, TRIAL_CELLS = 1000, 400
 
 
 class Dialect(NamedTuple):
     separator: str
-    padded: bool  # quotes may come after spaces
+    padded: bool  # whether spaces can come between a separator and an opening quote
 
     def records(self, text: str, first_line: int = 1, whole: bool = True) -> Iterator[Record]:
+        """Splits text into records. With ``whole=False``, malformed text ends the records without an error."""
         lines: Iterator[str] = io.StringIO(text, newline="")
         if self.separator == SPACES:
             lines = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines)
@@ -48,39 +51,47 @@ class Dialect(NamedTuple):
                 ) from None
 
 
-class _Trial(NamedTuple):
+class _Candidate(NamedTuple):
     dialect: Dialect
-    width: int
+    width: int  # the most common number of cells in a line
     agreement: float  # the share of lines with that many cells
-    score: float  # that, times the share of cells that are numbers
-    words: list[str]
+    score: float  # the agreement times the share of cells that are numbers
+    words: list[str]  # the sampled cells that are not numbers
 
 
-def _try(separator: str, text: str) -> _Trial:
+def _first_rows(dialect: Dialect, text: str) -> list[list[str]]:
+    return [cells for _, cells in itertools.islice(dialect.records(text, whole=False), TRIAL_ROWS)]
+
+
+def _try_separator(separator: str, text: str) -> _Candidate:
+    """Splits the first lines by one separator, and measures how much they then look like a table of numbers."""
     dialect = Dialect(separator, separator == SPACES)
     if ' "' in text:
         records = itertools.islice(dialect.records(text, whole=False), 5000)
         dialect = Dialect(separator, dialect.padded or any(re.match(' +"', cell) for _, row in records for cell in row))
-    rows = [
-        cells for _, cells in itertools.islice(dialect.records(text, whole=False), 1000) if any(map(str.strip, cells))
-    ]
+    rows = [cells for cells in _first_rows(dialect, text) if any(map(str.strip, cells))]
     rows = [cells for cells in rows if not is_comment(cells[0])] or rows or [[""]]
-    lower = rows[len(rows) // 3 :]
+    lower = rows[len(rows) // 3 :]  # the top third may hold a title or a header
     width = collections.Counter(len(cells) for cells in reversed(lower)).most_common(1)[0][0]
     body = list(itertools.dropwhile(lambda cells: len(cells) != width, rows))
     agreement = sum(len(cells) == width for cells in body) / max(len(body), len(lower))
-    cells = [cell for each in lower[: 1 + 400 // width] for cell in each[:400] if not is_blank(cell)]
+    cells = [cell for each in lower[: 1 + TRIAL_CELLS // width] for cell in each[:TRIAL_CELLS] if not is_blank(cell)]
     words = [cell for cell in cells if not is_number(cell)]
-    return _Trial(dialect, width, agreement, agreement * (1.01 - len(words) / max(len(cells), 1)), words)
+    # With 1.01 in place of 1, agreement still ranks the separators when no cell is a number.
+    return _Candidate(dialect, width, agreement, agreement * (1.01 - len(words) / max(len(cells), 1)), words)
 
 
-def find_dialect(text: str, decimal: str | None, told: str | None) -> tuple[Dialect, int]:
-    """The dialect, and the cells in a row: whichever separator gives rows of one length, with the most numbers."""
-    if told is not None:
-        return _try(told, text)[:2]
-    trials = [_try(separator, text) for separator in "\t;|," if separator in text]
+def find_dialect(text: str, decimal: str | None, declared: str | None) -> tuple[Dialect, int]:
+    """Returns the dialect and the number of cells in a row.
+
+    Unless the file has ``declared`` a separator, the winner is the one that gives rows of equal length with the most
+    numbers.
+    """
+    if declared is not None:
+        return _try_separator(declared, text)[:2]
+    trials = [_try_separator(separator, text) for separator in "\t;|," if separator in text]
     best = max((each for each in trials if each.width > 1), key=lambda each: each.score, default=None)
-    spaces, single = _try(SPACES, text), _try(NOTHING, text)
+    spaces, single = _try_separator(SPACES, text), _try_separator(NO_SEPARATOR, text)
     if spaces.width > 1 and _spaces_win(spaces, best):
         best = spaces
     if best is None or (not single.words and _is_one_column(best, text, decimal)):
@@ -88,21 +99,25 @@ def find_dialect(text: str, decimal: str | None, told: str | None) -> tuple[Dial
     return best.dialect, best.width
 
 
-def _spaces_win(spaces: _Trial, rival: _Trial | None) -> bool:
+def _spaces_win(spaces: _Candidate, rival: _Candidate | None) -> bool:
+    """Returns whether runs of spaces explain the file better than ``rival``, the best of the other separators."""
     if rival is None:
         return True
-    if rival.dialect.separator == "\t":  # as many tabs as it takes to line the cells up
+    if rival.dialect.separator == "\t":  # a file may use several tabs in a row to line its cells up
         return rival.agreement < spaces.agreement == 1
     return spaces.score > rival.score and not any(rival.dialect.separator in word for word in spaces.words)
 
 
-def _is_one_column(rival: _Trial, text: str, decimal: str | None) -> bool:
-    """For a file whose whole lines are numbers, too: "1,5" can be one cell or two."""
+def _is_one_column(rival: _Candidate, text: str, decimal: str | None) -> bool:
+    """Decides whether a file in which every whole line is a number has one column. "1,5" can be one cell or two.
+
+    Raises ValueError if the file gives no way to tell.
+    """
     if rival.dialect.separator not in (",", SPACES):
         return False
     if rival.agreement < 1 or (decimal == "," and rival.dialect.separator == ","):
         return True
-    rows = [cells for _, cells in itertools.islice(rival.dialect.records(text, whole=False), 1000)]
+    rows = _first_rows(rival.dialect, text)
     first = next(at for at, cells in enumerate(rows) if len(cells) == rival.width)
     above = rows[first - 1] if first else []
     if len(above) != 1 or is_comment(above[0]) or not is_number(rows[first][0]) or decimal == ".":

@@ -1,4 +1,4 @@
-"""Collecting rows of float64: in memory, or in a temporary file once they are many."""
+"""Holds a table's rows as float64: in memory, or in a mapped temporary file once they are too many."""
 
 from __future__ import annotations
 
@@ -14,17 +14,23 @@ if TYPE_CHECKING:
 
     from ckmeans._types import Array
 
-HELD_SHARE = 1 / 8  # of the process's memory: a selection of the rows may join them, and a fit's quantised copy
-PART_VALUES = 2**18
+# Rows stay in memory up to this share of the process's limit. That leaves room for a selection of them, and for the
+# quantised copy that a fit makes.
+MEMORY_SHARE = 1 / 8
+BLOCK_VALUES = 2**18  # the size of the blocks that `row_blocks` gives
 
 
-def collected(batches: Iterable[Array], columns: int) -> Array:
-    """The file has no name, so it goes away with the array, or with the process however that ends."""
-    held, most = bytearray(), HELD_SHARE * memory_limit()  # grows in place, where joining would need the memory twice
+def collect_rows(batches: Iterable[Array], columns: int) -> Array:
+    """Joins batches of rows into one array.
+
+    A temporary file has no name, so it goes away with the array, or with the process however that ends.
+    """
+    # A bytearray grows in place, whereas joining the batches at the end would need twice the memory.
+    held, max_bytes = bytearray(), MEMORY_SHARE * memory_limit()
     parts = (np.ascontiguousarray(batch, np.float64).data for batch in batches)
     for part in parts:
         held += part
-        if len(held) > most:
+        if len(held) > max_bytes:
             break
     else:
         return np.frombuffer(held, np.float64).reshape(-1, columns)
@@ -40,33 +46,33 @@ def collected(batches: Iterable[Array], columns: int) -> Array:
         raise OSError(error.errno, advice, tempfile.gettempdir()) from None
 
 
-def parts_of(values: Array) -> Iterator[slice]:
-    """Runs of rows, few enough that working on one takes little memory."""
-    size = 1 + PART_VALUES // values.shape[1]
+def row_blocks(values: Array) -> Iterator[slice]:
+    """Returns slices that cover the rows, each small enough that working on it takes little memory."""
+    size = 1 + BLOCK_VALUES // values.shape[1]
     return (slice(start, start + size) for start in range(0, len(values), size))
 
 
-def some_columns(values: Array, places: list[int]) -> Array:
-    """Without a copy, if they are neighbours."""
+def take_columns(values: Array, places: list[int]) -> Array:
+    """Returns some columns, as a view if they are adjacent and otherwise as a copy."""
     first, count = places[0], len(places)
     if places == list(range(first, first + count)):
         return values[:, first : first + count]
-    return collected((values[part].take(places, 1) for part in parts_of(values)), count)
+    return collect_rows((values[part].take(places, 1) for part in row_blocks(values)), count)
 
 
-def some_rows(values: Array, kept: Array) -> Array:
-    return collected((values[part][kept[part]] for part in parts_of(values)), values.shape[1])
+def take_rows(values: Array, kept: Array) -> Array:
+    return collect_rows((values[part][kept[part]] for part in row_blocks(values)), values.shape[1])
 
 
-def find_gaps(values: Array) -> tuple[Array, Array]:
-    """Whether each row has a NaN, and how many each column has."""
+def find_missing(values: Array) -> tuple[Array, Array]:
+    """Returns whether each row has a NaN, and how many NaNs each column has."""
     rows, columns = np.zeros(len(values), bool), np.zeros(values.shape[1], np.int64)
-    for part in parts_of(values):
+    for part in row_blocks(values):
         if (gaps := np.isnan(values[part])).any():
             rows[part], columns = gaps.any(axis=1), columns + gaps.sum(axis=0)
     return rows, columns
 
 
-def fill_gaps(values: Array, fill: Array) -> None:
-    for part in parts_of(values):
+def fill_missing(values: Array, fill: Array) -> None:
+    for part in row_blocks(values):
         np.copyto(values[part], fill, where=np.isnan(values[part]))

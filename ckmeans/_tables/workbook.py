@@ -1,4 +1,4 @@
-"""A sheet of an xlsx workbook, read by calamine."""
+"""Reads one sheet of an xlsx workbook, with calamine."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
     from ckmeans._tables.source import Record
 
-MAX_UNPACKED = 2**30  # bytes
-MAX_CELLS = 50_000_000  # in the rectangle around a sheet's values, all of which calamine allocates
-HEAD_CELLS = 50_000
+MAX_UNPACKED = 2**30  # the limit on a workbook's size after decompression, in bytes
+MAX_CELLS = 50_000_000  # the limit on the rectangle around a sheet's values, because calamine allocates all of it
+HEAD_ROWS, HEAD_CELLS = 200, 50_000  # the layout is inferred from this many rows, and then this many more cells
 _DAMAGED = "it is not an xlsx workbook, or it is cut off or damaged"
 
 
@@ -37,7 +37,7 @@ class Sheet(Grid):
         except calamine.CalamineError:
             raise ValueError(_DAMAGED) from None
         width = len(self.rows[0]) if self.rows else 1
-        head = list(enumerate(self.rows[: 200 + HEAD_CELLS // width], self.first))
+        head = list(enumerate(self.rows[: HEAD_ROWS + HEAD_CELLS // width], self.first))
         super().__init__(head, width, "", decimal)
         self.ending = " ".join(map(text_of, self.rows[-1]))
         if len(book.sheet_names) > 1:
@@ -48,7 +48,10 @@ class Sheet(Grid):
 
 
 def _choose(book: Any, shown: list[str], sheet: str | int | None) -> tuple[str, int, list[list[Any]]]:
-    """A sheet's name, first row number and rows: the one asked for, or else the first with a few rows of numbers."""
+    """Returns a sheet's name, the number of its first row, and its rows.
+
+    It is the sheet that was asked for, or else the first visible one with at least three rows that hold numbers.
+    """
     names = book.sheet_names
     if str(sheet).isdecimal() and sheet not in names and 1 <= int(str(sheet)) <= len(names):
         sheet = names[int(str(sheet)) - 1]
@@ -56,14 +59,14 @@ def _choose(book: Any, shown: list[str], sheet: str | int | None) -> tuple[str, 
     for name in shown if sheet is None else [names[find(names, [str(sheet)], "sheet")[0]]]:
         cells = book.get_sheet_by_name(name, load_merged_cells=False)
         found = name, (cells.start or (0, 0))[0] + 1, _rows(cells)
-        if sum(any(map(is_number, row[:100])) for row in found[2][:200]) > 2:
+        if sum(any(map(is_number, row[:100])) for row in found[2][:HEAD_ROWS]) > 2:
             return found
         fallback = fallback if fallback and fallback[2] else found
     return fallback or ("", 1, [])
 
 
 def _rows(cells: Any) -> list[list[Any]]:
-    """An error, such as #DIV/0!, as its text."""
+    """Returns a sheet's rows, with each error value, such as #DIV/0!, as text."""
     error, rows = import_extra("files", "python_calamine").CellError, cells.to_python(preserve_errors=True)
     for row in rows:
         if error in map(type, row):
@@ -72,6 +75,7 @@ def _rows(cells: Any) -> list[list[Any]]:
 
 
 def _check_size(file: BinaryIO) -> None:
+    """Refuses a workbook that would take too much memory, before calamine opens it."""
     try:
         with zipfile.ZipFile(file) as archive:
             if (size := sum(member.file_size for member in archive.infolist())) > MAX_UNPACKED:
@@ -87,13 +91,14 @@ def _check_size(file: BinaryIO) -> None:
 
 
 def _check_extent(sheet: Any) -> None:
-    """One value in a far corner makes a small file into billions of cells."""
+    """Scans a sheet's XML for its last column and row. One value in a far corner can mean billions of cells."""
     letters, last, tail = b"Z", 0, b""
     while chunk := sheet.read(2**22):
-        text, tail = tail + chunk, chunk[-200:]
+        text, tail = tail + chunk, chunk[-200:]  # the overlap catches a tag that spans two chunks
         letters = max([letters, *re.findall(rb' r="([A-Z]{2,9})\d+"[^>/]*>', text)], key=lambda each: (len(each), each))
         last = max([last, *map(int, re.findall(rb' r="[A-Z]*(\d{4,12})"[^>/]*>', text)[-50:])])
-    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+    # Only row numbers of four digits or more were looked for, so the sheet is assumed to have at least 1000 rows.
+    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
     if width * max(last, 1000) > MAX_CELLS:
         raise ValueError(
             f"a sheet has values out to column {letters.decode()} and row {last:,}, and the limit is {MAX_CELLS:,} "

@@ -1,4 +1,4 @@
-"""The labelled copy of a table: its cells as they were, and two more columns."""
+"""Writes the labelled copy of a table: its cells as they were, plus the columns cluster and distance."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from ckmeans._tables.cells import Cell, is_blank, number, text_of
 from ckmeans._tables.columns import Column
 from ckmeans._tables.delimited import Delimited
 from ckmeans._tables.source import BATCH_CELLS
-from ckmeans._tables.spool import parts_of
+from ckmeans._tables.spool import row_blocks
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
@@ -32,23 +32,24 @@ if TYPE_CHECKING:
     from ckmeans._tables.source import Source
     from ckmeans._types import Array
 
-ADDED = re.compile(r"cluster(_\d+|) distance\1")
-ROW_GROUP_BATCHES = 4  # Parquet's writer keeps something in memory for every group
-SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767
+ADDED_COLUMNS = re.compile(r"cluster(_\d+|) distance\1")  # matches the two names of `added_names`
+ROW_GROUP_BATCHES = 4  # Parquet's writer keeps data in memory for every row group, so groups should be few
+SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767  # Excel's limits; the last is in characters
 
 
-class Labelled(NamedTuple):
+class LabelledTable(NamedTuple):
     source: Source
     labels: Array  # -1 for a row without a cluster
-    distances: Callable[[slice], Array]  # of some rows, so that not all need be held
+    distances: Callable[[slice], Array]  # computes them for a slice of rows, so that they need not all be held
 
     def added_names(self) -> list[str]:
+        """Returns the names of the two new columns, with a number after them if the table already has those."""
         taken = {name.casefold() for name in self.source.names}
         suffixes = itertools.chain([""], (f"_{count}" for count in itertools.count(2)))
         return next(pair for end in suffixes if taken.isdisjoint(pair := [f"cluster{end}", f"distance{end}"]))
 
     def added(self) -> Iterator[tuple[int, float] | tuple[None, None]]:
-        """For each row, and then without end for a row of totals."""
+        """Yields each row's label and distance, and then empty pairs forever, which serve a last row of totals."""
         for start in range(0, len(self.labels), BATCH_CELLS):
             part = slice(start, start + BATCH_CELLS)
             for label, distance in zip(self.labels[part].tolist(), self.distances(part).tolist(), strict=True):
@@ -56,20 +57,24 @@ class Labelled(NamedTuple):
         yield from itertools.repeat((None, None))
 
     def typed_rows(self) -> Iterator[list[Cell]]:
-        """With numbers in place of the text of numbers, where that loses nothing."""
+        """Yields the labelled rows, with numbers in place of their text wherever that loses nothing."""
         for (_, cells), added in zip(self.source.records(), self.added(), strict=False):
             yield [*map(_typed, cells, self.source.columns), *added]
 
 
 def _typed(cell: Cell, column: Column) -> Cell:
+    """Converts a numeric cell, unless it has a leading zero or more digits than a float keeps."""
     if column.kind != "numbers" or not isinstance(cell, str) or re.match(r"\s*(?:0\d|\d{16,}\s*$)", cell):
         return cell
     value = number(cell, column.decimal) if column.decimal else None
     return value if value is not None and math.isfinite(value) else cell
 
 
-def _write_text(table: Labelled, file: BinaryIO, ending: str) -> None:
-    """A copy of a text file keeps its separator, if its name allows, and its decimal mark, encoding and line ends."""
+def _write_text(table: LabelledTable, file: BinaryIO, ending: str) -> None:
+    """Writes CSV or TSV.
+
+    The copy of a text file keeps its decimal mark, encoding and line ends, and its separator if the new name allows.
+    """
     source, separator, encoding, end, decimal = table.source, "\t" if ending == ".tsv" else ",", "utf_8", "\n", "."
     blocks: Iterator[list[Any]] = ([[text_of(cell) for cell in cells]] for _, cells in source.records())
     if isinstance(source, Delimited):
@@ -97,6 +102,7 @@ def _write_text(table: Labelled, file: BinaryIO, ending: str) -> None:
 
 @contextlib.contextmanager
 def _text(file: BinaryIO, encoding: str) -> Iterator[io.TextIOWrapper]:
+    """Wraps a binary file as text, and leaves it open afterwards."""
     out = io.TextIOWrapper(file, encoding, "surrogateescape", newline="")
     try:
         yield out
@@ -106,7 +112,7 @@ def _text(file: BinaryIO, encoding: str) -> Iterator[io.TextIOWrapper]:
 
 @contextlib.contextmanager
 def _workbook(file: BinaryIO) -> Iterator[Any]:
-    """Its temporary files go away however this ends."""
+    """Yields a new workbook, whose temporary files are removed however the block ends."""
     library = import_extra("files", "xlsxwriter")
     with tempfile.TemporaryDirectory() as folder:
         try:
@@ -116,7 +122,7 @@ def _workbook(file: BinaryIO) -> Iterator[Any]:
             raise error.args[0] from None
 
 
-def _write_xlsx(table: Labelled, file: BinaryIO, _: str) -> None:
+def _write_xlsx(table: LabelledTable, file: BinaryIO, _: str) -> None:
     header = [*table.source.header, *table.added_names()]
     if len(table.labels) + bool(table.source.has_total) >= SHEET_ROWS or len(header) > SHEET_COLUMNS:
         raise ValueError(f"a sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns; write .csv or .parquet")
@@ -136,15 +142,16 @@ def _write_xlsx(table: Labelled, file: BinaryIO, _: str) -> None:
                 elif (isinstance(cell, float) and math.isfinite(cell)) or (type(cell) is int and abs(cell) < 1e15):
                     sheet.write_number(row, at, cell, None if row else bold)
                 elif len(text := text_of(cell)) > SHEET_CELL:
-                    raise ValueError(
-                        f"a sheet's cell holds {SHEET_CELL:,} characters, and row {row} needs {len(text):,}"
-                    )
+                    needed = f"row {row} needs {len(text):,}"
+                    raise ValueError(f"a sheet's cell holds {SHEET_CELL:,} characters, and {needed}")
                 elif text:
-                    sheet.write_string(row, at, text, None if row else bold)  # never as a formula or a link
+                    sheet.write_string(
+                        row, at, text, None if row else bold
+                    )  # `write` could make it a formula or a link
 
 
-def _numeric(table: Labelled) -> list[bool]:
-    """Which columns can be stored as numbers with nothing lost."""
+def _numeric(table: LabelledTable) -> list[bool]:
+    """Returns, for each column, whether it can be stored as float64 with nothing lost."""
     numeric = [column.kind == "numbers" for column in table.source.columns]
     for cells in table.typed_rows():
         for at, cell in enumerate(cells[:-2]):
@@ -154,26 +161,25 @@ def _numeric(table: Labelled) -> list[bool]:
     return numeric
 
 
-def _rows_as(table: Labelled, numeric: list[bool]) -> Iterator[list[Cell]]:
+def _rows_as(table: LabelledTable, numeric: list[bool]) -> Iterator[list[Cell]]:
+    """Yields the labelled rows, with the cells of the ``numeric`` columns converted to numbers."""
     for (_, cells), added in zip(table.source.records(), table.added(), strict=False):
         row = zip(cells, table.source.columns, numeric, strict=True)
         yield [*(number(cell, each.decimal or ".") if is_number else cell for cell, each, is_number in row), *added]
 
 
-def _write_parquet(table: Labelled, file: BinaryIO, _: str) -> None:
+def _arrow_array(cells: tuple[Cell, ...], dtype: Any) -> Any:
+    values = [None if cell is None else text_of(cell) for cell in cells] if dtype == "string" else cells
+    return import_extra("files", "pyarrow").array(values, dtype, from_pandas=True)
+
+
+def _write_parquet(table: LabelledTable, file: BinaryIO, _: str) -> None:
+    """Writes Parquet. The copy of a Parquet file keeps its schema, and any other has float64 and text columns."""
     arrow, source = import_extra("files", "pyarrow"), table.source
     more = list(zip(table.added_names(), (arrow.int32(), arrow.float64()), strict=True))
 
     def arrays(rows: list[Any], fields: list[Any]) -> list[Any]:
-        columns = zip(zip(*rows, strict=True), fields, strict=True)
-        return [
-            arrow.array(
-                [None if cell is None else text_of(cell) for cell in cells] if dtype == "string" else cells,
-                dtype,
-                from_pandas=True,
-            )
-            for cells, (_, dtype) in columns
-        ]
+        return [_arrow_array(cells, dtype) for cells, (_, dtype) in zip(zip(*rows, strict=True), fields, strict=True)]
 
     if isinstance(source, Parquet):
         schema, added = arrow.schema([*source.schema, *more], source.schema.metadata), table.added()
@@ -183,10 +189,8 @@ def _write_parquet(table: Labelled, file: BinaryIO, _: str) -> None:
         )
     else:
         numeric = _numeric(table)
-        fields = [
-            (name, arrow.float64() if each else arrow.string())
-            for name, each in zip(source.names, numeric, strict=True)
-        ]
+        types = [arrow.float64() if each else arrow.string() for each in numeric]
+        fields = list(zip(source.names, types, strict=True))
         schema, rows = arrow.schema(fields + more), _rows_as(table, numeric)
         parts = iter(lambda: list(itertools.islice(rows, 1 + ROW_GROUP_BATCHES * BATCH_CELLS // len(schema))), [])
         batches = (arrays(part, fields + more) for part in parts)
@@ -204,14 +208,14 @@ def _arff_value(cell: Cell) -> str:
     return "'" + re.sub(r"['\\]", r"\\\g<0>", text).replace("\n", r"\n").replace("\r", r"\r") + "'"
 
 
-def _write_arff(table: Labelled, file: BinaryIO, _: str) -> None:
+def _write_arff(table: LabelledTable, file: BinaryIO, _: str) -> None:
     source, (cluster, distance) = table.source, table.added_names()
-    numeric = [False] * len(source.names) if isinstance(source, Arff) else _numeric(table)
-    lines = [
-        f"@attribute {_arff_value(name)} {'numeric' if each else 'string'}"
-        for name, each in zip(source.names, numeric, strict=True)
-    ]
-    lines = [each.declaration for each in source.attributes] if isinstance(source, Arff) else lines
+    if isinstance(source, Arff):  # keep its declarations, and its cells as they were written
+        numeric, lines = [False] * len(source.names), [each.declaration for each in source.attributes]
+    else:
+        numeric = _numeric(table)
+        columns = zip(source.names, numeric, strict=True)
+        lines = [f"@attribute {_arff_value(name)} {'numeric' if each else 'string'}" for name, each in columns]
     labels = ",".join(map(str, range(table.labels.max() + 1)))
     weights = itertools.repeat(1) if source.weights is None else source.weights.tolist()
     with _text(file, "utf_8") as out:
@@ -221,19 +225,19 @@ def _write_arff(table: Labelled, file: BinaryIO, _: str) -> None:
             out.write(",".join(map(_arff_value, cells)) + ("\n" if weight == 1 else f",{{{weight}}}\n"))
 
 
-def _write_npy(table: Labelled, file: BinaryIO, _: str) -> None:
+def _write_npy(table: LabelledTable, file: BinaryIO, _: str) -> None:
     if any(column.kind != "numbers" for column in table.source.columns):
         raise ValueError("it has columns of text, which .npy cannot hold; write .csv or .parquet")
     values = table.source.numbers(list(range(len(table.source.names))))
     shape = len(values), values.shape[1] + 2
     np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": shape})
-    for part in parts_of(values):
+    for part in row_blocks(values):
         labels = table.labels[part]
         added = np.where(labels < 0, np.nan, [labels, table.distances(part)]).T
         file.write(np.ascontiguousarray(np.hstack([values[part], added]), "<f8").data)
 
 
-WRITERS: dict[str, Callable[[Labelled, BinaryIO, str], None]] = {
+WRITERS: dict[str, Callable[[LabelledTable, BinaryIO, str], None]] = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), _write_text),
     ".xlsx": _write_xlsx,
     ".parquet": _write_parquet,
@@ -243,14 +247,15 @@ WRITERS: dict[str, Callable[[Labelled, BinaryIO, str], None]] = {
 
 
 def format_of(path: str) -> str:
+    """Returns the key in ``WRITERS`` for an output's name, or ``-`` for stdout. A text format may add ``.gz``."""
     name = re.sub(r"(\.(?:csv|tsv|txt|arff))\.gz$", r"\1", path.lower())
     if ending := next((ending for ending in WRITERS if name.endswith(ending)), "-" if path == "-" else ""):
         return ending
     raise ValueError(f"cannot tell the format of {path} from its name; end it with one of {', '.join(WRITERS)}")
 
 
-def write_labelled(table: Labelled, path: str) -> None:
-    """``-`` is CSV on stdout."""
+def write_labelled(table: LabelledTable, path: str) -> None:
+    """Writes the table in the format that ``path`` names. The path ``-`` means CSV on stdout."""
     if path == "-":
         sys.stdout.flush()
         return _write_text(table, sys.stdout.buffer, path)
