@@ -4,10 +4,11 @@ PYTHONS ?= python3.11 python3.12 python3.13
 BENCH ?= lloyd predict
 VENV := .venv
 RUN := $(VENV)/bin/python
-SOURCES := setup.py pyproject.toml $(wildcard src/*.p* src/kernels/*.[ch] src/kernels/targets/*.c)
+CYTHON_SOURCES := $(shell find src -name '*.pyx' -o -name '*.pxd')
+SOURCES := setup.py pyproject.toml $(CYTHON_SOURCES) $(shell find src -name '*.c' -o -name '*.h')
 TESTING := $(VENV)/built $(VENV)/group-test
 BUILDING := $(TESTING) $(VENV)/group-build
-# Chooses between the two sizes of a run: QUICK=1 takes the first.
+# $(call size,SMALL,FULL) gives SMALL under QUICK=1, and otherwise FULL.
 size = $(if $(QUICK),$(1),$(2))
 
 .PHONY: demo test lint docs bench fuzz wheel try-wheel platforms asan tsan stress cases large-cases leaks starve interrupt load clean
@@ -21,7 +22,7 @@ test: $(TESTING)
 lint: $(VENV)/built $(VENV)/group-lint
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
-	PATH="$(VENV)/bin:$$PATH" cython-lint src/*.pyx src/*.pxd
+	PATH="$(VENV)/bin:$$PATH" cython-lint $(CYTHON_SOURCES)
 	$(RUN) -m mypy
 
 docs: $(VENV)/built $(VENV)/group-docs
@@ -43,16 +44,18 @@ try-wheel: wheel
 platforms: $(BUILDING) $(VENV)/group-cross
 	$(RUN) tools/platforms.py $(PLATFORMS)
 
-# A cap on memory leaves no room for the sanitiser's own.
+# The test that caps its memory is left out, because the cap leaves no room for the sanitiser's own memory.
 asan: $(BUILDING)
 	tools/sanitize.sh $(RUN) address -m pytest -q -k "not three_times_the_cap" \
-	    $(call size,tests/test_arena.py tests/test_fingerprints.py tests/test_precision.py tests/test_input.py,)
+	    $(call size,tests/core/runtime/test_arena.py tests/core/fit/test_fingerprints.py \
+	        tests/core/update/test_precision.py tests/input/test_validation.py,)
 	tools/sanitize.sh $(RUN) address -m stress.cases $(call size,500,10000)
 	tools/sanitize.sh $(RUN) address -m stress.large_cases $(call size,20,600) --first 3000
 
 tsan: $(BUILDING)
-	tools/sanitize.sh $(RUN) thread -m pytest -q tests/test_threads.py tests/test_many.py \
-	    tests/test_online.py::test_threads_lose_no_row_and_see_whole_models $(call size,-k "not signal and not shape1 and not shape2 and not manhattan",)
+	tools/sanitize.sh $(RUN) thread -m pytest -q tests/core/runtime/test_threads.py tests/core/fit/test_fit_many.py \
+	    tests/core/online/test_online.py::test_threads_lose_no_row_and_see_whole_models \
+	    $(call size,-k "not signal and not shape1 and not shape2 and not manhattan",)
 
 stress: cases large-cases leaks starve interrupt load
 
@@ -75,7 +78,8 @@ load: $(TESTING)
 	$(RUN) -m stress.load $(call size,1,3)
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info ckmeans/_core/*.so
+	rm -rf $(VENV) build dist *.egg-info
+	find ckmeans/_core -name '*.so' -delete
 
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)

@@ -31,7 +31,10 @@ HELD_TO_AVX2 = {
 
 
 def environment(flags: list[str], threads: int, avx2: bool) -> dict[str, str]:
-    """The same thread count for all, and OpenBLAS told the processor class, which faiss's copy may not know."""
+    """Returns the workers' environment, which gives every library the same thread count.
+
+    It also names the processor class for OpenBLAS, because the copy inside faiss may not recognise the processor.
+    """
     env = {name: value for name, value in os.environ.items() if not name.startswith(("OPENBLAS_", "PYTHONDONTWRITE"))}
     env["OMP_NUM_THREADS"] = str(threads)
     if "avx2" in flags:
@@ -56,7 +59,7 @@ def duration(seconds: float) -> str:
 
 
 def report(job: str, libraries: list[str], workloads: list[str], env: dict[str, str]) -> None:
-    """One row a workload. A peer's inertia stands in brackets, as a multiple of the first library's."""
+    """Prints a table with a row for each workload. A peer's inertia is in brackets, relative to the first library's."""
     print(f"\n{job}: {JOBS[job].about}\n")
     print("| workload | " + " | ".join(libraries) + " | ratio |\n|---" + "|--:" * (len(libraries) + 1) + "|")
     ratios = []
@@ -76,7 +79,7 @@ def report(job: str, libraries: list[str], workloads: list[str], env: dict[str, 
 
 
 def report_dirty(job: str, workloads: list[str], env: dict[str, str]) -> None:
-    """One row a workload, and one column for each way to make it dirty."""
+    """Prints a table with a row for each workload, and a column for each way to make it dirty."""
     print(f"\n{job}: our time over that on the clean rows / scikit-learn's time over ours (its inertia over ours)\n")
     print("| workload | " + " | ".join(DIRT) + " |\n|---" + "|--:" * len(DIRT) + "|")
     for workload in workloads:

@@ -16,7 +16,7 @@ SECONDS = {"s": 1, "ms": 1e-3}
 
 
 def table(heading: str) -> list[dict[str, str]]:
-    """The workloads' rows in the first table under a heading."""
+    """Returns the rows of the workloads from the first table under a heading of docs/performance.md."""
     section = (DOCS / "performance.md").read_text("utf-8").split(f"# {heading}\n")[1]
     lines = re.search(r"(?m)(^\|.*\n)+", section)[0].splitlines()
     header, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)

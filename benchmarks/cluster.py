@@ -1,4 +1,4 @@
-"""A default fit on two Dask worker processes, beside dask-ml's: ``python -m benchmarks.cluster``. Linux only."""
+"""Times a default fit on two Dask workers against dask-ml's: ``python -m benchmarks.cluster``. Linux only."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ SEEDS = 2
 
 
 def chunk(workload: str, copy: int) -> np.ndarray:
-    """A workload, with a little noise of this copy's own."""
+    """Returns a workload's rows with a little noise, which differs from copy to copy."""
     X = load(workload)[0]
     return X + np.float32(0.01) * np.random.default_rng(copy).standard_normal(X.shape, np.float32)
 
@@ -32,7 +32,7 @@ def copies(client: Client, workload: str, count: int) -> Any:
 
 
 def timed(model: Any, rows: Any) -> tuple[float, float]:
-    """The seconds of a fit with its labels, and the inertia of its centers."""
+    """Returns the seconds that it takes to fit and to compute the labels, and the inertia of the centers."""
     start = time.perf_counter()
     model.fit(rows).labels_.max().compute()
     return time.perf_counter() - start, -ckmeans.KMeans.from_centers(model.cluster_centers_).score(rows)
@@ -46,7 +46,7 @@ def main() -> None:
         print("| rows | driver's peak growth, MB |\n|--:|--:|")
         for count in (2, 8, 32):
             rows = copies(client, "table", count)
-            Path("/proc/self/clear_refs").write_text("5")
+            Path("/proc/self/clear_refs").write_text("5")  # resets the peak of resident memory
             before = resident("VmRSS")
             ckmeans.KMeans(8, random_state=0).fit(rows)
             print(f"| {len(rows):,} | {(resident('VmHWM') - before) / 1e6:.0f} |", flush=True)

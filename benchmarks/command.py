@@ -1,4 +1,4 @@
-"""The command against a pandas and scikit-learn script, start to finish: ``python -m benchmarks.command``."""
+"""Times the command against a script of pandas and scikit-learn: ``python -m benchmarks.command``."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ print(model.cluster_centers_, model.inertia_)
 if sys.argv[3:]:
     frame.assign(cluster=model.labels_).to_csv(sys.argv[3], index=False)
 """
-# In a process of its own, because a child starts with its parent's peak memory.
+# Another process writes the input files. A child inherits its parent's peak memory, so this one must stay small.
 WRITER = """
 import sys, numpy, pandas
 from benchmarks.workloads import load
@@ -28,7 +28,7 @@ FORMATS = {"6 digits": "%.6g", "17 digits": "%.17g"}
 
 
 def measure(*arguments: str) -> tuple[float, float]:
-    """The best seconds of three runs, or of one that takes over five, and the peak MB."""
+    """Returns the seconds and the peak MB of the fastest of three runs. It stops early once five seconds are spent."""
     runs: list[tuple[float, float]] = []
     while len(runs) < 3 and sum(seconds for seconds, _ in runs) < 5:
         start = time.perf_counter()

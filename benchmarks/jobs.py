@@ -18,7 +18,7 @@ class Job:
     libraries: dict[str, Prepare]  # the first is compared with the fastest of the rest
     workloads: tuple[str, ...] = tuple(WORKLOADS)
     returns_centers: bool = False
-    seeded: bool = False  # the call takes a seed and returns centers; time and inertia are means over seeds
+    seeded: bool = False  # if set, the call takes a seed and returns centers, and the results are means over seeds
 
 
 def _estimators(prepare: Callable[..., lib.Timed], *peers: str) -> dict[str, Prepare]:

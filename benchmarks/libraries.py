@@ -10,7 +10,7 @@ import numpy as np
 
 ITERATIONS = 20
 Timed = Callable[..., Any]
-Prepare = Callable[[np.ndarray, np.ndarray], Timed]  # from the rows and the starting centers
+Prepare = Callable[[np.ndarray, np.ndarray], Timed]  # takes the rows and the starting centers
 
 
 def estimator_class(library: str) -> Any:
@@ -27,7 +27,7 @@ def estimator_class(library: str) -> Any:
 
 
 def float32(X: np.ndarray) -> np.ndarray:
-    """The only form that faiss and SuperKMeans take. The conversion is not timed."""
+    """Converts to the only form that faiss and SuperKMeans take. The conversion is not timed."""
     return np.ascontiguousarray(X, dtype=np.float32)
 
 
@@ -81,7 +81,7 @@ def lloyd_superkmeans(quantizer: str, X: np.ndarray, start: np.ndarray) -> Timed
 
 
 def fitted(library: str, X: np.ndarray, start: np.ndarray) -> Any:
-    """A model whose centers have had two iterations to leave the starting rows."""
+    """Returns a model after two iterations, so that its centers are no longer rows of X."""
     return estimator_class(library)(len(start), init=start, n_init=1, max_iter=2).fit(X)
 
 

@@ -1,4 +1,7 @@
-"""The machine's limits, each screen's share of them, and the serial share of a fit: ``python -m benchmarks.limits``."""
+"""Measures how close the core comes to the hardware's limits: ``python -m benchmarks.limits``.
+
+It prints each screen's share of the peak multiply-add rate, the memory bandwidth, and the serial share of a fit.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +27,10 @@ def predict_rate(workload: str, **params: object) -> float:
 
 
 def sweep_rate(workload: str) -> float:
-    """Of the first sweep of a fit, which no filter shortens. It includes making the copy and adding up all rows."""
+    """Returns the multiply-adds a second in the first sweep of a fit, where no filter can skip work.
+
+    The time includes making the quantised copy and summing all rows.
+    """
     X, k = load(workload)
     model = ckmeans.KMeans(k, init=starting_centers(X, k), max_iter=1, n_threads=1)
     spans = []
@@ -62,7 +68,7 @@ def bandwidth() -> None:
 
 
 def serial_shares() -> None:
-    """Time outside the phases on several threads, over the time on one thread."""
+    """Prints the time that a threaded fit spends outside its parallel phases, as a share of a fit on one thread."""
     print("\n| workload | serial share |\n|---|--:|")
     for workload in WORKLOADS:
         X, k = load(workload)

@@ -1,4 +1,4 @@
-"""Peak memory beyond the input, against the promised allowance. Linux only: ``python -m benchmarks.memory``."""
+"""Compares a fit's peak memory with the documented allowance: ``python -m benchmarks.memory``. Linux only."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ def resident(field: str) -> int:
 def one_fit(workload: str, fit: str) -> None:
     X, k = load(workload)
     start = starting_centers(X, k) + 1e-3  # cosine refuses a zero center
-    iterations = 20 if X.shape[1] <= 4 else 3  # a short fit would grow no k-d trees
+    iterations = 20 if X.shape[1] <= 4 else 3  # a short fit of few columns would not build its k-d trees
     model = ckmeans.KMeans(k, **{"init": start, "max_iter": iterations, "random_state": 0} | FITS[fit])
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of loading
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak, which loading the data has raised
     before = resident("VmRSS")
     model.fit(X)
     allowed = 48 * len(X) + 2 * X.size + ckmeans.info()["threads"] * 8 * k * X.shape[1] + 64e6

@@ -22,7 +22,10 @@ cdef extern from *:
 
 
 def multiply_add(str kind, bint vnni, long rounds):
-    """Returns how many were done, with AVX-512 VNNI or with AVX2, whose integer loops leave out the adding up."""
+    """Runs the loop with AVX-512 VNNI or with AVX2, and returns how many multiply-adds it did.
+
+    The integer loops for AVX2 only multiply pairs, and leave out the addition to an accumulator.
+    """
     cdef int size = {"float32": 4, "int16": 2, "int8": 1}[kind]
     run_loop(size, vnni, rounds)
     return 12 * rounds * (64 if vnni else 32) // size

@@ -1,4 +1,4 @@
-"""Jobs in which each library finds its own start. Every function returns a call from a seed to the centers."""
+"""Jobs in which each library picks its own start. Each function returns a call that maps a seed to centers."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def exact_fast1dkmeans(X: np.ndarray, start: np.ndarray) -> Seeded:
 
 
 def balanced(library: str, X: np.ndarray, start: np.ndarray) -> Seeded:
-    """Clusters of equal size, from one start. Labels are not the nearest centers here, so they come back too."""
+    """Fits clusters of equal size from one start. It returns the labels too, as they are not the nearest centers."""
     if library == "ckmeans":
         from ckmeans import BalancedKMeans as cls
     else:

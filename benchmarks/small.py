@@ -25,14 +25,14 @@ def predict_ckmeans(X: np.ndarray, start: np.ndarray) -> Timed:
 def predict_faiss(X: np.ndarray, start: np.ndarray) -> Timed:
     import faiss
 
-    faiss.omp_set_num_threads(1)  # its best for one row
+    faiss.omp_set_num_threads(1)  # faiss is fastest on one thread for a single row
     index = faiss.IndexFlatL2(X.shape[1])
     index.add(float32(start))
     return partial(index.search, float32(X[:1]), 1)
 
 
 def fit_ckmeans(X: np.ndarray, start: np.ndarray) -> Timed:
-    """A new model each time, run until no label changes."""
+    """Fits a new model in each call, until no label changes."""
     from ckmeans import KMeans
 
     return lambda: KMeans(len(start), init="k-means++").fit(X)
@@ -41,8 +41,8 @@ def fit_ckmeans(X: np.ndarray, start: np.ndarray) -> Timed:
 def fit_opencv(X: np.ndarray, start: np.ndarray) -> Timed:
     import cv2
 
-    cv2.setNumThreads(1)  # its best at this size
-    until_still = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_MAX_ITER, 100, 0.0)  # it allows no more iterations
+    cv2.setNumThreads(1)  # OpenCV is fastest on one thread at this size
+    until_still = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_MAX_ITER, 100, 0.0)  # OpenCV allows at most 100
     return partial(cv2.kmeans, float32(X), len(start), None, until_still, 1, cv2.KMEANS_PP_CENTERS)
 
 

@@ -17,11 +17,11 @@ from benchmarks.libraries import Timed
 from benchmarks.workloads import load, starting_centers
 
 BUDGET = float(os.environ.get("BENCHMARK_SECONDS", "2"))  # seconds of repeats after the warm-up
-SEEDS = 10  # at most; a slow library stops once it has had ten times the budget
+SEEDS = 10  # a slow library gets fewer seeds, because it stops after ten times the budget
 
 
 def best_time(call: Timed) -> float:
-    """Seconds a call, at best. Short calls are timed in runs of about 20 ms."""
+    """Returns the best time of a call, in seconds. Short calls are timed in runs of about 20 ms."""
     once = timeit.timeit(call, number=1)
     number = max(1, int(0.02 / once))
     times = [once] if number == 1 else []
@@ -32,7 +32,7 @@ def best_time(call: Timed) -> float:
 
 
 def inertia(X: np.ndarray, centers: np.ndarray, labels: np.ndarray | None = None) -> float:
-    """The Euclidean objective in float64, whatever the library itself reports."""
+    """Computes the Euclidean inertia in float64, so that it does not depend on what a library reports."""
     centers = centers.astype(np.float64)
     if labels is not None:
         return ((X - centers[labels]) ** 2).sum()
@@ -47,7 +47,7 @@ def inertia(X: np.ndarray, centers: np.ndarray, labels: np.ndarray | None = None
 
 
 def over_seeds(X: np.ndarray, call: Timed) -> dict[str, float]:
-    """Means over seeds. A fit of under a second is timed at its best of three, which also warms it up."""
+    """Returns the mean time and inertia over seeds. A fit of under a second counts with its best of three runs."""
     times, results = [], []
     while len(times) < SEEDS and sum(times) < 10 * BUDGET:
         fit, start = partial(call, len(times)), time.perf_counter()
@@ -63,7 +63,7 @@ def main(job_name: str, library: str, workload: str) -> None:
     X, k = load(workload)
     call = job.libraries[library](X, starting_centers(X, k))
     if job.seeded:
-        job.libraries[library](X[:1000], X[:2])(0)  # loads, and for some compiles, the library's code
+        job.libraries[library](X[:1000], X[:2])(0)  # a warm-up, which loads or compiles the library's code
         result = over_seeds(X, call)
     else:
         warm_up = call()

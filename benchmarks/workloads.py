@@ -30,7 +30,7 @@ def _gray_photos() -> list[np.ndarray]:
 
 
 def _draw(rows: np.ndarray, count: int, dtype: type) -> np.ndarray:
-    """``count`` of the rows in random order, so that no library gains from neighbours being alike."""
+    """Draws ``count`` rows in random order, so that no library gains from neighbouring rows being alike."""
     return np.ascontiguousarray(rows[np.random.default_rng(0).choice(len(rows), count, replace=False)], dtype=dtype)
 
 
@@ -93,12 +93,12 @@ def embeddings() -> np.ndarray:
 
 
 def wordpieces() -> np.ndarray:
-    """Those of MiniLM."""
+    """MiniLM's token embeddings, scaled to unit length."""
     return _unit_tokens("sentence-transformers/all-MiniLM-L6-v2", "embeddings.word_embeddings.weight", 30_000)
 
 
 def retina() -> np.ndarray:
-    """One photograph's bytes, in their own order."""
+    """The pixels of one photograph as bytes, not shuffled."""
     return _photos(("retina",))[0].reshape(-1, 3)
 
 
@@ -127,6 +127,7 @@ def texts() -> Any:
     return TfidfTransformer().fit_transform(counts)
 
 
+# Each workload has the function that builds its rows, and its k.
 WORKLOADS: dict[str, tuple[Callable[[], np.ndarray], int]] = {
     "pixels": (pixels, 64),
     "points": (points, 100),
@@ -146,7 +147,7 @@ UNSEEN: dict[str, tuple[Callable[[], np.ndarray], int]] = {
     "wordpieces": (wordpieces, 200),
 }
 
-# Other shapes: rows x columns, k, and the form if it is not float32.
+# Synthetic workloads of other shapes. A name gives rows x columns, then k, then the dtype or layout if not float32.
 SWEEP = (
     "100x4k2", "1000x2k10", "1000x100k10", "2000x4096k2", "5000x4096k64", "10000x20k1000", "20000x300k5",
     "100000x1k2", "100000x1k256", "100000x6k16", "100000x12k400", "100000x24k200", "100000x48k32", "30000x1024k16",

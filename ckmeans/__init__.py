@@ -33,11 +33,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from ckmeans._estimators.balanced import BalancedKMeans
-from ckmeans._estimators.base import Model  # noqa: F401 (a pickle of 0.1.0 names it if it holds one of its methods)
 from ckmeans._estimators.fit_many import fit_many
 from ckmeans._estimators.kmeans import KMeans
 from ckmeans._estimators.minibatch import MiniBatchKMeans
-from ckmeans._estimators.online import OnlineKMeans
+from ckmeans._estimators.online import OnlineKMeans, ToOnlineMixin
 from ckmeans._estimators.sklearn_api import NotFittedError, SklearnEstimator
 from ckmeans._estimators.streaming import StreamingModel
 from ckmeans._progress import Progress
@@ -66,8 +65,8 @@ ESTIMATORS.update({cls.__name__: cls for cls in (BalancedKMeans, KMeans, OnlineK
 # private module moves. The lazily imported modules do the same for their own names.
 for _pickled in (*ESTIMATORS.values(), Progress, SeedBuffer, NotFittedError, fit_many, info):
     _pickled.__module__ = __name__
-# The pickles of release 0.1.0 know these classes by other names.
-Estimator, Stream, Waiting = SklearnEstimator, StreamingModel, SeedBuffer
+# Pickles of release 0.1.0 use these names for a stream's buffer, and for the base classes that define the methods.
+Waiting, Estimator, Model, Stream = SeedBuffer, SklearnEstimator, ToOnlineMixin, StreamingModel
 
 
 def __dir__() -> list[str]:

@@ -1,1 +1,1 @@
-"""Long and rough runs that would not fit the tests. Each module is a program that fails by its exit status."""
+"""Stress runs that take too long for the tests. Each program reports a failure through its exit status."""

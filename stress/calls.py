@@ -1,4 +1,4 @@
-"""The calls that the other programs here put under strain: every estimator, start and question."""
+"""The calls that the stress programs repeat. They cover every estimator, ``init`` and query."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ckmeans import BalancedKMeans, KMeans, MiniBatchKMeans, OnlineKMeans, choos
 
 
 class Call:
-    """A model's method. The model is fitted beforehand, so that a call which fails can be seen to leave it alone."""
+    """A repeatable call of a model's method. The model is already fitted, so a test can see if a failure changes it."""
 
     def __init__(self, method: Callable[[], Any], model: Any = None) -> None:
         self.method, self.model = method, model or KMeans()
@@ -24,12 +24,13 @@ class Call:
         return self.method()
 
     def left_as_it_was(self) -> bool:
-        """Learning makes new arrays, so it is enough that the attributes are the same objects."""
+        """Returns whether the model is unchanged. A fit makes new arrays, so comparing identities is enough."""
         now = vars(self.model)
         return now.keys() == self.before.keys() and all(now[name] is self.before[name] for name in now)
 
 
 def every_call(n: int, d: int, k: int, iterations: int) -> dict[str, Call]:
+    """Returns the calls by name, on n rows of d columns with k centers."""
     rng = np.random.default_rng(0)
     X, weights = rng.standard_normal((n, d), np.float32), rng.random(n)
     texts = sparse.csr_array(X * (rng.random((n, d), np.float32) < 0.2))
@@ -77,7 +78,7 @@ def every_call(n: int, d: int, k: int, iterations: int) -> dict[str, Call]:
 
 
 def digest(result: Any) -> bytes:
-    """The bits of whatever a call gives."""
+    """Returns the bytes of a call's result, so that two results can be compared exactly."""
     if isinstance(result, list | tuple):
         return b"".join(map(digest, result))
     if hasattr(result, "cluster_centers_"):

@@ -1,4 +1,4 @@
-"""Small random fits and questions, each held against the oracle. A case's number is its seed."""
+"""Checks small random fits and queries against the oracle. A case's number is its seed."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from stress.running import main
 from tests import reference
 from tests.support import FACTORS, KINDS, METRICS, OFFSETS, STARTS, awkward_points, bits
 
-# A share of the cases, and its ranges of rows, columns and centers.
+# Each entry has its share of the cases, and then its ranges of rows, columns and centers.
 SHAPES = (
     (0.888, (1, 200), (1, 40), (1, 24)),
     (0.060, (900, 1400), (5, 36), (2, 20)),  # the int16 screen
@@ -23,6 +23,7 @@ SHAPES = (
     (0.002, (4000, 6000), (1, 5), (100, 300)),
     (0.005, (10_000, 26_000), (1, 8), (2, 12)),  # the search on a sample, and momentum
 )
+# The memory layouts of X: C order (twice as likely), Fortran order, and negative strides.
 LAYOUTS = (np.asarray, np.asarray, np.asfortranarray, lambda X: X[::-1, ::-1].copy()[::-1, ::-1])
 
 
@@ -42,7 +43,7 @@ def draw_data(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndar
     weights = pick(rng, [None] * 4 + [rng.random(n), rng.integers(3, size=n) * 1.0, 10.0 ** rng.integers(-12, 12, n)])
     if weights is not None:
         weights[0] = 1
-    X[0, 0] = X[0, 0] or 1  # so that under cosine some row counts
+    X[0, 0] = X[0, 0] or 1  # cosine ignores zero rows, and needs at least one other
     return X, centers, weights
 
 
@@ -80,7 +81,7 @@ def check(number: int) -> None:
         return given
 
     check_answers(model, X, fit(), weights, n)
-    if not as_sparse:  # a few rows take other paths than many
+    if not as_sparse:  # a query of a few rows takes another path through the core
         few = X[-pick(rng, (1, 3, 9)) :]
         ranked = reference.raw_distances(few, model.cluster_centers_, model.metric, model.scale_).argsort(kind="stable")
         assert np.array_equal(model.predict(few), ranked[:, 0]), "a wrong label among a few rows"

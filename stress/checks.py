@@ -1,4 +1,4 @@
-"""What the random cases require of a fitted model, by the oracle."""
+"""The checks against the oracle that both kinds of random case share."""
 
 from __future__ import annotations
 
@@ -14,9 +14,10 @@ from tests import reference
 def check_answers(
     model: Any, X: np.ndarray, given: Any, weights: np.ndarray | None, n: int, rows: np.ndarray | slice = slice(None)
 ) -> None:
-    """`given` is X as the model gets it. The oracle ranks all centers for `rows`, and measures every row's own center.
+    """Checks a fitted model's labels, ``n`` nearest centers, sizes and inertia.
 
-    Sparse rows have their own rounding, so their ties may go either way.
+    ``given`` is X in the form that the model gets. The oracle ranks all centers only for ``rows``, but measures every
+    row's distance to its own center. Sparse rows are rounded differently, so their ties may go either way.
     """
     how = model.cluster_centers_, model.metric, model.scale_
     raw = reference.raw_distances(X[rows], *how)

@@ -1,4 +1,4 @@
-"""Ctrl-C throughout every call: the model stays as it was, the next call works, and the wait is short."""
+"""Sends Ctrl-C throughout every call. The model must stay as it was, the wait be short, and the next call work."""
 
 from __future__ import annotations
 
@@ -13,12 +13,15 @@ import numpy as np
 
 from stress.calls import Call, digest, every_call
 
-PROMISE = 0.2  # seconds
-TICK = 0.002
+PROMISE = 0.2  # the longest that Ctrl-C may have to wait, in seconds
+TICK = 0.002  # the seconds between the signals that measure that wait
 
 
 def chances(call: Call) -> tuple[np.ndarray, bytes]:
-    """The moments at which a signal's handler could have run, from the call's start to its end, and its bits."""
+    """Runs a call under a fast timer signal. Returns the times at which the handler ran, and the result's digest.
+
+    The times include the call's start and end, so a gap between two of them is how long Ctrl-C could have waited.
+    """
     moments = [time.perf_counter()]
     signal.signal(signal.SIGALRM, lambda *_: moments.append(time.perf_counter()))
     signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
@@ -28,7 +31,10 @@ def chances(call: Call) -> tuple[np.ndarray, bytes]:
 
 
 def interrupt(call: Call, delay: float, expected: bytes) -> bool:
-    """Returns whether the call was cut short. A signal that comes as it returns finds the new model, whole."""
+    """Interrupts a call after ``delay`` seconds, and returns whether that cut it short.
+
+    A signal that arrives just as the call returns must find the new model complete.
+    """
     result: Any = None
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:

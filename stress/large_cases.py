@@ -1,6 +1,6 @@
-"""Random fits of large, ugly inputs, held against the oracle and against k-means++. A case's number is its seed.
+"""Checks random fits of large, dirty inputs against the oracle and k-means++. A case's number is its seed.
 
-The small cases of `cases.py` seldom reach the search on a sample or the integer screens, and never judge an optimum.
+The small cases of `cases.py` seldom reach the search on a sample or the integer screens, and never judge the inertia.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from stress.running import KnownWeaknessError, main
 from tests import reference, ugly
 from tests.support import METRICS, STARTS, bits
 
-# A share of the cases, and its ranges of rows, columns and centers.
+# Each entry has its share of the cases, and then its ranges of rows, columns and centers.
 SHAPES = (
     (0.22, (10_000, 120_000), (1, 5), (2, 40)),  # the cell screen, or float32
     (0.03, (120_000, 500_000), (2, 7), (2, 30)),
@@ -29,11 +29,12 @@ SHAPES = (
     (0.11, (10_000, 20_000), (80, 200), (64, 110)),  # the group screen
     (0.03, (35_000, 50_000), (120, 160), (60, 70)),  # the same, on a sample too
 )
-ORACLE_ROWS = 600
-RIVAL_STARTS = 7
-# How far a search may end above greedy k-means++.
+ORACLE_ROWS = 600  # the oracle ranks all centers for this many random rows, and for the smallest and largest rows
+RIVAL_STARTS = 7  # the runs of k-means++ whose median inertia decides a failure
+# For each effort, the factor by which the search's inertia may exceed that of greedy k-means++.
 SLACK = {"fast": 1.25, "balanced": 1.02, "best": 1.01}
-# The search can miss small groups among many, and end high on short texts and on scattered sentinels.
+# A high inertia is an expected failure on these inputs. The search can miss small groups among many, and can end in a
+# poor optimum on short texts and on scattered sentinels.
 WEAK_KINDS = {ugly.uneven_blobs, ugly.far_groups, ugly.short_texts, ugly.sentinel_cells}
 
 
@@ -47,7 +48,7 @@ class Case:
 
     def __str__(self) -> str:
         kinds = ", ".join(kind.__name__ for kind in self.kinds)
-        form = f"{'sparse ' * self.as_sparse}{'weighted ' * (self.weights is not None)}{self.X.dtype}"
+        form = f"{'sparse ' if self.as_sparse else ''}{'' if self.weights is None else 'weighted '}{self.X.dtype}"
         return f"{self.model!r} on {self.X.shape} {form}: {kinds}"
 
 
@@ -62,7 +63,7 @@ def draw_case(rng: np.random.Generator) -> Case:
     weights = pick(rng, [None] * 6 + [rng.random(n), rng.integers(3, size=n) * 1.0, rng.lognormal(0, 3, n)])
     if weights is not None:
         weights[0] = 1
-    X[0, 0] = X[0, 0] or 1  # so that under cosine some row counts
+    X[0, 0] = X[0, 0] or 1  # cosine ignores zero rows, and needs at least one other
     model = draw_model(rng, n, k)
     as_sparse = model.metric != "manhattan" and n * k < 1e6 and rng.random() < (0.4 if (X == 0).mean() > 0.5 else 0.05)
     return Case(X, weights, model, [form, *flaws], as_sparse)
@@ -90,14 +91,17 @@ def draw_model(rng: np.random.Generator, rows: int, k: int) -> Any:
 
 
 def check_quality(case: Case, given: Any) -> None:
-    """For a search that was free to finish. Means under Manhattan distance minimise nothing, so they are not judged."""
+    """Compares the inertia with that of k-means++, for a search that no iteration limit or ``tol`` cut short.
+
+    Means do not minimise Manhattan distance, so those fits are not judged.
+    """
     model = case.model
     if not (type(model) is KMeans and model.init == "auto" and model.max_iter > 2 and model.tol in ("auto", 0)):
         return
     if model.metric == "manhattan" and model.center == "mean":
         return
     shared = {name: getattr(model, name) for name in ("n_clusters", "metric", "standardize")}
-    # Under cosine, rounding the centers leaves this much in the inertia of rows that differ by little more.
+    # Under cosine, rounding the centers can add this much inertia. It matters when the rows are almost parallel.
     weight = len(case.X) if case.weights is None else case.weights.sum()
     rounding = weight * (np.finfo(case.X.dtype).eps * 4) ** 2 if model.metric == "cosine" else 0
 
@@ -106,7 +110,7 @@ def check_quality(case: Case, given: Any) -> None:
         inertias = [rival.fit(given, sample_weight=case.weights).inertia_ for rival in rivals]
         return SLACK[model.effort] * np.median(inertias) + rounding
 
-    # One start is enough to pass by. It may have been lucky, so a failure is judged by the median of several.
+    # Matching one run of k-means++ is a pass. That run may have been lucky, so a failure needs the median of several.
     if model.inertia_ > limit(1) and model.inertia_ > (most := limit(RIVAL_STARTS)):
         error = KnownWeaknessError if WEAK_KINDS.intersection(case.kinds) else AssertionError
         raise error(f"an inertia of {model.inertia_:.6g}, where k-means++ allows {most:.6g}, for {case}")

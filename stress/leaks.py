@@ -1,4 +1,4 @@
-"""Many small calls, and some that fail: memory, and the references to the input, stay flat."""
+"""Makes many small calls, some of which fail, and checks that memory and reference counts do not grow."""
 
 from __future__ import annotations
 
@@ -19,7 +19,9 @@ from scipy import sparse
 
 from ckmeans import BalancedKMeans, KMeans, OnlineKMeans, fit_many
 
-MOST_BYTES, MOST_OBJECTS = 1_000_000, 500  # what caches and fragments may add, however many calls are made
+# The growth that is allowed for caches and fragmentation, however many calls are made.
+MAX_BYTES, MAX_OBJECTS = 1_000_000, 500
+WARM_UP_CALLS = 5000  # these fill the caches before the first measurement
 
 X = np.random.default_rng(0).random((40, 5))
 WEIGHTS, TEXTS, HOLED, HUGE = X[:, 0].copy(), sparse.csr_array(X), np.where(X > 0.99, np.nan, X), X * 1e200
@@ -72,6 +74,7 @@ def fail(call: Callable[[], Any]) -> None:
 
 
 def holdings() -> np.ndarray:
+    """Returns the resident bytes, the number of Python's allocated blocks, and the references to the inputs."""
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     resident = int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
@@ -85,10 +88,10 @@ def stays_flat(title: str, calls: list[Callable[[], Any]], count: int) -> bool:
             call()
         return holdings()
 
-    before = make(5000)
+    before = make(WARM_UP_CALLS)
     size, objects, references = make(count) - before
     print(f"{count:,} {title} calls: {size:+,} bytes, {objects:+} objects, {references:+} references")
-    return size < MOST_BYTES and objects < MOST_OBJECTS and references == 0
+    return size < MAX_BYTES and objects < MAX_OBJECTS and references == 0
 
 
 def main() -> None:

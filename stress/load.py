@@ -1,4 +1,4 @@
-"""The tests marked `process`, again and again, while other processes keep every core busy twice over."""
+"""Repeats the tests marked `process` while two busy processes for each core compete with them."""
 
 from __future__ import annotations
 
@@ -13,12 +13,16 @@ import numpy as np
 
 from ckmeans import KMeans
 
-TURN = 1.0  # seconds
+TURN = 1.0  # the GIL's switch interval, in seconds
+# A busy loop that ends when its parent process does.
 SPIN = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
 
 
 def waits_for_the_gil() -> int:
-    """In a small fit, beside a busy Python thread. Each wait is made so long that the fit's time counts them."""
+    """Counts how often a small fit waits for the GIL beside a busy Python thread.
+
+    Each wait lasts a whole switch interval. That is made so long that the fit's duration gives the count.
+    """
     X, model, done = np.random.default_rng(0).random((4000, 8)), KMeans(8, random_state=0), threading.Event()
 
     def spin() -> None:
@@ -39,7 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rounds", type=int)
     rounds = parser.parse_args().rounds
-    waits = waits_for_the_gil()  # first, because under load the busy thread may never get its turn
+    waits = waits_for_the_gil()  # this comes first, because under load the busy thread may never get its turn
     print(f"a small fit waited for the GIL {waits} time(s)", flush=True)
     assert waits <= 1
     rivals = [subprocess.Popen([sys.executable, "-c", SPIN]) for _ in range(2 * len(os.sched_getaffinity(0)))]

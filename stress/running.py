@@ -1,4 +1,4 @@
-"""Running numbered random cases in other processes, so that a crash or an endless loop is reported too."""
+"""Runs numbered random cases in other processes, so that a crash or an endless loop is reported too."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from ckmeans._core import machine
 
-MOST_SECONDS = 600  # for a case that takes a few under a sanitiser; it is then in an endless loop
+MAX_SECONDS = 600  # a case takes a few seconds under a sanitiser, so one that takes this long is in an endless loop
 
 
 class KnownWeaknessError(AssertionError):
@@ -26,7 +26,7 @@ def outcomes_of(check: Callable[[int], None], numbers: range) -> Counter[str]:
     faulthandler.enable()
     outcomes: Counter[str] = Counter()
     for number in numbers:
-        faulthandler.dump_traceback_later(MOST_SECONDS, exit=True)
+        faulthandler.dump_traceback_later(MAX_SECONDS, exit=True)
         try:
             check(number)
         except KnownWeaknessError as error:

@@ -1,4 +1,4 @@
-"""Every call under a rising cap on memory: it raises MemoryError and changes nothing, or gives its usual bits."""
+"""Makes every call under a rising cap on memory. It must raise MemoryError and change nothing, or succeed as usual."""
 
 from __future__ import annotations
 
@@ -18,15 +18,17 @@ import numpy as np
 from ckmeans._core import machine
 from stress.calls import Call, digest, every_call
 
-M_MMAP_THRESHOLD, M_TOP_PAD = -3, -2  # of glibc's mallopt
-MOST_SECONDS = 100
+M_MMAP_THRESHOLD, M_TOP_PAD = -3, -2  # the numbers of two options of glibc's mallopt
+MAX_SECONDS = 100  # a child that takes longer is ended, and counts as a failure
 
 
 def mapped() -> int:
+    """Returns the bytes of address space that this process has mapped."""
     return int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
 
 
 def starve(name: str, call: Call, growth: float) -> None:
+    """Retries a call with ``growth`` times more room each time, until it succeeds."""
     room, refusals, result = 100_000, 0, None
     most = resource.getrlimit(resource.RLIMIT_AS)[1]
     while result is None:
@@ -50,17 +52,20 @@ def main() -> None:
     parser.add_argument("growth", type=float, help="of the cap, from one try to the next")
     growth, failures = parser.parse_args().growth, 0
     warnings.filterwarnings("ignore", "X has fewer distinct rows")
-    for option, value in ((M_MMAP_THRESHOLD, 4096), (M_TOP_PAD, 0)):  # or freed memory would serve without asking
+    # Make malloc return freed memory to the system. It would otherwise reuse that memory without meeting the cap.
+    for option, value in ((M_MMAP_THRESHOLD, 4096), (M_TOP_PAD, 0)):
         ctypes.CDLL(None).mallopt(option, value)
     machine.set_threads(3)
     for name, call in every_call(40_000, 72, 130, 2).items():
-        if child := os.fork():  # so that the pool, too, has to start under the cap
+        if child := os.fork():  # in a new process, the thread pool also has to start under the cap
             status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-            failures += status != 0
-            print(f"{name}: ended with status {status}\n" * (status != 0), end="", flush=True)
+            if status != 0:
+                failures += 1
+                print(f"{name}: ended with status {status}", flush=True)
             continue
-        signal.alarm(MOST_SECONDS)
-        np.linalg.svd(np.eye(300))  # for choose_k: NumPy's OpenBLAS ends the process if it cannot get its buffers
+        signal.alarm(MAX_SECONDS)
+        # choose_k calls OpenBLAS, which ends the process if it cannot get its buffers. Let it get them before the cap.
+        np.linalg.svd(np.eye(300))
         try:
             starve(name, call, growth)
         except Exception:

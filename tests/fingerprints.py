@@ -1,7 +1,7 @@
-"""Digests of what some seeded fits give. They need only NumPy, so that any platform's can be compared.
+"""Hashes the results of some seeded fits. It needs only NumPy, so that it can run on every platform.
 
-``python -m tests.fingerprints`` checks them on each instruction set. After a change that is meant to alter results, add
-``--record``, and say so in the changelog.
+``python -m tests.fingerprints`` compares the hashes with the recorded ones on each instruction set. After a change that
+is meant to alter results, add ``--record``, and say so in the changelog.
 """
 
 import hashlib
@@ -18,7 +18,7 @@ RECORD = Path(__file__).with_suffix(".json")
 
 
 class Csr:
-    """What the core reads of a SciPy matrix."""
+    """Stands in for a SciPy CSR matrix, with just the attributes that the core reads."""
 
     def __init__(self, X):
         rows, self.indices = np.nonzero(X)
@@ -27,7 +27,7 @@ class Csr:
 
 
 def rows(n, d, dtype=np.float64):
-    """Clumps, from integers and exact operations alone."""
+    """Returns clustered rows. They come from integers and exact operations, so every platform gets the same bits."""
     bits = np.random.PCG64(n).random_raw((n + 9, d + 1)) >> np.uint64(40)
     return (bits[9:, :d] / 2**18 + bits[bits[9:, d] % np.uint64(9), :d] / 2**17 + 1).astype(dtype)
 
@@ -60,7 +60,7 @@ def fingerprints():
 
 
 def differences():
-    """The fits whose digest is not the recorded one, including those that only the record or only ``fits`` has."""
+    """Returns the names of the fits whose hash differs from the record, or that only one of the two sides has."""
     found, recorded = fingerprints(), json.loads(RECORD.read_text())
     return [name for name in recorded | found if found.get(name) != recorded.get(name)]
 

@@ -22,7 +22,7 @@ SAMPLE = r"""% A comment, with a ' in it
 
 
 def try_bytes(data):
-    """Anything but a result or a ValueError is a fault."""
+    """Parses ``data`` as ARFF. Any exception other than ValueError is a bug, and reaches the caller."""
     from ckmeans._tables.arff import Arff
     from ckmeans._tables.text import Text
 

@@ -6,7 +6,7 @@ import numpy as np
 
 
 def in_referee_order(terms):
-    """Adds along the last axis in eight interleaved partial sums."""
+    """Sums along the last axis in the core's order, with eight interleaved partial sums, so that it rounds alike."""
     s = np.zeros((*terms.shape[:-1], 8))
     for start in range(0, terms.shape[-1], 8):
         eight = terms[..., start : start + 8]
@@ -22,7 +22,10 @@ def unit(rows):
 
 
 def raw_distances(X, centers, metric="euclidean", scale=None):
-    """Rows by centers: sums of squares (of unit vectors under cosine), or of magnitudes under Manhattan."""
+    """Returns what the core compares, rows by centers.
+
+    That is the squared distance (between unit vectors under cosine), or under Manhattan the distance itself.
+    """
     X, centers = np.asarray(X, np.float64), np.asarray(centers, np.float64)
     if metric == "cosine":
         X, centers = unit(X), unit(centers)
@@ -33,7 +36,7 @@ def raw_distances(X, centers, metric="euclidean", scale=None):
             difference *= 1 / scale
         raw[start : start + 64] = in_referee_order(np.abs(difference) if metric == "manhattan" else difference**2)
     if metric == "cosine":
-        raw[~X.any(axis=1)] = 2
+        raw[~X.any(axis=1)] = 2  # a zero row is at cosine distance 1 from every center
     return raw
 
 
@@ -55,7 +58,7 @@ def inertia(X, centers, metric="euclidean", scale=None, weights=None):
 
 
 def own_costs(X, labels, centers, metric="euclidean", scale=None):
-    """What each row costs at the center of its label, before any weight."""
+    """Returns each row's unweighted cost at the center of its label."""
     X, centers = np.asarray(X, np.float64), np.asarray(centers, np.float64)
     difference = unit(X) - unit(centers)[labels] if metric == "cosine" else X - centers[labels]
     if scale is not None:
@@ -65,7 +68,7 @@ def own_costs(X, labels, centers, metric="euclidean", scale=None):
 
 
 def excess_over_cheapest_merger(X, model, weights=None):
-    """How much more the costliest row costs than the cheapest merger of two clusters, under Euclidean distance."""
+    """Returns how much more the costliest row costs than merging the cheapest pair of clusters. Euclidean only."""
     centers, held = model.cluster_centers_, model.cluster_weights_
     costs = own_costs(X, model.labels_, centers, scale=model.scale_) * (1 if weights is None else weights)
     mergers = raw_distances(centers, centers, scale=model.scale_) * held * held[:, None]
@@ -75,12 +78,13 @@ def excess_over_cheapest_merger(X, model, weights=None):
 
 
 def exact_mean(values, weights=None):
-    """The weighted mean of one column, rounded once."""
+    """Returns the weighted mean of one column, computed exactly and rounded once."""
     weights = [Fraction(float(w)) for w in (np.ones(len(values)) if weights is None else weights)]
     return float(sum(w * Fraction(float(v)) for w, v in zip(weights, values, strict=True)) / sum(weights))
 
 
 def median(values, weights):
+    """Returns the weighted median. If half of the weight falls between two values, it is their midpoint."""
     order = np.argsort(values)
     values, reached = values[order], np.cumsum(weights[order])
     low = np.searchsorted(reached, reached[-1] / 2 * (1 - 1e-14))
@@ -89,6 +93,7 @@ def median(values, weights):
 
 
 def middle(rows, weights, metric, center):
+    """Returns the center of one cluster's rows: their median, mean direction or mean."""
     if metric == "manhattan" and center == "auto":
         return [median(column, weights) for column in rows.T]
     if metric == "cosine":
@@ -97,7 +102,10 @@ def middle(rows, weights, metric, center):
 
 
 def lloyd(X, centers, max_iter=300, metric="euclidean", center="auto", scale=None, weights=None):
-    """Returns the centers, their labels and the iterations. It does not repair, so no cluster may fall empty."""
+    """Runs Lloyd's algorithm, and returns the centers, the labels and the number of iterations.
+
+    It cannot refill an empty cluster, so the data must not produce one.
+    """
     X, centers = np.asarray(X, np.float64), np.asarray(centers, np.float64)
     weights = np.ones(len(X)) if weights is None else np.asarray(weights, np.float64)
     previous, iterations = None, 0
@@ -114,7 +122,7 @@ def lloyd(X, centers, max_iter=300, metric="euclidean", center="auto", scale=Non
 
 
 def sequential(X, centers, counts=None, weights=None, metric="euclidean", batch_size=1, half_life=None):
-    """One pass of the running mean. Returns the means, the counts and the label that each row got on arrival."""
+    """Makes one pass of online k-means. Returns the means, the counts and the label that each row got on arrival."""
     X = unit(X) if metric == "cosine" else np.asarray(X, np.float64)
     means = np.array(centers, np.float64)
     counts = np.zeros(len(means)) if counts is None else np.array(counts, np.float64)

@@ -16,11 +16,14 @@ from tests import reference
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or limits as POSIX has them")
 
 ROOT = Path(__file__).parent.parent
+MODELS = ROOT / "tests" / "models"
 METRICS = ("euclidean", "manhattan", "cosine")
 STARTS = ("auto", "k-means++", "random", "bounds")
-# Ranges of rows, columns and centers: small, for the int16 screen, and twice for the group screen.
+# Each shape has ranges for the rows, columns and centers. The first is small, the second reaches the int16 screen, and
+# the last reaches the group screen. That one is listed twice so that it is drawn more often.
 SHAPES = (((1, 200), (1, 40), (1, 40)), ((900, 1100), (12, 35), (2, 20)), *[((64, 300), (66, 140), (120, 290))] * 2)
 KINDS = ("normal", "grid", "clumps", "duplicates", "columns", "outliers", "near ties")
+# The points are shifted by an offset and then scaled by a factor, which goes to the limits of their dtype.
 OFFSETS = (0, 0, 1, 1e3, 1e6, -1.8e9)
 FACTORS = {np.float64: (1, 1, 1e-3, 1e-25, 1e15, 1e-120, 1e120), np.float32: (1, 1, 1e-3, 1e-25, 1e15, 1e-38)}
 
@@ -36,7 +39,11 @@ def iris():
 
 @st.composite
 def awkward(draw, shapes=None):
-    """Rows and centers in shapes off the tile sizes, with offsets, scales, ties, duplicates and outliers."""
+    """Draws rows and centers that are hard for the kernels.
+
+    Their shapes need not be multiples of a tile's size, and their values have offsets, extreme scales, ties, duplicates
+    or outliers.
+    """
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     n, d, k = (draw(st.integers(*each)) for each in shapes or draw(st.sampled_from(SHAPES)))
     dtype = draw(st.sampled_from([np.float64, np.float32]))
@@ -65,13 +72,14 @@ def awkward_points(rng, n, d, k, dtype, kind, offset, factor):
 
 
 def with_centers(centers, **params):
+    """Returns a model whose centers are assigned as they are, without the checks of ``from_centers``."""
     model = ckmeans.KMeans(len(centers), **params)
     model.cluster_centers_ = centers
     return model
 
 
 def assert_consistent(model, X, weights=None):
-    """The labels and the inertia belong to the published centers."""
+    """Asserts that the labels, sizes and inertia are those that the oracle finds for ``cluster_centers_``."""
     how = (X, model.cluster_centers_, model.metric, model.scale_)
     np.testing.assert_array_equal(model.labels_, reference.labels(*how))
     np.testing.assert_array_equal(model.predict(X), model.labels_)
@@ -81,6 +89,7 @@ def assert_consistent(model, X, weights=None):
 
 
 def bits(model):
+    """Returns a fit's results in a form that is equal only if they are the same bit for bit."""
     arrays = (model.cluster_centers_, model.labels_, model.cluster_weights_)
     return *(array.tobytes() for array in arrays), model.inertia_, getattr(model, "n_iter_", None)
 

@@ -24,8 +24,13 @@ def test_pages(page, tmp_path, monkeypatch):
 def test_docstrings():
     modules = [each.name for each in pkgutil.walk_packages(ckmeans.__path__, "ckmeans.")]
     results = [doctest.testmod(importlib.import_module(name)) for name in modules]
+    # The public names give `ckmeans` as their module, so doctest does not count them among their own files' contents.
+    runner = doctest.DocTestRunner()
+    for name in ckmeans.__all__:
+        if callable(public := getattr(ckmeans, name)):
+            results += map(runner.run, doctest.DocTestFinder().find(public, name, globs={name: public}))
     assert sum(result.failed for result in results) == 0
-    assert sum(result.attempted for result in results) > 5
+    assert sum(result.attempted for result in results) >= 13
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
-"""Large inputs as ugly as real ones: a few clean forms, and the flaws that can be added to any of them."""
+"""Generates large inputs that are as dirty as real ones.
+
+A function in ``FORMS`` returns n clean rows of d columns for a fit of k centers. One in ``FLAWS`` spoils rows in place.
+"""
 
 import numpy as np
 
@@ -35,13 +38,13 @@ def lognormal(rng, n, d, k):
 
 
 def uneven_blobs(rng, n, d, k):
-    """As many plain clusters as centers, of very different sizes."""
+    """Well-separated clusters, as many as there are centers, of very different sizes."""
     shares = rng.lognormal(0, 1.5, k)
     return 30 * rng.standard_normal((k, d))[rng.choice(k, n, p=shares / shares.sum())] + rng.standard_normal((n, d))
 
 
 def short_texts(rng, n, d, k):
-    """Rows of length 1 with eight words, of which half come from one of ten topics."""
+    """Bags of eight words, scaled to length 1. Half of a row's words come from one of ten topics."""
     words = rng.integers(d, size=(n, 8))
     words[:, :4] = (rng.integers(10, size=(n, 1)) * d // 10 + words[:, :4] // 10) % d
     X = np.zeros((n, d))

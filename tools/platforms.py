@@ -19,7 +19,7 @@ ARM_LIBRARIES = "/usr/aarch64-linux-gnu"  # where Debian's cross compiler has it
 
 
 def run(*command: str | Path, cwd: Path | None = None, **env: str) -> None:
-    """Through pipes, because under Wine Python cannot start on a plain file."""
+    """Runs a command and prints its output. It uses pipes, because under Wine Python cannot start on a plain file."""
     pipes = {"input": "", "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     done = subprocess.run([str(word) for word in command], cwd=cwd, env=os.environ | env, check=False, **pipes)
     print(done.stdout, end="", flush=True)
@@ -70,9 +70,9 @@ def windows() -> None:
     python = foreign_python("win-64")
     options = (headers(python / "include", "win_amd64"), f"--library-dirs={python / 'libs'}")
     home = build("windows", *options, CKMEANS_ZIG_TARGET="x86_64-windows-gnu")
-    for module in home.glob("ckmeans/_core/*.abi3.so"):
+    for module in list(home.glob("ckmeans/_core/**/*.abi3.so")):
         module.replace(module.with_name(module.name.replace(".abi3.so", ".pyd")))
-    numpy = foreign_packages("win_amd64", "numpy==1.26.4")  # later ones call functions that Wine 8 lacks
+    numpy = foreign_packages("win_amd64", "numpy==1.26.4")  # later versions call functions that Wine 8 lacks
     wine = {"WINEPREFIX": str(BUILD / "wine"), "WINEDEBUG": "-all", "PYTHONPATH": str(numpy)}
     run("wine", python / "python.exe", *CHECK, cwd=home, **wine)
 

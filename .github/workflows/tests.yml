@@ -45,4 +45,4 @@ jobs:
         with:
           python-version: "3.14t"
       - run: python -m pip install --editable . --group core-test
-      - run: python -m pytest tests/test_threads.py tests/test_many.py tests/test_online.py tests/test_fingerprints.py
+      - run: python -m pytest tests/core/runtime/test_threads.py tests/core/fit/test_fit_many.py tests/core/online/test_online.py tests/core/fit/test_fingerprints.py

@@ -59,8 +59,7 @@ def _describe(selection: Selection, part: Part, verbose: bool) -> dict[str, Any]
         "converged": model.converged_,
     }
     if part.choice is not None:
-        scores = part.choice.scores.items()  # JSON has no NaN or infinity, so those become null
-        found["scores"] = {name: np.where(np.isfinite(column), column, None).tolist() for name, column in scores}
+        found["scores"] = {name: _finite_or_none(column) for name, column in part.choice.scores.items()}
         found["has_structure"] = part.choice.has_structure
     if selection.label is not None:
         classes, counts = _contingency_table(selection, part, model)
@@ -70,6 +69,11 @@ def _describe(selection: Selection, part: Part, verbose: bool) -> dict[str, Any]
         found["iterations"] = [progress.centers.tolist() for progress in part.history]
         found["rows"] = [rows.tolist() for rows in _row_numbers(selection, part, model)]
     return found
+
+
+def _finite_or_none(values: Array) -> list[float | None]:
+    """Replaces NaN and infinity, which JSON cannot hold."""
+    return [value if math.isfinite(value) else None for value in values.tolist()]
 
 
 def _row_numbers(selection: Selection, part: Part, model: Model) -> list[Array]:

@@ -83,7 +83,7 @@ def test_a_stream_that_is_refitted_while_it_learns_stays_whole():
 def test_importing_leaves_the_gil_off():
     code = """
         import importlib, pkgutil, sys, ckmeans._core
-        for module in pkgutil.iter_modules(ckmeans._core.__path__, "ckmeans._core."):
+        for module in pkgutil.walk_packages(ckmeans._core.__path__, "ckmeans._core."):
             importlib.import_module(module.name)
         print(sys._is_gil_enabled())
     """

@@ -11,7 +11,7 @@ import pytest
 import ckmeans
 from ckmeans import BalancedKMeans, KMeans, OnlineKMeans, choose_k, fit_many
 from stress.calls import digest
-from tests.support import blobs, run_python
+from tests.support import ROOT, blobs, run_python
 
 pytestmark = pytest.mark.skipif(
     platform.machine() != "x86_64" or platform.libc_ver()[0] != "glibc", reason="knows only this layout of fenv_t"
@@ -115,7 +115,7 @@ def test_pool_threads_do_not_inherit_the_mode_of_their_first_caller():
     code = """
         import sys
         sys.path.insert(0, {root!r})
-        from tests.test_float_mode import *
+        from tests.core.runtime.test_float_mode import *
         ckmeans._core.machine.set_threads(3)
         X = tiny_rows().repeat(8, axis=0)
         model = KMeans.from_centers(X[::999])
@@ -124,4 +124,4 @@ def test_pool_threads_do_not_inherit_the_mode_of_their_first_caller():
             model.predict(X)
         print((model.predict(X) == model.set_params(n_threads=1).predict(X)).all())
     """
-    assert run_python(code.format(root=__file__.rpartition("tests")[0])) == "True"
+    assert run_python(code.format(root=str(ROOT))) == "True"

@@ -7,8 +7,8 @@ from scipy import sparse
 from ckmeans import BalancedKMeans, KMeans, OnlineKMeans
 from ckmeans._core import probe
 from tests import reference, ugly
+from tests.core.assign.test_assign import check_bounds, wander
 from tests.support import assert_consistent, with_centers
-from tests.test_assign import check_bounds, wander
 
 SHAPES = [(6000, 2, 60), (3000, 16, 30), (2500, 130, 64)]  # for the cell screen, int16 and int8
 FLAWS = [ugly.sentinel_rows, ugly.sentinel_column, ugly.sentinel_cells, ugly.spikes, ugly.zero_rows, ugly.far_groups]

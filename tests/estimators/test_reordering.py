@@ -2,14 +2,13 @@
 
 import copy
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import ckmeans
 from ckmeans import BalancedKMeans, KMeans, MiniBatchKMeans, OnlineKMeans
-from tests.support import blobs
+from tests.support import MODELS, blobs
 
 ORDER = [2, 0, 3, 1]  # not its own inverse
 
@@ -115,7 +114,7 @@ def test_a_new_fit_starts_afresh(reorder):
 
 
 def test_a_pickle_of_release_0_1():
-    model = pickle.loads((Path(__file__).parent / "models" / "pickles-0.1" / "fitted.pkl").read_bytes())
+    model = pickle.loads((MODELS / "pickles-0.1" / "fitted.pkl").read_bytes())
     model.cluster_centers_ = model.cluster_centers_[::-1].tolist()
     assert model.to_online().cluster_weights_.tolist() == [2, 1]
 

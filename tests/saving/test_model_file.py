@@ -16,9 +16,8 @@ from hypothesis import strategies as st
 
 import ckmeans
 from ckmeans import KMeans, MiniBatchKMeans, OnlineKMeans
-from tests.support import bits, blobs, iris
+from tests.support import MODELS, bits, blobs, iris
 
-MODELS = Path(__file__).parent / "models"
 VERSION_1 = MODELS / "v1"
 TABLE = pd.DataFrame(iris(), columns=["größe", "b, c", "=d", "e\0"])
 

@@ -1,0 +1,74 @@
+"""The package's modules import each other in one direction only."""
+
+import ast
+import graphlib
+from pathlib import Path
+
+import pytest
+
+import ckmeans
+
+# A package may import only from those before it. The modules outside all of them are checked for cycles alone.
+LAYERS = ("_core", "_input", "_dask", "_saving", "_tables", "_estimators", "_choose_k", "_cli")
+
+
+def imported_names(path, package):
+    """Yields every dotted name that a file imports, also inside functions and under TYPE_CHECKING."""
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (tuple(alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) - node.level + 1] if node.level else ()
+            base += tuple(node.module.split(".")) if node.module else ()
+            yield from ((*base, alias.name) for alias in node.names)
+
+
+def import_graph(root):
+    """Maps each module under ``root``, as a tuple of names, to the modules there that it imports. Stubs count too."""
+    paths = {}
+    for path in [*root.rglob("*.py"), *root.rglob("*.pyi")]:
+        parts = path.relative_to(root.parent).with_suffix("").parts
+        paths[parts[:-1] if parts[-1] == "__init__" else parts] = path
+    graph = {module: set() for module in paths}
+    for module, path in paths.items():
+        for name in imported_names(path, path.parent.relative_to(root.parent).parts):
+            found = [name[:end] for end in range(1, len(name) + 1) if name[:end] in paths]
+            # An import also runs the __init__ of each package on the way, unless the importer is inside that package.
+            graph[module].update(found[-1:], (each for each in found if each != module[: len(each)]))
+    return graph
+
+
+def check_for_cycles(root):
+    graphlib.TopologicalSorter(import_graph(root)).prepare()
+
+
+def test_no_module_imports_itself_through_others():
+    check_for_cycles(Path(ckmeans.__file__).parent)
+
+
+def test_no_package_imports_a_higher_layer():
+    def layer(module):
+        return LAYERS.index(module[1]) if len(module) > 1 and module[1] in LAYERS else None
+
+    graph = import_graph(Path(ckmeans.__file__).parent)
+    edges = {(layer(module), layer(other)) for module in graph for other in graph[module]}
+    between_layers = [(importer, imported) for importer, imported in edges if None not in (importer, imported)]
+    assert between_layers
+    assert [(LAYERS[importer], LAYERS[imported]) for importer, imported in between_layers if importer < imported] == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f():\n    import demo.a",
+        "if TYPE_CHECKING:\n    from demo.a import A",
+        "from demo import a",
+        "from . import a",
+    ],
+)
+def test_every_form_of_import_counts(tmp_path, code):
+    (root := tmp_path / "demo").mkdir()
+    for name, text in {"__init__": "", "a": "from demo.b import B", "b": code}.items():
+        (root / f"{name}.py").write_text(text)
+    with pytest.raises(graphlib.CycleError):
+        check_for_cycles(root)
