@@ -1,24 +1,5 @@
 """Fast, exact k-means clustering."""
 
-# ruff: noqa: E402
-
-import sys
-
-# Pickles made by release 0.1.0 look for their classes in these private modules. Each name is an alias of this package,
-# which has all of those classes. This comes first, because another thread may unpickle while the imports below run.
-_MODULES_OF_0_1 = (
-    "_balanced",
-    "_choose",
-    "_kmeans",
-    "_many",
-    "_minibatch",
-    "_model",
-    "_online",
-    "_protocol",
-    "_stream",
-)
-sys.modules.update({f"ckmeans.{name}": sys.modules[__name__] for name in _MODULES_OF_0_1})
-
 try:
     from ckmeans._machine import info
 except ImportError as error:
@@ -30,6 +11,7 @@ except ImportError as error:
     ) from error
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from ckmeans._estimators.balanced import BalancedKMeans
@@ -65,7 +47,11 @@ ESTIMATORS.update({cls.__name__: cls for cls in (BalancedKMeans, KMeans, OnlineK
 # private module moves. The lazily imported modules do the same for their own names.
 for _pickled in (*ESTIMATORS.values(), Progress, SeedBuffer, NotFittedError, fit_many, info):
     _pickled.__module__ = __name__
-# Pickles of release 0.1.0 use these names for a stream's buffer, and for the base classes that define the methods.
+
+# Pickles made by release 0.1.0 look for their classes in private modules such as `ckmeans._kmeans`. Each of those names
+# is an alias of this package. The pickles also use other names for a stream's buffer and for the base classes.
+_MODULES_OF_0_1 = ("balanced", "choose", "kmeans", "many", "minibatch", "model", "online", "protocol", "stream")
+sys.modules.update({f"ckmeans._{name}": sys.modules[__name__] for name in _MODULES_OF_0_1})
 Waiting, Estimator, Model, Stream = SeedBuffer, SklearnEstimator, ToOnlineMixin, StreamingModel
 
 

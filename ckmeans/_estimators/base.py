@@ -202,7 +202,10 @@ class Model(SklearnEstimator, ABC):
         return ValueError(f"X has {given} features, but {type(self).__name__} is expecting {fitted} features as input")
 
     def predict(self, X: Data) -> Labels:
-        """Each row's nearest center; at a tie, the lowest index. A data frame's columns are matched by name."""
+        """Returns the index of each row's nearest center, or at a tie the lowest such index.
+
+        A data frame's columns are matched by name.
+        """
         labels = query.predict_plain(self.__dict__, X)
         if labels is None:
             return _dask_queries().predict(self, X) if is_dask(X) else query.predict(*self._query_args(X))
@@ -234,7 +237,10 @@ class Model(SklearnEstimator, ABC):
         return query.labelled(*self._query_args(X), labels)
 
     def clusters(self, X: Data = None) -> list[Array]:
-        """For each cluster, the ascending indices of its rows: of ``X``, or of the rows last learned from."""
+        """Returns each cluster's row indices, in ascending order.
+
+        The rows are those of ``X``, or without it those of the last ``fit`` or ``partial_fit``.
+        """
         from ckmeans._cluster_rows import rows_by_cluster
 
         state = self._fitted_state()

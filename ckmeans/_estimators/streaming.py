@@ -40,7 +40,7 @@ _PACE_PARAMETERS = ("metric", "batch_size", "half_life", "n_threads", "standardi
 
 
 class StreamingModel(Model):
-    """A model whose centers are running means."""
+    """The base class of the estimators that have ``partial_fit``. Their centers are running means."""
 
     __slots__ = ("_last_pace", "_lock")
     _last_pace: Pace | None  # lets the next call skip the checks if the parameters have not changed

@@ -63,7 +63,8 @@ class FrameReader(ABC):
 
 def _positions(labels: list[Any], wanted: list[Any], what: str) -> list[int]:
     """Returns the position of each wanted label. A label that is missing or not unique raises an error."""
-    if not set(wanted) <= set(labels):  # a table that has been through a file has "2020" for the label 2020
+    # Fall back to comparing text, because a table that was read from a file has "2020" for the label 2020.
+    if not set(wanted) <= set(labels):
         labels, wanted = list(map(str, labels)), list(map(str, wanted))
     places: dict[Any, list[int]] = {}
     for position, label in enumerate(labels):

@@ -79,6 +79,7 @@ class Grid(Source):
 
 def _numeric_columns(rows: list[list[Cell]], width: int) -> list[int]:
     """Returns the positions of the columns that hold mostly numbers in the lower half of ``rows``."""
+    # To bound the work, look at about 2000 cells, but at no fewer than three rows.
     lower = rows[len(rows) // 2 :][-max(3, 2000 // width) :]
     counts = ([any_number(cells[at]) for cells in lower] for at in range(width))
     return [
