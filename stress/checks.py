@@ -1,4 +1,4 @@
-"""What the random cases require of a fitted model, by the oracle."""
+"""The checks against the oracle that both kinds of random case share."""
 
 from __future__ import annotations
 
@@ -14,9 +14,10 @@ from tests import reference
 def check_answers(
     model: Any, X: np.ndarray, given: Any, weights: np.ndarray | None, n: int, rows: np.ndarray | slice = slice(None)
 ) -> None:
-    """`given` is X as the model gets it. The oracle ranks all centers for `rows`, and measures every row's own center.
+    """Checks a fitted model's labels, ``n`` nearest centers, sizes and inertia.
 
-    Sparse rows have their own rounding, so their ties may go either way.
+    ``given`` is X in the form that the model gets. The oracle ranks all centers only for ``rows``, but measures every
+    row's distance to its own center. Sparse rows are rounded differently, so their ties may go either way.
     """
     how = model.cluster_centers_, model.metric, model.scale_
     raw = reference.raw_distances(X[rows], *how)
@@ -29,7 +30,7 @@ def check_answers(
         assert np.array_equal(ranked, raw.argsort(axis=1, kind="stable")[:, :n]), "a wrong ranking"
     assert np.array_equal(labels[rows], ranked[:, 0]), "predict and nearest differ"
     if isinstance(model, BalancedKMeans):
-        least, most = model._limits(len(X), model.n_clusters)
+        least, most = model._size_limits(len(X), model.n_clusters)
         assert ((least <= model.cluster_sizes_) & (model.cluster_sizes_ <= most)).all(), "a size beyond its limits"
     else:
         assert np.array_equal(model.labels_, labels), "labels_ is not predict"

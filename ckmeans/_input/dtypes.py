@@ -1,0 +1,60 @@
+"""Converts an array's values to a dtype that the core reads."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from ckmeans._types import Array
+
+CORE_DTYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.float16, np.uint8)))  # these are read without a copy
+# Values of these types are refused, although float() would accept some of them.
+_NOT_NUMBERS = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64)
+
+
+def as_numbers(values: Array, what: str) -> Array:
+    """Returns the array itself if the core reads its dtype, and otherwise a converted copy."""
+    if values.dtype in CORE_DTYPES:
+        return values
+    kind = values.dtype.kind
+    if kind in "fiub":
+        native = values.dtype.newbyteorder("=")
+        with np.errstate(over="ignore"):  # an overflow gives infinity, which is reported later with its position
+            return values.astype(native if native in CORE_DTYPES else np.float64, copy=False)
+    if kind == "O":
+        return _from_objects(values, what)
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: give the real and imaginary parts of {what} a column each")
+    holds = {"U": "text", "S": "text", "T": "text", "M": "dates", "m": "durations"}.get(kind, f"{values.dtype} values")
+    raise ValueError(f"{what} holds {holds}, not numbers; convert it first")
+
+
+def _from_objects(values: Array, what: str) -> Array:
+    """Converts an object array at once if that works, and otherwise cell by cell, so that an error names the cell."""
+    if not any(issubclass(kind, _NOT_NUMBERS) for kind in set(map(type, values.flat))):
+        try:
+            return values.astype(np.float64)
+        except (TypeError, ValueError, OverflowError):
+            pass
+    numbers = np.empty(values.shape)
+    for index, value in np.ndenumerate(values):
+        place = ", ".join(f"{axis} {at}" for axis, at in zip(("row", "column"), index, strict=False))
+        numbers[index] = _number(value, f"{what} has {value!r:.40} at {place}" if place else f"{what} is {value!r:.40}")
+    return numbers
+
+
+def _number(value: object, found: str) -> float:
+    """Converts one cell, with NaN for a missing value. ``found`` describes the cell for an error message."""
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return math.nan
+    if isinstance(value, _NOT_NUMBERS):
+        raise ValueError(f"{found}, which is not a real number")
+    try:
+        return float(value)  # type: ignore[arg-type]
+    except TypeError as error:
+        raise TypeError(f"{found}: {error}") from None
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{found}: {error}") from None
