@@ -1,10 +1,11 @@
-"""Compiles each ``src/*.pyx`` into a module of ``ckmeans._core``. Everything else is in pyproject.toml."""
+"""Compiles each ``src/LAYER/*.pyx`` into a module of ``ckmeans._core.LAYER``. Everything else is in pyproject.toml."""
 
 import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy
@@ -12,6 +13,7 @@ from Cython.Build import cythonize
 from Cython.Compiler import Options
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
 
 SOURCE = Path("src")
 KERNELS = SOURCE / "kernels"
@@ -42,20 +44,31 @@ DIRECTIVES = {
 
 
 def stage() -> list[Path]:
-    CORE.mkdir(parents=True, exist_ok=True)
-    for package in (CORE, CORE.parent):
+    """Copies the Cython sources into a package, and returns the copies of the modules."""
+    sources = [path.relative_to(SOURCE) for path in sorted(SOURCE.glob("*/*.p[xy][dx]"))]
+    remove_all_but([CORE / source for source in sources], CORE, "*.p[xy][dx]")
+    for source in sources:
+        (CORE / source.parent).mkdir(parents=True, exist_ok=True)
+        shutil.copy2(SOURCE / source, CORE / source)
+    for package in {CORE.parent, CORE, *(CORE / source.parent for source in sources)}:
         (package / "__init__.py").touch()
-    for source in SOURCE.glob("*.p[xy][dx]"):
-        shutil.copy2(source, CORE)
-    return [CORE / source.name for source in sorted(SOURCE.glob("*.pyx"))]
+    return [CORE / source for source in sources if source.suffix == ".pyx"]
 
 
-def extension(name: str, sources: list[Path]) -> Extension:
-    headers = [KERNELS / "kernels.h"]
-    if name == "machine":
-        sources, headers = sources + sorted(KERNELS.rglob("*.c")), sorted(KERNELS.glob("*.h"))
+def remove_all_but(wanted: Iterable[str | Path], folder: Path, pattern: str) -> None:
+    """Deletes what an earlier build has left of files that have since been renamed or removed."""
+    kept = {Path(path).resolve() for path in wanted}
+    for path in folder.rglob(pattern):
+        if path.resolve() not in kept:
+            path.unlink()
+
+
+def extension(source: Path) -> Extension:
+    sources, headers = [source], [KERNELS / "kernels.h", KERNELS / "scratch.h"]
+    if source.stem == "dispatch":
+        sources, headers = sources + sorted(KERNELS.rglob("*.c")), sorted(KERNELS.rglob("*.h"))
     return Extension(
-        f"ckmeans._core.{name}",
+        ".".join(source.relative_to(STAGE).with_suffix("").parts),
         [str(source) for source in sources],
         depends=[str(header) for header in headers],
         include_dirs=[str(KERNELS), numpy.get_include()],
@@ -68,10 +81,24 @@ def extension(name: str, sources: list[Path]) -> Extension:
     )
 
 
-class Build(build_ext):
+class BuildPython(build_py):
+    def run(self) -> None:
+        super().run()
+        for pattern in ("*.py", "*.pyi"):
+            remove_all_but(self.get_outputs(), Path(self.build_lib, "ckmeans"), pattern)
+
+
+class BuildCore(build_ext):
     def finalize_options(self) -> None:
         super().finalize_options()
         self.parallel = self.parallel or JOBS
+
+    def run(self) -> None:
+        outputs = [Path(self.get_ext_fullpath(ext.name)) for ext in self.extensions]
+        for output in outputs:  # the layers are namespace packages, which import faster than ones with an __init__.py
+            output.parent.mkdir(parents=True, exist_ok=True)
+        remove_all_but(outputs, outputs[0].parent, "*" + "".join(outputs[0].suffixes))
+        super().run()
 
     def build_extension(self, ext: Extension) -> None:
         if ZIG_TARGET is None:
@@ -95,16 +122,15 @@ class Build(build_ext):
 
 if __name__ == "__main__":
     Options.warning_errors = True
-    modules = [extension(source.stem, [source]) for source in stage()]
     setup(
         ext_modules=cythonize(
-            [extension("shared", [CORE / "shared.c"]), *modules],
+            [extension(source) for source in (CORE / "shared.c", *stage())],
             include_path=[str(STAGE)],
             compiler_directives=DIRECTIVES,
             shared_utility_qualified_name="ckmeans._core.shared",
             nthreads=JOBS,
             quiet=True,
         ),
-        cmdclass={"build_ext": Build},
+        cmdclass={"build_ext": BuildCore, "build_py": BuildPython},
         options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},
     )

@@ -17,7 +17,7 @@ import ckmeans
 from benchmarks.libraries import lloyd_estimator
 from benchmarks.worker import best_time
 from benchmarks.workloads import WORKLOADS, load, starting_centers
-from ckmeans._core import machine
+from ckmeans._core.runtime import dispatch
 
 
 def predict_rate(workload: str, **params: object) -> float:
@@ -74,7 +74,7 @@ def serial_shares() -> None:
         X, k = load(workload)
         fit, marks = lloyd_estimator("ckmeans", X, starting_centers(X, k)), []
         for _ in range(6):
-            marks.append(time.perf_counter() - machine.time_shared())
+            marks.append(time.perf_counter() - dispatch.time_in_parallel())
             fit()
         serial = min(later - earlier for earlier, later in itertools.pairwise(marks))
         alone = best_time(lloyd_estimator("ckmeans", X, starting_centers(X, k), n_threads=1))

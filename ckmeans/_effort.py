@@ -5,45 +5,45 @@ from __future__ import annotations
 from typing import TypedDict
 
 
-class Pace(TypedDict):
+class Schedule(TypedDict):
     """How a run of Lloyd's iterations goes."""
 
-    momentum: float  # the share of its last step that a center is pushed on. From above 1 it cools to as far below
-    iterations: int  # the most
-    least_gain: float  # it stops once moving the centers gains a smaller share of the inertia
+    momentum: float  # the fraction of a center's last step that is added to its next; 1 + e falls linearly to 1 - e
+    iterations: int  # at most
+    min_gain: float  # the run stops once an update takes less than this share off the inertia
 
 
 class Effort(TypedDict):
-    least_per_center: int  # rows, without which there is no sample
-    most_per_center: int  # rows in the sample,
-    most_rows: int  # or this many, if that is more
-    rounds: float  # of swaps, if they are on all rows; a sample gets as many times more as it is smaller
-    small_rounds: float  # times the extra rounds that inputs get if they are so small that a call's fixed costs count
-    free_gain: float  # a round that gains this share of the inertia is not counted
-    final_rounds: int  # on all rows, after those on a sample
-    patience: int  # single swaps that may fail in a row; no more than there are centers
+    min_per_center: int  # a sample is drawn only if it can have this many rows for each center
+    max_per_center: int  # a sample has at most this many rows for each center,
+    max_rows: int  # or this many in all, if that is more
+    rounds: float  # of swaps on all rows; a sample gets more, in proportion to how much smaller it is
+    small_rounds: float  # scales the extra rounds for inputs so small that a call's fixed costs dominate
+    free_gain: float  # a round that takes this share off the inertia is not counted against the rounds
+    final_rounds: int  # on all rows, after the rounds on a sample
+    patience: int  # how many single swaps may fail in a row; never more than there are centers
     rival_centers: int  # up to this k, cosine and Manhattan fits also try a start from k-means++
-    rival_starts: int  # how many of those, which sparse fits try too
+    rival_starts: int  # how many such starts; sparse fits try them at any k
     hartigan_work: float  # up to this many rows times columns times centers, single rows are moved too
     sampling_error: float  # if a uniform sample's estimate of the inertia varies by more, one is drawn by cost
     summary_rounds: int  # on a summary of the costliest rows, if there are outliers
-    descent: Pace  # in each round
-    shake: Pace  # once, on all rows; the result is kept if it is better
-    limited: Pace  # first, under size limits, which move centers far from where the search has put them
-    finish: Pace  # on all rows of a large input; the limits apply under tol="auto"
+    descent: Schedule  # in each round
+    shake: Schedule  # once, on all rows; the result is kept if it is better
+    limited: Schedule  # first under size limits, which move centers far from where the search has put them
+    finish: Schedule  # on all rows of a large input; its iterations and min_gain apply only under tol="auto"
 
 
-def _pace(momentum: float, iterations: int, least_gain: float) -> Pace:
-    return {"momentum": momentum, "iterations": iterations, "least_gain": least_gain}
+def _schedule(momentum: float, iterations: int, min_gain: float) -> Schedule:
+    return {"momentum": momentum, "iterations": iterations, "min_gain": min_gain}
 
 
-_NONE, _ENDLESS = _pace(0, 0, 0), 2**31
+_NONE, _ENDLESS = _schedule(0, 0, 0), 2**31
 
 EFFORTS = {
     "fast": Effort(
-        least_per_center=40,
-        most_per_center=100,
-        most_rows=6000,
+        min_per_center=40,
+        max_per_center=100,
+        max_rows=6000,
         rounds=0.1,
         small_rounds=0.2,
         free_gain=0.01,
@@ -54,15 +54,15 @@ EFFORTS = {
         hartigan_work=1e4,
         sampling_error=0.1,
         summary_rounds=0,
-        descent=_pace(0.8, 5, 1e-3),
+        descent=_schedule(0.8, 5, 1e-3),
         shake=_NONE,
         limited=_NONE,
-        finish=_pace(1, 7, 1e-3),
+        finish=_schedule(1, 7, 1e-3),
     ),
     "balanced": Effort(
-        least_per_center=100,
-        most_per_center=800,
-        most_rows=10_000,
+        min_per_center=100,
+        max_per_center=800,
+        max_rows=10_000,
         rounds=1.5,
         small_rounds=1,
         free_gain=0.005,
@@ -73,15 +73,15 @@ EFFORTS = {
         hartigan_work=1e5,
         sampling_error=0.05,
         summary_rounds=24,
-        descent=_pace(0.85, 10, 1e-4),
+        descent=_schedule(0.85, 10, 1e-4),
         shake=_NONE,
-        limited=_pace(1.2, 60, 1e-5),
-        finish=_pace(0.9, _ENDLESS, 2e-5),
+        limited=_schedule(1.2, 60, 1e-5),
+        finish=_schedule(0.9, _ENDLESS, 2e-5),
     ),
     "best": Effort(
-        least_per_center=300,
-        most_per_center=1600,
-        most_rows=20_000,
+        min_per_center=300,
+        max_per_center=1600,
+        max_rows=20_000,
         rounds=16,
         small_rounds=10,
         free_gain=0.001,
@@ -92,9 +92,9 @@ EFFORTS = {
         hartigan_work=1e6,
         sampling_error=0.03,
         summary_rounds=300,
-        descent=_pace(0.9, 30, 2e-5),
-        shake=_pace(1.25, 200, 1e-6),
-        limited=_pace(1.2, 200, 1e-6),
-        finish=_pace(0.9, _ENDLESS, 1e-6),
+        descent=_schedule(0.9, 30, 2e-5),
+        shake=_schedule(1.25, 200, 1e-6),
+        limited=_schedule(1.2, 200, 1e-6),
+        finish=_schedule(0.9, _ENDLESS, 1e-6),
     ),
 }

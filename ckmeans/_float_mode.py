@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
-from ckmeans._core.machine import call_with_standard_floats
+from ckmeans._core.runtime.dispatch import call_with_standard_floats
 
 if TYPE_CHECKING:
     from collections.abc import Callable

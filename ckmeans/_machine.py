@@ -7,7 +7,7 @@ import os
 import sys
 from typing import Any
 
-from ckmeans._core import machine
+from ckmeans._core.runtime import dispatch
 from ckmeans._version import __version__
 
 # The instruction sets of x86 and of ARM, each from the slowest to the fastest.
@@ -22,9 +22,9 @@ def info() -> dict[str, Any]:
     """
     return {
         "version": __version__,
-        "simd": machine.get_simd(),
-        "simd_available": machine.available_simd(),
-        "threads": machine.get_threads(),
+        "simd": dispatch.get_simd(),
+        "simd_available": dispatch.available_simd(),
+        "threads": dispatch.get_threads(),
     }
 
 
@@ -120,14 +120,14 @@ def register_pool() -> None:
 
     class Controller(threadpoolctl.LibController):  # type: ignore[misc]
         user_api = internal_api = "ckmeans"
-        filename_prefixes = (os.path.basename(machine.__file__).lower(),)
+        filename_prefixes = (os.path.basename(dispatch.__file__).lower(),)
         check_symbols = ("ckmeans_get_num_threads", "ckmeans_set_num_threads")
 
         def get_num_threads(self) -> int:
-            return machine.get_threads()
+            return dispatch.get_threads()
 
         def set_num_threads(self, num_threads: int) -> None:
-            machine.set_threads(min(num_threads, _CEILING))
+            dispatch.set_threads(min(num_threads, _CEILING))
 
         def get_version(self) -> str:
             return __version__
@@ -136,7 +136,7 @@ def register_pool() -> None:
 
 
 if _cap := os.environ.get("CKMEANS_SIMD", "").strip().lower():
-    machine.set_simd(capped_simd(_cap, machine.available_simd()))
+    dispatch.set_simd(capped_simd(_cap, dispatch.available_simd()))
 _CEILING = default_threads()  # threadpoolctl may lower the thread count, but not raise it above this
-machine.set_threads(_CEILING)
+dispatch.set_threads(_CEILING)
 register_pool()

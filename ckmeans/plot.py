@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from ckmeans._cluster_rows import stratified_sample
+from ckmeans._core.data.metric import METRICS
 from ckmeans._estimators.balanced import BalancedKMeans
 from ckmeans._extras import import_extra
 from ckmeans._input.arrays import as_rows
@@ -62,7 +63,7 @@ def clusters(model: Model, X: Data, *, ax: Any = None) -> Any:
     else:
         drawn = stratified_sample(labels, SHOWN_ROWS, np.random.default_rng(0))[0]
         points = rows[drawn].astype(np.float64)
-        if model.metric == "cosine":
+        if METRICS[model.metric].spherical:
             points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-300)
         if len(names) > 2:
             points, centers, names = _components(points, centers, model.scale_, names)

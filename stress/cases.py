@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ckmeans import BalancedKMeans, KMeans, MiniBatchKMeans, OnlineKMeans
-from ckmeans._core import machine
+from ckmeans._core.runtime import dispatch
 from stress.checks import check_answers
 from stress.running import main
 from tests import reference
@@ -74,8 +74,8 @@ def check(number: int) -> None:
         X[1:] *= rng.random(X[1:].shape) < pick(rng, (0.2, 0.7))
 
     def fit() -> Any:
-        machine.set_simd(pick(rng, machine.available_simd()))
-        machine.set_threads(pick(rng, (1, 2, 3)))
+        dispatch.set_simd(pick(rng, dispatch.available_simd()))
+        dispatch.set_threads(pick(rng, (1, 2, 3)))
         given = sparse.csr_array(X) if as_sparse else pick(rng, LAYOUTS)(X)
         model.fit(given, sample_weight=weights)
         return given

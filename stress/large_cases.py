@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from ckmeans import BalancedKMeans, KMeans, MiniBatchKMeans, OnlineKMeans, fit_many
-from ckmeans._core import machine
+from ckmeans._core.runtime import dispatch
 from stress.cases import LAYOUTS, pick
 from stress.checks import check_answers
 from stress.running import KnownWeaknessError, main
@@ -125,8 +125,8 @@ def check(number: int) -> None:
     X, weights, model = case.X, case.weights, case.model
 
     def given_anyhow() -> Any:
-        machine.set_simd(pick(rng, machine.available_simd() + machine.available_simd()[-1:]))
-        machine.set_threads(pick(rng, (1, 2, 3)))
+        dispatch.set_simd(pick(rng, dispatch.available_simd() + dispatch.available_simd()[-1:]))
+        dispatch.set_threads(pick(rng, (1, 2, 3)))
         return sparse.csr_array(X) if case.as_sparse else pick(rng, LAYOUTS)(X)
 
     model.fit(given_anyhow(), sample_weight=weights)
@@ -139,7 +139,7 @@ def check(number: int) -> None:
     if rng.random() < 0.1 and not case.as_sparse:
         stream = model.to_online(batch_size=pick(rng, (1, 64, 10**6))).partial_fit(given, sample_weight=weights)
         check_answers(stream, X, given, weights, 1, rows)
-    machine.set_simd(machine.available_simd()[-1])
+    dispatch.set_simd(dispatch.available_simd()[-1])
     check_quality(case, given)
 
 

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 
-from ckmeans._core import machine
+from ckmeans._core.runtime import dispatch
 
 MAX_SECONDS = 600  # a case takes a few seconds under a sanitiser, so one that takes this long is in an endless loop
 
@@ -43,7 +43,7 @@ def main(check: Callable[[int], None], description: str | None, at_a_time: int) 
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("count", type=int)
     parser.add_argument("--first", type=int, default=0)
-    parser.add_argument("--processes", type=int, default=machine.get_threads())
+    parser.add_argument("--processes", type=int, default=dispatch.get_threads())
     args = parser.parse_args()
     numbers = range(args.first, args.first + args.count)
     parts = [numbers[start : start + at_a_time] for start in range(0, args.count, at_a_time)]

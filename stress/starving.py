@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ckmeans._core import machine
+from ckmeans._core.runtime import dispatch
 from stress.calls import Call, digest, every_call
 
 M_MMAP_THRESHOLD, M_TOP_PAD = -3, -2  # the numbers of two options of glibc's mallopt
@@ -55,7 +55,7 @@ def main() -> None:
     # Make malloc return freed memory to the system. It would otherwise reuse that memory without meeting the cap.
     for option, value in ((M_MMAP_THRESHOLD, 4096), (M_TOP_PAD, 0)):
         ctypes.CDLL(None).mallopt(option, value)
-    machine.set_threads(3)
+    dispatch.set_threads(3)
     for name, call in every_call(40_000, 72, 130, 2).items():
         if child := os.fork():  # in a new process, the thread pool also has to start under the cap
             status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from ckmeans._core import machine
+from ckmeans._core.runtime import dispatch
 
 settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -10,22 +10,22 @@ settings.register_profile("thorough", settings.get_profile("quick"), max_example
 settings.load_profile("quick")
 
 
-@pytest.fixture(params=machine.available_simd())
+@pytest.fixture(params=dispatch.available_simd())
 def simd(request):
     """Runs a test on each instruction set that this machine has."""
-    before = machine.get_simd()
-    machine.set_simd(request.param)
+    before = dispatch.get_simd()
+    dispatch.set_simd(request.param)
     yield request.param
-    machine.set_simd(before)
+    dispatch.set_simd(before)
 
 
 @pytest.fixture(autouse=True)
 def seven_threads():
     """Lets `n_threads` ask for more threads than the machine has cores."""
-    before = machine.get_threads()
-    machine.set_threads(7)
+    before = dispatch.get_threads()
+    dispatch.set_threads(7)
     yield
-    machine.set_threads(before)
+    dispatch.set_threads(before)
 
 
 @pytest.fixture(params=["euclidean", "manhattan", "cosine"])

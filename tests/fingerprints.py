@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from ckmeans import BalancedKMeans, KMeans, OnlineKMeans
-from ckmeans._core import machine
+from ckmeans._core.runtime import dispatch
 
 RECORD = Path(__file__).with_suffix(".json")
 
@@ -68,8 +68,8 @@ def differences():
 if __name__ == "__main__":
     if sys.argv[1:] == ["--record"]:
         RECORD.write_text(json.dumps(fingerprints(), indent=1) + "\n")
-    for simd in machine.available_simd():
-        machine.set_simd(simd)
+    for simd in dispatch.available_simd():
+        dispatch.set_simd(simd)
         if differing := differences():
             sys.exit(f"{simd} gives other bits for: {', '.join(differing)}")
-    print("the same bits on", ", ".join(machine.available_simd()))
+    print("the same bits on", ", ".join(dispatch.available_simd()))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ckmeans._choose_k.scores import dispersion_scores, silhouettes
+from ckmeans._core.data.metric import METRICS
 from ckmeans._estimators.kmeans import KMeans
 from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
@@ -150,7 +151,7 @@ def _baseline(rows: Array, models: list[KMeans], rng: np.random.Generator) -> fl
     ks = [model.n_clusters for model in models if model.n_clusters > 1]
     count = min(len(rows), max(REFERENCE_ROWS, 10 * ks[-1]))
     sample = rows[rng.choice(len(rows), min(len(rows), COVARIANCE_ROWS), replace=False)].astype(np.float64)
-    if metric == "cosine":
+    if METRICS[metric].spherical:
         sample = unit_rows(sample[sample.any(axis=1)], "X")
     else:
         sample = (sample - sample[0]) / (1 if scale is None else scale)

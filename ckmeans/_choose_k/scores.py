@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ckmeans._cluster_rows import stratified_sample
-from ckmeans._core import query
-from ckmeans._core.scatter import scatter
+from ckmeans._core.api import query
+from ckmeans._core.api.dispersion import dispersion
+from ckmeans._core.data.metric import METRICS
 
 if TYPE_CHECKING:
     from ckmeans._estimators.kmeans import KMeans
@@ -28,7 +29,7 @@ def silhouettes(rows: Array, models: list[KMeans], rng: np.random.Generator) -> 
 
     It is exact for up to twice ``SILHOUETTE_ROWS`` rows. Beyond that, all models are scored on one weighted sample.
     """
-    counted = np.flatnonzero(rows.any(axis=1)) if models[0].metric == "cosine" else np.arange(len(rows))
+    counted = np.flatnonzero(rows.any(axis=1)) if METRICS[models[0].metric].spherical else np.arange(len(rows))
     count = len(counted) if len(counted) <= 2 * SILHOUETTE_ROWS else SILHOUETTE_ROWS
     drawn, weights = stratified_sample(models[-1].labels_[counted], count, rng)
     labels = np.array([model.labels_[counted[drawn]] for model in models])
@@ -73,7 +74,7 @@ def _silhouette_total(sums: Array, sum_labels: Array, labels: Array, weights: Ar
 def dispersion_scores(rows: Array, models: list[KMeans]) -> tuple[Array, Array]:
     """Returns the Calinski-Harabasz and Davies-Bouldin scores. Both are Euclidean, on unit rows under cosine."""
     scores = np.full((2, len(models)), np.nan)
-    for column, (means, sums) in enumerate(scatter(rows, models, models[0].metric == "cosine", models[0].n_threads)):
+    for column, (means, sums) in enumerate(dispersion(rows, models, models[0].n_threads)):
         means, (sizes, lengths, squares) = means[sums[:, 0] > 0], sums[sums[:, 0] > 0].T
         k, n = len(means), sizes.sum()
         if k < 2:

@@ -8,6 +8,7 @@ import os
 import re
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from ckmeans._core.data.metric import METRICS
 from ckmeans._effort import EFFORTS
 from ckmeans._input import parameters as check
 from ckmeans._version import __version__
@@ -96,7 +97,7 @@ def _build() -> _Parser:
     add("--standardize", action="store_true", help="measure each column in its standard deviations")
     add("--standardize-range", dest="standardize", action="store_const", const="range", help="or in its range")
     add = method.add_argument
-    add("--metric", choices=check.METRICS, type=str.lower, default="euclidean")
+    add("--metric", choices=METRICS, type=str.lower, default="euclidean")
     add("--center", choices=("auto", "mean"), default="auto", help="mean: not the median, under manhattan")
     add(
         "--init",
@@ -143,7 +144,7 @@ def _check_fit(args: argparse.Namespace, given: dict[str, Any]) -> None:
         for other in others:
             if name in names and other in names:
                 raise UsageError(f"{names[name]} cannot be used with {names[other]}")
-    if args.standardize and args.metric == "cosine":
+    if args.standardize and METRICS[args.metric].spherical:
         raise UsageError("--metric cosine cannot be used with --standardize")
     if args.json and args.output == "-":
         raise UsageError("--json and -o - would both write to stdout")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ckmeans._cli.terminal import printable, table, terminal_width
+from ckmeans._core.data.metric import METRICS
 from ckmeans._tables.cells import quoted
 from ckmeans._tables.columns import listed
 
@@ -127,7 +128,7 @@ def lines(source: Source, selection: Selection, parts: list[Part], args: argpars
             yield printable(f"{selection.by.name} = {part.name}: {part.problem or _count(len(part.rows), 'row')}")
         if part.model is not None:
             yield from _part_lines(selection, part, part.model, args.verbose)
-    if not args.standardize and args.metric != "cosine":
+    if not args.standardize and not METRICS[args.metric].spherical:
         yield from _hint(selection)
 
 

@@ -1,1 +1,1 @@
-"""Fits and questions for Dask arrays and data frames. The rows stay where they are; centers and sums travel."""
+"""Fits and queries for Dask arrays and data frames. The rows stay where they are; centers and sums travel."""

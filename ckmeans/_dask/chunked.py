@@ -1,4 +1,4 @@
-"""A Dask collection as chunks of whole rows, and the lazy questions about it."""
+"""A Dask collection as chunks of whole rows, and the lazy queries about it."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from ckmeans._types import Array, Names
 
-FAN_IN = 8
+FAN_IN = 8  # results that one task joins
 
 
 class Model(Protocol):
@@ -30,6 +30,8 @@ class Model(Protocol):
 
 
 class Chunked:
+    """A Dask array or data frame, and its weights, as matching lists of delayed chunks."""
+
     def __init__(self, X: Any, wanted: Names, metric: str) -> None:
         if X.ndim != 2:
             raise ValueError(f"X must be 2-D, rows by columns, but has {X.ndim} dimension(s)")
@@ -73,12 +75,12 @@ class Chunked:
             self.weights = parts if found == wanted else _recut(parts, found, wanted)
 
     def each(self, task: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> list[Any]:
-        """The task on every chunk, with its own further arguments."""
+        """Returns a delayed call of the task for every chunk, each with its own further arguments."""
         form, call = once(self.form), dask.delayed(functools.partial(tasks.run, task))
         return [call(*chunk, form, *more) for *chunk, more in zip(self.blocks, self.weights, arguments, strict=False)]
 
     def reduce(self, task: Callable[..., Any], join: Callable[..., Any], *shared: Any) -> Any:
-        """Joined in a tree that depends only on the number of chunks."""
+        """Runs the task on all chunks, and joins the results in a tree that depends only on their number."""
         parts = self.each(task, [tuple(map(once, shared))] * len(self.blocks))
         while len(parts) > 1:
             parts = [
@@ -87,7 +89,7 @@ class Chunked:
         return parts[0].compute()
 
     def lazy(self, task: Callable[..., Array], centers: Array) -> Any:
-        """An array with the chunks of X, for the centers as they are now."""
+        """Returns a lazy array of the task's result for each chunk, from the centers as they are now."""
         call = functools.partial(tasks.run, task, form=self.form, centers=np.array(centers))
         meta = call(np.empty(0))
         if _is_frame(self.X):
@@ -128,7 +130,7 @@ def _recut(parts: list[Any], sizes: list[int], wanted: list[int]) -> list[Any]:
 
 
 def once(value: Any) -> Any:
-    """One entry of the graph, however many tasks use it."""
+    """Makes a value one entry of the graph, however many tasks use it."""
     return dask.delayed(_Boxed(value).open)()
 
 
@@ -142,7 +144,7 @@ class _Boxed:
         return self.value
 
 
-def _asked(model: Model, X: Any) -> tuple[Chunked, Array]:
+def _prepare_query(model: Model, X: Any) -> tuple[Chunked, Array]:
     data = Chunked(X, fitted_names(model._fitted_state()), "")
     centers, scale, metric = model._query_args(np.zeros((1, data.form.columns)))[2:5]
     data.form = data.form._replace(metric=metric, scale=None if scale is None else np.array(scale))
@@ -150,16 +152,16 @@ def _asked(model: Model, X: Any) -> tuple[Chunked, Array]:
 
 
 def predict(model: Model, X: Any) -> Any:
-    data, centers = _asked(model, X)
+    data, centers = _prepare_query(model, X)
     return data.lazy(tasks.predict, centers)
 
 
 def transform(model: Model, X: Any) -> Any:
-    data, centers = _asked(model, X)
+    data, centers = _prepare_query(model, X)
     return data.lazy(tasks.transform, centers)
 
 
 def inertia(model: Model, X: Any, weights: Any) -> float:
-    data, centers = _asked(model, X)
+    data, centers = _prepare_query(model, X)
     data.weigh(weights)
     return float(data.reduce(tasks.inertia, tasks.add, centers)[0])

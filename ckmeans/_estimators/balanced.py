@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ckmeans._input import parameters as check
 
 if TYPE_CHECKING:
     from ckmeans._progress import Callback
-    from ckmeans._types import Array, Data, Init, Metric, Seed, Sizes, Standardize, Weights
+    from ckmeans._types import Array, Data, Init, Metric, Names, Seed, Sizes, Standardize, Weights
 
 MAX_CLUSTERS = 4096  # memory grows with the square of k: the core needs 56 bytes for each pair of clusters
 
@@ -67,8 +67,8 @@ class BalancedKMeans(KMeans):
         self.size_min = size_min
         self.size_max = size_max
 
-    def _fit_dask(self, X: Data, weights: Weights, callback: Callback | None) -> Self:
-        return Model._fit_dask(self, X, weights, callback)  # unlike KMeans, this class refuses Dask input
+    def _as_remote_rows(self, X: Data, weights: Weights, callback: Callback | None) -> tuple[Any, Names]:
+        return Model._as_remote_rows(self, X, weights, callback)  # unlike KMeans, this class refuses Dask input
 
     def _size_limits(self, rows: int, k: int) -> Array:
         if k > MAX_CLUSTERS or rows > check.MAX_COUNT:

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from ckmeans._core import query
-from ckmeans._core.fit import Fit, Settings
-from ckmeans._core.machine import floats_are_standard
+from ckmeans._core.api import query
+from ckmeans._core.api.fit import Fit
+from ckmeans._core.api.settings import Settings
+from ckmeans._core.data.metric import METRICS
+from ckmeans._core.runtime.dispatch import floats_are_standard
 from ckmeans._estimators.reordering import TrackedAttribute, reordered_state
 from ckmeans._estimators.sklearn_api import SklearnEstimator, sklearn_class
 from ckmeans._float_mode import standard_floats
@@ -91,10 +93,11 @@ class Model(SklearnEstimator, ABC):
         if not floats_are_standard():  # the `standard_floats` decorator would add 1% to a small fit
             return standard_floats(Model.fit)(self, X, y, sample_weight, callback=callback)
         if type(X) is not np.ndarray and is_dask(X):
-            return self._fit_dask(X, sample_weight, callback)
+            return self._fit_rows(*self._as_remote_rows(X, sample_weight, callback))
         return self._fit_rows(*as_rows(X), sample_weight, callback)
 
-    def _fit_dask(self, X: Data, weights: Weights, callback: Callback | None) -> Self:
+    def _as_remote_rows(self, X: Data, weights: Weights, callback: Callback | None) -> tuple[Any, Names]:
+        """Returns a Dask collection as a source of rows for the core, and its column names."""
         raise TypeError(f"{type(self).__name__} cannot fit a Dask collection; use KMeans, or X.compute()")
 
     def _fit_rows(
@@ -105,7 +108,7 @@ class Model(SklearnEstimator, ABC):
         callback: Callback | None = None,
         known: Array | None = None,
     ) -> Self:
-        """Fits rows that ``as_rows`` has converted.
+        """Fits rows that ``as_rows`` or ``_as_remote_rows`` has converted.
 
         ``known`` holds the centers of an earlier fit with a smaller k. The search then starts from those.
         """
@@ -119,7 +122,7 @@ class Model(SklearnEstimator, ABC):
         finally:
             if reporter is not None:
                 reporter.close()
-        self._store_fit(fit.attributes(), fit.empty)
+        self._store_fit(fit.attributes(), fit.n_empty)
         return self
 
     @abstractmethod
@@ -146,7 +149,7 @@ class Model(SklearnEstimator, ABC):
             init, n_init = check.resolve_init(init, n_init, rows, names, settings.k, seed)
         fit = Fit(settings, rows, names, weights, init, n_init, seed, listener, known, self._size_limits(n, settings.k))
         if n * columns > LARGE_INPUT_VALUES:
-            fit.allow(QUANTISED_COPY_SHARE * memory_limit())
+            fit.limit_copies(QUANTISED_COPY_SHARE * memory_limit())
         return fit
 
     def _size_limits(self, rows: int, k: int) -> Array | None:
@@ -184,18 +187,18 @@ class Model(SklearnEstimator, ABC):
 
     @standard_floats
     def _query_args(self, X: Data) -> tuple[Array, Names, Array, Array | None, str, int | None]:
-        """Checks ``X`` against the model, and returns the arguments that every function in ``_core.query`` takes.
+        """Checks ``X`` against the model, and returns the arguments that every function in ``_core.api.query`` takes.
 
         They are the rows, their column names, the centers, the scale, the metric and the thread count.
         """
-        if (args := query.plain_question(self.__dict__, X)) is not None:
+        if (args := query.plain_arguments(self.__dict__, X)) is not None:
             return args
         state = self._fitted_state()
         centers = as_rows(state["cluster_centers_"], None, "cluster_centers_")[0]
         rows, names = as_rows(X, fitted_names(state))
         if rows.shape[1] != centers.shape[1]:
             raise self._column_count_error(rows.shape[1], centers.shape[1])
-        metric = state.get("_metric") or check.choice("metric", self.metric, check.METRICS)
+        metric = state.get("_metric") or check.choice("metric", self.metric, METRICS)
         return rows, names, centers, state.get("scale_"), metric, check.threads(self.n_threads)
 
     def _column_count_error(self, given: int, fitted: int) -> ValueError:
@@ -234,7 +237,7 @@ class Model(SklearnEstimator, ABC):
 
     def _distances_to(self, X: Data, labels: Labels) -> Array:
         """Returns each row's distance to the center of its label, which under size limits may not be the nearest."""
-        return query.labelled(*self._query_args(X), labels)
+        return query.own_distances(*self._query_args(X), labels)
 
     def clusters(self, X: Data = None) -> list[Array]:
         """Returns each cluster's row indices, in ascending order.
@@ -291,7 +294,7 @@ class Model(SklearnEstimator, ABC):
             raise ValueError("scale cannot be used with standardize=False")
         dtype = cls._center_type or (np.float32 if values.dtype in (np.float32, np.float16) else np.float64)
         counts = as_weights(weights, k, "weights", all_zero=True)
-        values = unit_rows(values, "centers") if model.metric == "cosine" else values
+        values = unit_rows(values, "centers") if METRICS[model.metric].spherical else values
         vars(model).update(
             cluster_centers_=np.array(values, dtype, order="C"),
             cluster_weights_=np.ones(k) if counts is None else counts.copy(),

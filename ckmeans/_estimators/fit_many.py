@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
-from ckmeans._core.many import execute_all
+from ckmeans._core.api.fit_many import execute_all
 from ckmeans._estimators.base import Model
 from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
@@ -13,7 +13,7 @@ from ckmeans._input.arrays import as_rows
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from ckmeans._core.fit import Fit
+    from ckmeans._core.api.fit import Fit
     from ckmeans._types import Data, Weights
 
 M = TypeVar("M", bound=Model)
@@ -73,5 +73,5 @@ def fit_many(
         if fit in errors:
             fail(position, errors[fit])
         else:
-            results[position]._store_fit(fit.attributes(), fit.empty, f"data set {position}: " if fit.empty else "")
+            results[position]._store_fit(fit.attributes(), fit.n_empty, f"data set {position}: " if fit.n_empty else "")
     return results

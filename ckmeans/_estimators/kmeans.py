@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import functools
 import operator
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal
 
+from ckmeans._core.data.metric import METRICS
 from ckmeans._effort import EFFORTS
 from ckmeans._estimators.online import ToOnlineMixin
 from ckmeans._input import parameters as check
 
 if TYPE_CHECKING:
-    from ckmeans._core.fit import Settings
+    from ckmeans._core.api.settings import Settings
     from ckmeans._progress import Callback
-    from ckmeans._types import Data, Init, Metric, Seed, Standardize, Weights
+    from ckmeans._types import Data, Init, Metric, Names, Seed, Standardize, Weights
 
 RANDOM_RESTARTS = 10  # what n_init="auto" means for the starts that depend most on luck, as in scikit-learn
 
@@ -120,19 +121,20 @@ class KMeans(ToOnlineMixin):
         self.n_threads = n_threads
         self.verbose = verbose
 
-    def _fit_dask(self, X: Data, weights: Weights, callback: Callback | None) -> Self:
-        from ckmeans._dask.fit import fit
+    def _as_remote_rows(self, X: Data, weights: Weights, callback: Callback | None) -> tuple[Any, Names]:
+        from ckmeans._dask.remote_rows import RemoteRows
 
+        settings = self._settings()
         refused = {
-            'metric="manhattan"': self.metric == "manhattan",
+            f'metric="{self.metric}"': METRICS[self.metric].l1,
             "a function as init": callable(self.init),
             "a callback": callback is not None,
             "verbose": self.verbose != 0,
         }
         if name := next((name for name, used in refused.items() if used), None):
             raise ValueError(f"{name} cannot be used with a Dask collection")
-        self._store_fit(*fit(self, X, weights))
-        return self
+        rows = RemoteRows(X, weights, settings, self.init if isinstance(self.init, str) else None)
+        return rows, rows.data.form.names
 
     def _settings(self) -> Settings:
         random_init = self.init in ("random", "bounds") if isinstance(self.init, str) else callable(self.init)

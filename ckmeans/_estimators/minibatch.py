@@ -10,7 +10,7 @@ from ckmeans._estimators.streaming import StreamingModel
 from ckmeans._input import parameters as check
 
 if TYPE_CHECKING:
-    from ckmeans._core.fit import Settings
+    from ckmeans._core.api.settings import Settings
     from ckmeans._types import Init, Seed
 
 
@@ -68,7 +68,7 @@ class MiniBatchKMeans(StreamingModel, ToOnlineMixin):
     def _init_method(self) -> Init:
         return "auto" if isinstance(self.init, str) and self.init == "k-means++" else self.init
 
-    def _pace(self) -> tuple[int, float]:
+    def _batch_size_and_decay(self) -> tuple[int, float]:
         return check.MAX_COUNT, 1.0  # each call is one batch, and nothing is forgotten
 
     def _settings(self) -> Settings:

@@ -14,7 +14,7 @@ from ckmeans._input import parameters as check
 from ckmeans._state import STREAM_STATE, fitted_names, name_attributes
 
 if TYPE_CHECKING:
-    from ckmeans._core.fit import Settings
+    from ckmeans._core.api.settings import Settings
     from ckmeans._types import Init, Metric, Seed, Standardize
 
 
@@ -100,7 +100,7 @@ class OnlineKMeans(StreamingModel, ToOnlineMixin):
         self.n_threads = n_threads
         self.verbose = verbose
 
-    def _pace(self) -> tuple[int, float]:
+    def _batch_size_and_decay(self) -> tuple[int, float]:
         batch_size = check.count("batch_size", self.batch_size)
         if self.half_life is None:
             return batch_size, 1.0
@@ -108,6 +108,6 @@ class OnlineKMeans(StreamingModel, ToOnlineMixin):
 
     def _settings(self) -> Settings:
         settings = check.settings(self.n_clusters, self.metric, "mean", self.standardize, self.max_iter, self.n_threads)
-        settings.batch_size, settings.decay = self._pace()
+        settings.batch_size, settings.decay = self._batch_size_and_decay()
         settings.shuffle = check.flag("shuffle", self.shuffle)
         return settings

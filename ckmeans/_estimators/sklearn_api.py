@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from ckmeans._core.data.metric import METRICS
 from ckmeans._input.parameters import parameter_defaults
 
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 # The attributes that `set_output` and `set_*_request` write. A clone keeps them, although they are not parameters.
 _SKLEARN_SETTINGS = ("_sklearn_output_config", "_weight_requests")
+
+_DENSE_ONLY = [name for name, rules in METRICS.items() if rules.l1]
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -75,7 +78,7 @@ class SklearnEstimator:
 
         return Tags(
             estimator_type="clusterer",
-            input_tags=InputTags(sparse=getattr(self, "metric", None) != "manhattan"),
+            input_tags=InputTags(sparse=getattr(self, "metric", None) not in _DENSE_ONLY),
             target_tags=TargetTags(required=False),
             transformer_tags=TransformerTags(preserves_dtype=["float64", "float32"]),
         )

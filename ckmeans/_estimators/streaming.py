@@ -15,9 +15,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ckmeans._core import query
-from ckmeans._core.fit import Fit, Settings
-from ckmeans._core.stream import Pace
+from ckmeans._core.api import query
+from ckmeans._core.api.fit import Fit
+from ckmeans._core.api.partial_fit import StreamLearner
+from ckmeans._core.api.settings import Settings
+from ckmeans._core.data.metric import METRICS
 from ckmeans._effort import EFFORTS
 from ckmeans._estimators.base import Model
 from ckmeans._estimators.reordering import reordered_state
@@ -35,21 +37,21 @@ SEEDING_ROWS_PER_CLUSTER = 20
 # which is while rows times columns times clusters is below MAX_RESTART_WORK.
 SEEDING_RESTARTS, MAX_RESTART_WORK = 5, 1e9
 SEEDING_MAX_ITER = 30
-# A `Pace` holds these parameters in checked form, and is valid for as long as they remain the same objects.
-_PACE_PARAMETERS = ("metric", "batch_size", "half_life", "n_threads", "standardize")
+# A `StreamLearner` holds these parameters in checked form, and is valid for as long as they remain the same objects.
+_LEARNER_PARAMETERS = ("metric", "batch_size", "half_life", "n_threads", "standardize")
 
 
 class StreamingModel(Model):
     """The base class of the estimators that have ``partial_fit``. Their centers are running means."""
 
-    __slots__ = ("_last_pace", "_lock")
-    _last_pace: Pace | None  # lets the next call skip the checks if the parameters have not changed
+    __slots__ = ("_learner", "_lock")
+    _learner: StreamLearner | None  # lets the next call skip the checks if the parameters have not changed
     _lock: threading.Lock
     _weighted_methods = ("fit", "partial_fit", "score")
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         model = super().__new__(cls)
-        model._lock, model._last_pace, model._snapshot = threading.Lock(), None, None
+        model._lock, model._learner, model._snapshot = threading.Lock(), None, None
         _streams.add(model)
         return model
 
@@ -58,7 +60,7 @@ class StreamingModel(Model):
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
     @abstractmethod
-    def _pace(self) -> tuple[int, float]:
+    def _batch_size_and_decay(self) -> tuple[int, float]:
         """Returns the checked batch size, and the factor by which the running counts decay with each row."""
 
     def _store_fit(self, learned: dict[str, Any], empty: int, context: str = "") -> None:
@@ -77,11 +79,11 @@ class StreamingModel(Model):
         provisional: once there have been 20 rows a cluster, they are seeded afresh from those.
         """
         with self._lock:
-            pace = self._last_pace
+            learner = self._learner
             if self._snapshot is not None and reordered_state(self.__dict__, self._snapshot):
-                pace = None
-            # `pace.learn` is the fast path. It returns False if X, the state or a parameter needs checking first.
-            if sample_weight is not None or pace is None or not pace.learn(self.__dict__, X, None, None):
+                learner = None
+            # `learner.learn` is the fast path. It returns False if X, the state or a parameter needs checking first.
+            if sample_weight is not None or learner is None or not learner.learn(self.__dict__, X, None, None):
                 self._partial_fit_checked(X, sample_weight)
             self._snapshot = None
         return self
@@ -90,10 +92,10 @@ class StreamingModel(Model):
     def _partial_fit_checked(self, X: Data, sample_weight: Weights) -> None:
         """The slow path of ``partial_fit``. It checks everything, and works on a copy of the state."""
         state = self._apply_reordering(self.__dict__)
-        metric = check.choice("metric", self.metric, check.METRICS)
-        batch_size, decay = self._pace()
-        given = {name: state[name] for name in _PACE_PARAMETERS if name in state}
-        pace = Pace(metric, batch_size, decay, check.threads(self.n_threads), given)
+        metric = check.choice("metric", self.metric, METRICS)
+        batch_size, decay = self._batch_size_and_decay()
+        given = {name: state[name] for name in _LEARNER_PARAMETERS if name in state}
+        learner = StreamLearner(metric, batch_size, decay, check.threads(self.n_threads), given)
         if check.standardizing(self.standardize, metric) and state.get("scale_") is None:
             raise ValueError("standardize needs all of the data, so call fit before partial_fit, or scale X yourself")
         rows, names = as_rows(X, fitted_names(state))
@@ -106,13 +108,13 @@ class StreamingModel(Model):
         buffer = state.pop("_waiting", None)
         if (order := _unused_centers_last(state)) is not None:
             _reorder(state, order)
-        pace.learn(state, rows, names, weights, True)
+        learner.learn(state, rows, names, weights, True)
         if order is not None:
             _reorder(state, order.argsort())
             self._label_rows(state, rows, weights)
         if buffer is not None:
             self._buffer_rows(state, buffer, rows, weights, decay)
-        self.__dict__, self._last_pace = state, pace if order is None else None
+        self.__dict__, self._learner = state, learner if order is None else None
 
     def _start_stream(self, state: dict[str, Any], rows: Array, names: Names, metric: str) -> None:
         """Puts the first centers in ``state``: those given as ``init``, or placeholders that are all still unused."""
@@ -121,11 +123,11 @@ class StreamingModel(Model):
             if isinstance(init, str):
                 check.choice("init", init, check.INIT_METHODS)
             centers = np.zeros((k, rows.shape[1]))
-            centers[:, 0] = 1 if metric == "cosine" else 0  # a center needs a direction under cosine
+            centers[:, 0] = 1 if METRICS[metric].spherical else 0  # a center needs a direction under cosine
             state["_waiting"], state["_unfounded"] = SeedBuffer((), (), 0, check.seed_from(self.random_state)), k
         else:
             centers = check.given_centers(init, k, rows.shape[1], names)
-            centers = unit_rows(centers, "init") if metric == "cosine" else centers
+            centers = unit_rows(centers, "init") if METRICS[metric].spherical else centers
         state.update(cluster_centers_=centers, cluster_weights_=np.zeros(k), **name_attributes(names))
 
     def _buffer_rows(
@@ -135,7 +137,7 @@ class StreamingModel(Model):
         k = len(state["cluster_centers_"])
         own = np.ones(rows.shape[0]) if weights is None else weights
         kept = own > 0
-        if state["_metric"] == "cosine":
+        if METRICS[state["_metric"]].spherical:
             kept &= (rows != 0).sum(axis=1) > 0
         count = buffer.count + int(np.count_nonzero(kept))
         if count < SEEDING_ROWS_PER_CLUSTER * k:
@@ -168,13 +170,13 @@ class StreamingModel(Model):
         found = fit.attributes()
         centers, counts = found["cluster_centers_"].astype(np.float64), found["cluster_weights_"]
         order = np.argsort(counts == 0, kind="stable")  # empty clusters go last, and wait for new rows
-        if metric == "cosine":  # the length of a mean of unit rows is their mean cosine to it
+        if METRICS[metric].spherical:  # the length of a mean of unit rows is their mean cosine to it
             distances = query.nearest(rows, None, centers, None, metric, self.n_threads, 1)[1][:, 0]
             lengths = np.bincount(found["labels_"], weights * (1 - distances), k) / np.where(counts > 0, counts, 1)
             state["_lengths"] = lengths.clip(0, 1)[order]
         centers[counts == 0] = centers[order[0]]
         state["cluster_centers_"] = centers[order] if scale is None else centers[order] * scale
-        state["cluster_weights_"], state["_unfounded"] = counts[order], fit.empty
+        state["cluster_weights_"], state["_unfounded"] = counts[order], fit.n_empty
 
 
 def _unused_centers_last(state: dict[str, Any]) -> Array | None:
@@ -206,7 +208,7 @@ def _normalize_state(state: dict[str, Any], metric: str) -> None:
         state["cluster_weights_"] = np.ones(k)
         for name in STREAM_STATE:
             state.pop(name, None)
-    if metric == "cosine" and (state.get("_metric") != metric or np.shape(state.get("_lengths", 0)) != (k,)):
+    if METRICS[metric].spherical and (state.get("_metric") != metric or np.shape(state.get("_lengths", 0)) != (k,)):
         state["_lengths"] = np.ones(k)
     state.setdefault("scale_", None)
 

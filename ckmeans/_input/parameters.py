@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ckmeans._core.fit import Settings
+from ckmeans._core.api.settings import Settings
+from ckmeans._core.data.metric import METRICS
 from ckmeans._input.arrays import as_rows
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Collection
 
     from ckmeans._types import Array, Names, Seed
 
-METRICS = ("euclidean", "manhattan", "cosine")
 INIT_METHODS = ("auto", "k-means++", "random", "bounds")
 MAX_COUNT = 2**31 - 1  # the largest int32, which is the type of labels
 MIN_DIVISOR = 1e-300  # the core multiplies by a divisor's inverse, which must be finite
@@ -33,7 +33,7 @@ def parameter_defaults(constructor: Callable[..., None]) -> dict[str, Any]:
     return {each.name: each.default for each in parameters if each.kind is not each.VAR_KEYWORD}
 
 
-def choice(name: str, value: Any, options: tuple[str, ...]) -> str:
+def choice(name: str, value: Any, options: Collection[str]) -> str:
     if isinstance(value, str) and value in options:
         return str(value)
     raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
@@ -73,8 +73,8 @@ def threads(value: Any) -> int | None:
 
 def standardizing(value: Any, metric: str) -> bool | str:
     way = value if isinstance(value, str) and value == "range" else flag("standardize", value, "'range', ")
-    if way and metric == "cosine":
-        raise ValueError('standardize cannot be used with metric="cosine"; scale the columns of X first')
+    if way and METRICS[metric].spherical:
+        raise ValueError(f'standardize cannot be used with metric="{metric}"; scale the columns of X first')
     return way
 
 

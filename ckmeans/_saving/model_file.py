@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ckmeans._core.data.metric import METRICS
 from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
 from ckmeans._input.arrays import as_rows, is_sparse
@@ -129,7 +130,7 @@ def _restore(arrays: dict[str, Array]) -> Any:
     _require(about.get("arrays") == sorted(arrays.keys() - {"about", "format_version"}), "list of its arrays")
     cls, params = ESTIMATORS[about["class"]], about.get("params", 0)
     _require(isinstance(params, dict) and params.keys() <= check.parameter_defaults(cls.__init__).keys(), "params")
-    _require(about.get("metric") in check.METRICS, "metric")
+    _require(about.get("metric") in list(METRICS), "metric")
     centers = arrays.get("centers", np.empty(0))
     _require(centers.ndim == 2 and centers.size and centers.dtype in ("f4", "f8"), "centers")
     _require(np.isfinite(centers).all(), "centers")

@@ -218,9 +218,8 @@ def test_what_is_refused_by_name():
 @pytest.mark.filterwarnings("ignore")
 @posix
 def test_on_a_cluster_that_loses_a_worker(monkeypatch):
+    from ckmeans._dask.remote_rows import RemoteRows
     from distributed import Client, LocalCluster
-
-    from ckmeans._dask.fit import Remote
 
     X = da.random.default_rng(0).normal(size=(20_000, 4), chunks=(2500, 4))
     rows = X.compute()
@@ -230,7 +229,7 @@ def test_on_a_cluster_that_loses_a_worker(monkeypatch):
         X = X.persist()
         assert_same(KMeans(5, init=rows[:5], max_iter=6).fit(X), expected)
 
-        sweep, sweeps, before = Remote.sweep, [], set(client.run(os.getpid).values())
+        sweep, sweeps, before = RemoteRows.sweep, [], set(client.run(os.getpid).values())
 
         def fatal(*arguments):
             sweeps.append(1)
@@ -238,6 +237,6 @@ def test_on_a_cluster_that_loses_a_worker(monkeypatch):
                 threading.Timer(0.01, os.kill, (min(before), 9)).start()
             return sweep(*arguments)
 
-        monkeypatch.setattr(Remote, "sweep", fatal)
+        monkeypatch.setattr(RemoteRows, "sweep", fatal)
         assert_same(KMeans(5, init=rows[:5], max_iter=6).fit(X), expected)
         assert min(before) not in client.run(os.getpid).values()

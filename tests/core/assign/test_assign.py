@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ckmeans._core import probe
+from ckmeans._core.api import testing
 from tests import reference
 from tests.support import KINDS, METRICS, awkward, awkward_points, blobs, with_centers
 
@@ -35,7 +35,7 @@ def wander(centers, rng, steps=11):
 def test_cells_give_the_oracles_labels_as_the_centers_move(simd, data, metric, scaled):
     X, centers = data
     scale = np.array([3, 1e-3, 1, 50][: X.shape[1]]) if scaled and metric != "cosine" else None
-    for step in probe.follow(X, wander(centers, np.random.default_rng(0), 3), metric, scale):
+    for step in testing.trace_sweeps(X, wander(centers, np.random.default_rng(0), 3), metric, scale):
         np.testing.assert_array_equal(step["labels"], reference.labels(X, step["centers"], metric, scale))
     np.testing.assert_array_equal(with_centers(centers, metric=metric).predict(X), reference.labels(X, centers, metric))
 
@@ -57,7 +57,7 @@ def check_bounds(X, path, metric, scale=None, copies=1):
     distinct, X = X, X.repeat(copies, axis=0)
     decided = {"float32": 0, "hamerly": 0, "groups": 0}
     rows = np.arange(len(X))
-    for step in probe.follow(X, path, metric, scale):
+    for step in testing.trace_sweeps(X, path, metric, scale):
         raw = reference.raw_distances(distinct, step["centers"], metric, scale).repeat(copies, axis=0)
         true = raw if metric == "manhattan" else np.sqrt(raw)
         np.testing.assert_array_equal(step["labels"], raw.argmin(axis=1))

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from ckmeans import BalancedKMeans, KMeans, OnlineKMeans
-from ckmeans._core import probe
+from ckmeans._core.api import testing
 from tests import reference, ugly
 from tests.core.assign.test_assign import check_bounds, wander
 from tests.support import assert_consistent, with_centers
@@ -35,16 +35,16 @@ def test_sentinels_leave_few_rows_to_the_referee(simd, share, code, columns):
     X = rng.standard_normal((8000, 8))
     X[rng.random(len(X)) < share, columns] = code
     distinct = np.unique(X, axis=0)
-    step = probe.follow(X, [distinct[np.linspace(0, len(distinct) - 1, 40).astype(int)]], "euclidean")[0]
+    step = testing.trace_sweeps(X, [distinct[np.linspace(0, len(distinct) - 1, 40).astype(int)]], "euclidean")[0]
     assert (step["upper"] <= step["lower"]).mean() > 0.95
 
 
 def test_centers_on_spikes_leave_the_other_rows_to_int8(simd):
     rng = np.random.default_rng(0)
     X = ugly.blobs(rng, 3000, 130, 64)
-    clean = probe.follow(X, [X[:64]] * 3, "euclidean")[-1]
+    clean = testing.trace_sweeps(X, [X[:64]] * 3, "euclidean")[-1]
     X[np.arange(0, 64, 4), np.arange(16)] = 10 ** np.linspace(3, 9, 16)
-    dirty = probe.follow(X, [X[:64]] * 3, "euclidean")[-1]
+    dirty = testing.trace_sweeps(X, [X[:64]] * 3, "euclidean")[-1]
     assert np.isfinite(dirty["own"]).mean() >= np.isfinite(clean["own"]).mean() - 0.01
 
 
@@ -55,7 +55,9 @@ def test_bounds_that_wear_down_change_no_label(simd, seed):
     X = rng.lognormal(0, 1, (1500, 150))
     centers = KMeans(64, init=X[:64], max_iter=5).fit(X).cluster_centers_
     expected = reference.labels(X, centers)
-    for step in probe.follow(X, [centers + 1e-9 * rng.standard_normal(centers.shape) for _ in range(120)], "euclidean"):
+    for step in testing.trace_sweeps(
+        X, [centers + 1e-9 * rng.standard_normal(centers.shape) for _ in range(120)], "euclidean"
+    ):
         np.testing.assert_array_equal(step["labels"], expected)
 
 
@@ -89,7 +91,7 @@ def test_sparse_timestamps(simd, spread, share):
     X = (rng.random((3000, 40)) < 0.1) * rng.random((3000, 40))
     X[:, 7] = (1.7e12 + rng.uniform(0, spread, len(X))) * (rng.random(len(X)) < share)
     given, centers = sparse.csr_array(X), X[:20] + 0.01 * rng.random((20, 40))
-    step, raw = probe.follow(given, [centers], "euclidean")[0], reference.raw_distances(X, centers)
+    step, raw = testing.trace_sweeps(given, [centers], "euclidean")[0], reference.raw_distances(X, centers)
     # The sparse referee loses 1e-14 of a center's length.
     assert (raw[np.arange(len(X)), step["labels"]] <= raw.min(axis=1) * (1 + 1e-12) + 1e-4).all()
     assert (step["upper"] <= step["lower"]).mean() > 0.9

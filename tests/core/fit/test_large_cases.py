@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 from ckmeans import KMeans
-from ckmeans._core import machine, probe
+from ckmeans._core.api import testing
+from ckmeans._core.runtime import dispatch
 from stress import large_cases
 from stress.running import KnownWeaknessError
 from tests import ugly
 
 
-@pytest.mark.skipif(machine.get_simd() in ("portable", "neon", "neondot"), reason="these lack an integer screen")
+@pytest.mark.skipif(dispatch.get_simd() in ("portable", "neon", "neondot"), reason="these lack an integer screen")
 def test_the_quick_share_reaches_every_screen_and_the_sample_with_restarts():
     seen = Counter()
     for number in range(150):
@@ -22,10 +23,10 @@ def test_the_quick_share_reaches_every_screen_and_the_sample_with_restarts():
             seen["sparse" if case.as_sparse else type(model).__name__] += 1
             continue
         X = case.X[:10_000]
-        step = probe.follow(X, [X[:k] + 1], model.metric)[0]
+        step = testing.trace_sweeps(X, [X[:k] + 1], model.metric)[0]
         sampled = model.init == "auto" and len(case.X) // 5 >= max(2000, 300 * k)
         seen.update([step["screen"], "regions" * (step["regions"] > 1), "restarts" * (sampled and model.n_init > 1)])
-    wanted = ("float32", "cell", "int16", "int8", "sparse", "regions", "restarts", "OnlineKMeans", "MiniBatchKMeans")
+    wanted = ("float32", "kdtree", "int16", "int8", "sparse", "regions", "restarts", "OnlineKMeans", "MiniBatchKMeans")
     assert min(seen[name] for name in wanted) >= 3
 
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ckmeans import KMeans, MiniBatchKMeans, OnlineKMeans
-from ckmeans._core import machine
+from ckmeans._core.runtime import dispatch
 from tests import reference
 from tests.support import METRICS, STARTS, assert_consistent, awkward, bits, blobs, iris
 
@@ -98,11 +98,11 @@ def test_same_bits_on_any_threads_layout_and_instruction_set(metric, batch_size)
     results = {bits(model.set_params(n_threads=threads).fit(X)) for threads in (1, 2, 3, 7)}
     results |= {bits(model.fit(layout)) for layout in (np.asfortranarray(X), X[::-1].copy()[::-1])}
     try:
-        for name in machine.available_simd():
-            machine.set_simd(name)
+        for name in dispatch.available_simd():
+            dispatch.set_simd(name)
             results.add(bits(model.fit(X)))
     finally:
-        machine.set_simd(machine.available_simd()[-1])
+        dispatch.set_simd(dispatch.available_simd()[-1])
     assert len(results) == 1
 
 

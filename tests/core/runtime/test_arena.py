@@ -7,19 +7,19 @@ import numpy as np
 import pytest
 
 from ckmeans import KMeans
-from ckmeans._core import probe
+from ckmeans._core.api import testing
 from tests import ugly
 from tests.support import assert_consistent
 
 
 def test_closing_a_scope_takes_an_objects_pointers_away():
-    assert not probe.outlive_scope("own")
+    assert not testing.outlive_scope("own")
 
 
-@pytest.mark.skipif(not probe.sanitized(), reason="needs the build of `make asan`")
+@pytest.mark.skipif(not testing.sanitized(), reason="needs the build of `make asan`")
 @pytest.mark.parametrize("how, report", [("read", "heap-use-after-free"), ("lend", "keeps a pointer into released")])
 def test_the_sanitizer_counts_released_memory_as_freed(how, report):
-    code = f"from ckmeans._core import probe; probe.outlive_scope({how!r})"
+    code = f"from ckmeans._core.api import testing; testing.outlive_scope({how!r})"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert done.returncode != 0
     assert report in done.stderr

@@ -116,7 +116,7 @@ def test_pool_threads_do_not_inherit_the_mode_of_their_first_caller():
         import sys
         sys.path.insert(0, {root!r})
         from tests.core.runtime.test_float_mode import *
-        ckmeans._core.machine.set_threads(3)
+        ckmeans._core.runtime.dispatch.set_threads(3)
         X = tiny_rows().repeat(8, axis=0)
         model = KMeans.from_centers(X[::999])
         with mode_restored():

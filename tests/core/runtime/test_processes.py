@@ -19,7 +19,7 @@ def test_nothing_is_read_outside_the_input():
     code = """
         import ctypes, itertools, mmap
         import numpy as np, ckmeans
-        from ckmeans._core import machine
+        from ckmeans._core.runtime import dispatch
         PAGE, SIZE = mmap.PAGESIZE, 16 * 65536
 
         def fenced(values, at_end):
@@ -33,8 +33,8 @@ def test_nothing_is_read_outside_the_input():
 
         rng = np.random.default_rng(0)
         shapes = [(50, 1, 1), (99, 3, 5), (2100, 5, 3), (700, 17, 20), (150, 81, 100)]
-        for simd, (n, d, k), dtype, at_end in itertools.product(machine.available_simd(), shapes, "dfeB", (0, 1)):
-            machine.set_simd(simd)
+        for simd, (n, d, k), dtype, at_end in itertools.product(dispatch.available_simd(), shapes, "dfeB", (0, 1)):
+            dispatch.set_simd(simd)
             X, w = fenced(rng.uniform(1, 250, (n, d)).astype(dtype), at_end), fenced(rng.random(n), at_end)
             by_columns = X.reshape(d, n).T
             for rows, metric in [(X, "euclidean"), (X[::-1], "cosine"), (X, "manhattan"), (by_columns, "cosine")]:
@@ -53,7 +53,7 @@ def test_fork_after_and_during_a_threaded_fit():
         import os, threading, warnings
         import numpy as np, ckmeans
         warnings.simplefilter("ignore", DeprecationWarning)
-        ckmeans._core.machine.set_threads(3)
+        ckmeans._core.runtime.dispatch.set_threads(3)
         X = np.random.default_rng(0).random((50_000, 8))
         fit = lambda: ckmeans.KMeans(20, random_state=0, max_iter=10).fit(X).cluster_centers_.tobytes()
         expected, done = fit(), threading.Event()
@@ -109,7 +109,7 @@ def test_idle_workers_sleep():
     code = """
         import os, time
         import numpy as np, ckmeans
-        ckmeans._core.machine.set_threads(3)
+        ckmeans._core.runtime.dispatch.set_threads(3)
         before = set(os.listdir("/proc/self/task"))
         ckmeans.KMeans(20, max_iter=3).fit(np.random.rand(100_000, 8))
         time.sleep(0.5)

@@ -96,18 +96,18 @@ def test_the_sample_follows_the_weights():
 @pytest.mark.parametrize("effort", EFFORTS)
 @pytest.mark.parametrize("n, d, k", [(300, 5, 7), (25_000, 7, 6), (2500, 70, 130)])
 def test_the_same_bits_everywhere(metric, effort, n, d, k):
-    from ckmeans._core import machine
+    from ckmeans._core.runtime import dispatch
 
     X = blobs(n, d, 4, dtype=np.float32)
     weights = np.random.default_rng(0).integers(0, 4, n) / 3 if effort == "balanced" else None
-    results, before = set(), machine.get_simd()
+    results, before = set(), dispatch.get_simd()
     try:
-        for turn, simd in enumerate(machine.available_simd()):
-            machine.set_simd(simd)
+        for turn, simd in enumerate(dispatch.available_simd()):
+            dispatch.set_simd(simd)
             model = KMeans(k, metric=metric, effort=effort, random_state=1, n_threads=(1, 3, 2, 7)[turn % 4])
             results.add(bits(model.fit(np.asfortranarray(X) if turn % 2 else X, sample_weight=weights)))
     finally:
-        machine.set_simd(before)
+        dispatch.set_simd(before)
     assert results == {bits(fit_many(model, [X], sample_weights=[weights])[0])}
     assert_consistent(model, X, weights)
 

@@ -1,0 +1,3 @@
+from ckmeans._core.api.fit import Fit
+
+def execute_all(fits: list[Fit], n_threads: int | None) -> dict[Fit, Exception]: ...

@@ -1,0 +1,6 @@
+class MetricRules:
+    l1: bool
+    spherical: bool
+    median: bool
+
+METRICS: dict[str, MetricRules]

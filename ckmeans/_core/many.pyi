@@ -1,3 +1,0 @@
-from ckmeans._core.fit import Fit
-
-def execute_all(fits: list[Fit], n_threads: int | None) -> dict[Fit, Exception]: ...

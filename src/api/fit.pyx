@@ -1,0 +1,231 @@
+"""One fit, whatever the source of its rows.
+
+1. The source checks the rows, and finds their scale.
+2. Each restart seeds or searches, and then iterates over the resident rows. Under size limits it goes on within them.
+3. If the resident rows are only a sample, the best restart goes on over all rows.
+"""
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.stdint cimport uint64_t
+
+from ..assign.screen cimport sweep_cycles
+from ..balanced.min_cost_flow cimport SizeLimitedSweep, new_size_limited_sweep
+from ..data.centers cimport new_centers
+from ..data.costs cimport Costs
+from ..data.rows cimport Rows, gives_float32
+from ..lloyd.lloyd cimport CANCELLED, CONVERGED, WITHIN_TOL, LloydSettings, new_lloyd
+from ..lloyd.local_sweep cimport new_local_sweep
+from ..lloyd.sweep cimport Sweep
+from ..online.epochs cimport Epochs, run_epochs
+from ..online.online cimport new_online
+from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
+from ..runtime.arithmetic cimport hash64
+from ..runtime.arrays cimport FLOAT32, FLOAT64, INT32, INT64, new_matrix, new_vector
+from ..runtime.context cimport new_context
+from ..runtime.tuning cimport LIMITED_MOMENTUM
+from ..search.local_search cimport TRUE_WEIGHTS, new_local_search
+from ..search.search cimport new_search
+from ..seeding.seeder cimport new_seeder
+from ..sources.remote_source cimport RemoteSource
+
+import numpy as np
+
+cdef enum:
+    LABELS_PER_TASK = 32768
+
+
+@cython.no_gc
+cdef class Fit:
+    """It is made and read with the GIL, and computed without it. Python has checked the arguments.
+
+    `init` is a name or an array. `known` has fewer centers, from an earlier fit, for the search to go on from. `limits` has
+    the smallest and the largest size of each cluster.
+    """
+
+    def __init__(self, Settings settings, X, names, weights, init, int n_init, uint64_t seed, listener, known=None,
+                 limits=None):
+        self.settings, self.n_init, self.listener = settings, n_init, listener
+        self.source = RemoteSource.__new__(RemoteSource) if hasattr(X, "draw_sample") else Source.__new__(Source)
+        self.source.set_up(X, names, weights, settings.rules, settings.standardize, settings.tol > 0, seed)
+        cdef const Rows* rows = &self.source.resident.rows
+        cdef bint to_float32 = gives_float32(rows) and not settings.batch_size
+        self.cycles = rows.n * sweep_cycles(rows.d, settings.k)
+        self.context = new_context(settings.n_threads, self.cycles)
+        self.context.random_state = hash64(seed)
+        self.learned = {
+            "cluster_centers_": new_matrix(settings.k, rows.d, FLOAT32 if to_float32 else FLOAT64, &self.best_centers),
+            "labels_": new_vector(rows.n, INT32, &self.best_labels),
+            "cluster_sizes_": new_vector(settings.k, INT64, &self.best_sizes),
+            "cluster_weights_": new_vector(settings.k, FLOAT64, &self.best_weights),
+            "scale_": self.source.scale,
+            "n_features_in_": rows.d,
+            "_metric": settings.metric,
+        }
+        if settings.batch_size:
+            self.learned["_lengths"] = new_vector(settings.k, FLOAT64, &self.lengths)
+        if names is not None:
+            self.learned["feature_names_in_"] = np.array(names, object)
+        make_stages(self, rows, init, known, limits, to_float32)
+
+    def limit_copies(self, double size):
+        """No copy of the rows that only saves time may take more than this many bytes."""
+        self.context.arena.memory.optional_limit = size
+
+    def execute(self):
+        with nogil:
+            self.compute()
+
+    def attributes(self):
+        """The fitted attributes, by name."""
+        self.learned["labels_"] = self.source.all_labels(self.learned["labels_"], self.learned["cluster_centers_"])
+        self.learned["inertia_"], self.learned["n_iter_"], self.learned["converged_"] = self.inertia, self.n_iter, self.converged
+        return self.learned
+
+    cdef int compute(self) except -1 nogil:
+        return self.context.run_without_gil(run_stages, <void*>self)
+
+
+cdef int make_stages(Fit fit, const Rows* rows, init, known, limits, bint to_float32) except -1:
+    cdef Settings settings = fit.settings
+    cdef Context context = fit.context
+    cdef bint given = not isinstance(init, str), searches = not given and init == "auto" and not settings.batch_size
+    cdef bint equal_limits = limits is None or (limits == limits[:, :1]).all()
+    cdef Centers centers = new_centers(context, rows, settings.k, searches and equal_limits)
+    cdef Sweep final_sweep = fit.source.final_sweep(context, centers)
+    cdef LloydSettings lloyd = settings.for_lloyd(rows.n, searches, final_sweep is None, to_float32)
+    fit.centers = centers
+    fit.resident = new_lloyd(new_local_sweep(context, centers, settings.expected_sweeps(lloyd, searches)), lloyd, fit.listener)
+    if searches:
+        fit.search = new_search(fit.resident, settings.effort, known, limits)
+    else:
+        fit.seeder = new_seeder(context, centers, init)
+    if settings.batch_size:
+        fit.online = new_online(context, centers, settings.batch_size, settings.decay, 0)
+    if limits is not None:
+        lloyd.schedule.momentum, fit.renumbers = LIMITED_MOMENTUM, not (equal_limits or given)
+        fit.limited = new_lloyd(new_size_limited_sweep(context, centers, limits), lloyd, fit.listener)
+    if final_sweep is not None:
+        fit.remote = new_lloyd(final_sweep, settings.for_lloyd(fit.source.n_rows, searches, True, to_float32), fit.listener)
+        fit.remote_start = fit.seeder if given else new_seeder(context, centers, fit.learned["cluster_centers_"])
+        fit.n_init = 0 if given else fit.n_init
+        if searches and fit.source.n_rows > rows.n:
+            fit.remote_rescue = new_local_search(fit.remote, settings.effort, TRUE_WEIGHTS, None)
+    return 0
+
+
+cdef int run_stages(void* fit) except -1 nogil:
+    (<Fit>fit).source.prepare((<Fit>fit).context)
+    (<Fit>fit).centers.allocate(NULL)
+    run_restarts(<Fit>fit)
+    return 0 if (<Fit>fit).remote is None else finish_remotely(<Fit>fit)
+
+
+cdef int run_restarts(Fit fit) except -1 nogil:
+    cdef Scope scope = open_scope(&fit.context.arena)
+    cdef int32_t* labels = fit.best_labels
+    cdef int ending, restart
+    if fit.n_init > 1:
+        labels = <int32_t*>alloc(scope.memory, fit.centers.rows.n, sizeof(int32_t))
+    fit.inertia = INFINITY
+    for restart in range(fit.n_init):
+        ending = from_seeds(fit, restart, labels) if fit.search is None else from_search(fit, labels)
+        if ending == CANCELLED or (fit.search is not None and fit.search.solved):
+            break
+    close_scope(&scope)
+    return 0
+
+
+cdef int from_seeds(Fit fit, int restart, int32_t* labels) except -1 nogil:
+    """Makes one restart from a textbook start. Like the next three functions, it returns the Ending."""
+    cdef Epochs epochs = Epochs(fit.settings.max_iter, fit.settings.shuffle, fit.best_weights, fit.lengths, done=0)
+    cdef int ending
+    fit.seeder.seed(restart, labels)
+    if fit.online is not None:
+        ending = run_epochs(fit.online, fit.resident.sweep, &epochs, fit.listener, labels)
+        return keep_if_best(fit, fit.resident.sweep, NULL, epochs.done, ending)
+    if fit.limited is not None:
+        return finish_within_limits(fit, labels, False)
+    if restart == 0:  # the screens' copies of the rows serve all restarts
+        fit.resident.allocate()
+    fit.resident.start(labels)
+    ending = fit.resident.run(False)
+    return keep_if_best(fit, fit.resident.sweep, NULL, fit.resident.n_iter, ending)
+
+
+cdef int from_search(Fit fit, int32_t* labels) except -1 nogil:
+    cdef Scope scope = open_scope(&fit.context.arena)
+    cdef Costs costs
+    cdef int ending = fit.search.run(labels, &costs)
+    if fit.limited is None:
+        keep_if_best(fit, fit.resident.sweep, &costs, fit.resident.n_iter, ending)
+    close_scope(&scope)
+    return ending if fit.limited is None else finish_within_limits(fit, labels, fit.search.is_cancelled())
+
+
+cdef int finish_within_limits(Fit fit, int32_t* labels, bint cancelled) except -1 nogil:
+    cdef Scope scope = open_scope(&fit.context.arena)
+    if fit.renumbers:
+        fit.resident.sweep.allocate()
+        fit.resident.sweep.start(labels)
+        fit.resident.sweep.assign()
+        (<SizeLimitedSweep>fit.limited.sweep).match_sizes(fit.resident.sweep.stats)
+        close_scope(&scope)
+        scope = open_scope(&fit.context.arena)
+    fit.limited.allocate()
+    fit.limited.start(labels)
+    if fit.search is not None and not cancelled:
+        fit.limited.descend(fit.settings.effort.limited)
+    cdef int ending = fit.limited.run(cancelled)
+    keep_if_best(fit, fit.limited.sweep, NULL, fit.limited.n_iter, ending)
+    close_scope(&scope)
+    return ending
+
+
+cdef int finish_remotely(Fit fit) except -1 nogil:
+    cdef Costs costs
+    fit.remote_start.seed(0, NULL)
+    fit.remote.allocate()
+    fit.remote.start(NULL)
+    cdef int ending = fit.remote.run(False)
+    fit.remote.sweep.sum_costs(INFINITY, &costs)
+    if fit.remote_rescue is not None and fit.remote_rescue.rescue(costs, False):
+        ending = fit.remote.run(False)
+    fit.inertia = INFINITY  # the sample's result is no rival
+    return keep_if_best(fit, fit.remote.sweep, NULL, fit.remote.n_iter, ending)
+
+
+cdef struct Renumbering:
+    const int32_t* labels
+    const int32_t* rank
+    int32_t* out
+
+
+cdef int keep_if_best(Fit fit, Sweep sweep, const Costs* known, int64_t n_iter, int ending) except -1 nogil:
+    """Copies a sweep's solution into the result, with the clusters numbered by rank. `known` has its costs, or is NULL."""
+    cdef const int32_t* rank = fit.centers.rank
+    cdef Renumbering job = Renumbering(sweep.labels, rank, fit.best_labels)
+    cdef Costs costs
+    cdef int c
+    if known == NULL:
+        sweep.sum_costs(0, &costs)
+        known = &costs
+    if not known.inertia < fit.inertia:
+        return ending
+    fit.inertia, fit.n_iter, fit.n_empty = known.inertia, n_iter, sweep.stats.n_empty
+    fit.converged = ending == CONVERGED or ending == WITHIN_TOL
+    fit.centers.export(fit.best_centers, fit.resident.settings.to_float32)
+    for c in range(fit.centers.k):
+        fit.best_sizes[rank[c]] = sweep.stats.counts[c].rows
+        if fit.online is None:
+            fit.best_weights[rank[c]] = sweep.stats.weight(c)
+    if fit.remote is None and (fit.centers.sorted_by_value or sweep.labels != fit.best_labels):
+        fit.context.parallel_for(renumber_task, &job, sweep.rows.n, LABELS_PER_TASK, sweep.rows.n)
+    return ending
+
+
+cdef void renumber_task(Context context, void* data, int64_t start, int64_t end, int thread) noexcept nogil:
+    cdef Renumbering job = (<Renumbering*>data)[0]
+    cdef int64_t row
+    for row in range(start, end):
+        job.out[row] = job.rank[job.labels[row]]

@@ -1,0 +1,52 @@
+from libc.stdint cimport int32_t, int64_t
+
+from ..data.rows cimport Rows
+from ..runtime.context cimport Context
+from ..runtime.kernels cimport KM_BATCH, km_batch, km_packed_centers
+from .centering cimport Centering
+from .screen cimport Block, Screen, SweepPlan
+
+
+# What a kernel estimates for a batch: each row's likely label, and bounds on the distances to that center and to the others.
+cdef struct Estimates:
+    int32_t label[KM_BATCH]
+    float upper[KM_BATCH]
+    float lower[KM_BATCH]
+
+
+cdef struct Float32Scratch:
+    float* tile
+    int32_t* candidates  # a list for each row of a tile
+    double* raw
+    int32_t* active  # the rows of a block that the filter has left
+    int32_t* doubtful  # the rows of a block that a screen could not decide
+
+
+cdef class Float32Screen(Screen):
+    cdef km_packed_centers packed
+    cdef float* margin_loss  # what the rows of each center lose of their margin in this sweep
+    cdef Float32Scratch* scratch  # for each thread
+
+    cdef int allocate(self, SweepPlan* plan, const Centering* centering) except -1 nogil
+    cdef int reserve(self, const Centering* centering, int block_size, int n_nearest) except -1 nogil
+    cdef int prepare(self, const Centering* centering, bint new_sweep) except -1 nogil
+    cdef bint assign(self, Block* block) noexcept nogil
+    cdef int filter(self, Block* block, int32_t** active) noexcept nogil
+    cdef int screen_rows(self, Block* block, const int32_t* active, int count) noexcept nogil
+    cdef void settle(self, Block* block, int count) noexcept nogil
+    cdef int keep_within(self, int thread, int64_t start, int32_t* picks, int count, const double* raw) noexcept nogil
+    cdef void nearest(self, int thread, const km_batch* batch, int n, int32_t* labels, double* raw) noexcept nogil
+
+
+# A screen that works on a smaller copy of the rows, and hands what it cannot decide to the float32 screen.
+cdef class FastScreen(Screen):
+    cdef Float32Screen fallback
+    cdef double region_gap  # how far apart groups of rows must be for this screen to need an origin for each
+
+
+cdef int store_estimates(Context context, Block* block, const int32_t* active, int64_t first, int64_t count,
+                         const Estimates* found, int32_t* doubtful) noexcept nogil
+
+
+cdef inline int tile_rows(Context context, const Rows* rows) noexcept nogil:
+    return min(2 * context.kernels.lanes, rows.batch_rows)

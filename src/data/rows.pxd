@@ -1,0 +1,111 @@
+# Rows: where the values lie, and what is known about them. Functions take a `const Rows*`, and read the values batch by
+# batch through reader.pyx. Only the Dataset that owns a Rows changes it; `subset` makes a view by copying the struct.
+
+from libc.stdint cimport int32_t, int64_t
+
+from ..runtime.arithmetic cimport TINY, clamp, round_up
+from ..runtime.arrays cimport Layout
+from ..runtime.kernels cimport (KM_BATCH, KM_FLOAT16, KM_FLOAT32, KM_FLOAT64, KM_OVERREAD, KM_PARTS, KM_TILE, km_type,
+                                km_value_range)
+from ..runtime.tuning cimport MAX_SCREENED_COLUMNS
+from .metric cimport Metric
+
+cdef enum:
+    BATCH_VALUES = 16384  # a converted batch of this many values stays in the second-level cache
+
+
+# What fixes the grid of the exact sums. For one chunk of a larger input, it describes that whole input.
+cdef struct Ranges:
+    int64_t n_rows
+    km_value_range values
+    km_value_range weights
+
+
+cdef struct Rows:
+    const char* data
+    km_type type
+    int64_t n, d
+    int64_t row_stride, column_stride  # in bytes
+    bint in_place  # kernels can read the values where they are, without a conversion
+    const char* last_safe  # kernels read past a row's end, which is safe for rows that start no later than this
+    int64_t stride  # the values in a padded float64 point
+    int batch_rows  # the most rows in a batch
+
+    # Sparse rows are in CSR form, with their values one after another from `data` on.
+    bint sparse
+    const int64_t* starts
+    const int32_t* columns
+    int64_t longest  # the most values in a row; d if the rows are dense
+
+    const int64_t* index  # in a subset, row i is row index[i] of the input; otherwise NULL
+    int64_t input_n  # the rows of the input itself
+    void* names  # the list of the columns' names, or None; for error messages
+
+    Metric metric
+    const double* scale  # distances multiply each column by its entry; NULL for none
+    const double* weight  # of each row of the input, or NULL
+
+    # These are known once the rows have been scanned.
+    Ranges ranges
+    const double* inverse_norm  # of each row of the input, if the metric normalizes them
+    bint has_zero_rows
+    double mean_variance  # of the scaled columns; it is found only if `tol` needs it
+
+
+cdef inline void set_layout(Rows* rows, Layout layout) noexcept nogil:
+    rows.data, rows.type, rows.n, rows.d = layout.data, layout.type, layout.n, layout.d
+    rows.row_stride, rows.column_stride = layout.row_stride, layout.column_stride
+    rows.stride, rows.longest, rows.input_n, rows.ranges.n_rows = round_up(rows.d, KM_PARTS), rows.d, rows.n, rows.n
+    rows.in_place = layout.itemsize >= <int>sizeof(float) and rows.column_stride == layout.itemsize
+    rows.last_safe = rows.data + max(0, (rows.n - 1) * rows.row_stride) - KM_OVERREAD
+    # Sums that steer a result are taken batch by batch. So a batch's size depends on the shape alone, not on the type.
+    rows.batch_rows = clamp(rows.n, 1, clamp(BATCH_VALUES // rows.d // KM_TILE * KM_TILE, KM_TILE, KM_BATCH))
+    if rows.d > MAX_SCREENED_COLUMNS:
+        rows.batch_rows = 1
+
+
+cdef inline Layout dense_layout(const void* data, int64_t n, int64_t d, int64_t pitch, bint float64) noexcept nogil:
+    """The layout of float64 or float32 rows that start `pitch` values apart."""
+    cdef int size = sizeof(double) if float64 else sizeof(float)
+    return Layout(<const char*>data, n, d, pitch * size, size, size, KM_FLOAT64 if float64 else KM_FLOAT32)
+
+
+cdef inline Rows subset(const Rows* rows, const int64_t* index, int64_t count) noexcept nogil:
+    """A view of the input's rows index[0] to index[count - 1], in that order. No value is copied."""
+    cdef Rows view = rows[0]
+    view.index, view.n = index, count
+    return view
+
+
+cdef inline int64_t input_row(const Rows* rows, int64_t row) noexcept nogil:
+    return row if rows.index == NULL else rows.index[row]
+
+
+cdef inline bint has_no_direction(const Rows* rows, int64_t row) noexcept nogil:
+    """Whether the scan has found this row to be a zero row."""
+    return rows.has_zero_rows and rows.inverse_norm[input_row(rows, row)] == 0
+
+
+cdef inline double weight_of(const Rows* rows, int64_t row) noexcept nogil:
+    """A zero row weighs nothing, because it cannot pull a center in any direction."""
+    if has_no_direction(rows, row):
+        return 0
+    return rows.weight[input_row(rows, row)] if rows.weight != NULL else 1
+
+
+cdef inline bint all_weigh_one(const Rows* rows) noexcept nogil:
+    return rows.weight == NULL and not rows.has_zero_rows
+
+
+cdef inline double weight_factor(const Rows* rows) noexcept nogil:
+    """The factor that makes the largest weight 1, so that sums and products of weights stay in range."""
+    return 1 / max(rows.ranges.weights.largest, TINY) if rows.weight != NULL else 1
+
+
+cdef inline double scale_of(const Rows* rows, int64_t column) noexcept nogil:
+    return rows.scale[column] if rows.scale != NULL else 1
+
+
+cdef inline bint gives_float32(const Rows* rows) noexcept nogil:
+    """Whether centers and distances for these rows are published as float32."""
+    return rows.type == KM_FLOAT32 or rows.type == KM_FLOAT16

@@ -1,0 +1,5 @@
+from ..data.centers cimport Centers
+from ..runtime.context cimport Context
+
+
+cdef int place_optimum(Context context, Centers centers) except -1 nogil

@@ -1,0 +1,74 @@
+"""One step of the dynamic programme for one column: the lowest cost up to each cut, with one cluster more.
+
+The best previous cut never moves back as the cut moves forward. So the answer for the middle cut divides the range that
+the cuts on either side of it must search.
+"""
+
+from libc.math cimport INFINITY
+
+from ..runtime.context cimport poll_interrupt
+from .segment_cost cimport merge_moments, moments_of, segment_cost
+
+
+cdef struct LayerStep:
+    const Segments* segments
+    const CutCell* cells
+    const Layer* before
+
+
+cdef int next_layer(Context context, const Segments* segments, const CutCell* cells, const Layer* before, Layer* layer,
+                    double limit) except -1 nogil:
+    """Fills `layer`, and ends it at the first cell that costs more than `limit`. It starts no earlier than `before`."""
+    cdef LayerStep step = LayerStep(segments, cells, before)
+    fill(context, &step, layer, layer.first, layer.end, before.first, before.end - 1, limit)
+    return context.check_interrupt()
+
+
+cdef int64_t best_step(Context context, const Segments* segments, const CutCell* cells, const Layer* before,
+                       int64_t target) except -1 nogil:
+    """The cell of `before` from which the target is reached most cheaply."""
+    cdef LayerStep step = LayerStep(segments, cells, before)
+    cdef double cost = 0
+    return cheapest(context, &step, target, before.first, before.end - 1, &cost)
+
+
+cdef int fill(Context context, const LayerStep* step, Layer* layer, int64_t first, int64_t end, int64_t low, int64_t high,
+              double limit) except -1 nogil:
+    cdef int64_t middle, best
+    cdef double cost = 0
+    while first < min(end, layer.end):
+        middle = (first + end) // 2
+        best = cheapest(context, step, middle, low, high, &cost)
+        if cost > limit:  # this cost's rounding error may exceed the optimum, so it must not narrow the others' range
+            end = layer.end = middle
+        else:
+            layer.costs[middle - layer.first] = cost
+            fill(context, step, layer, first, middle, low, best, limit)
+            first, low = middle + 1, best
+        poll_interrupt(context, middle)
+    return 0
+
+
+cdef inline int64_t cheapest(Context context, const LayerStep* step, int64_t target, int64_t low, int64_t high,
+                             double* min_cost) except -1 nogil:
+    cdef const CutCell* cells = step.cells
+    cdef int64_t entry = cells[target].entry, best = min(high, target), first = step.before.first, i
+    cdef const double* before = step.before.costs
+    cdef double lowest = before[best - first] if best == target else INFINITY, cost
+    cdef Moments piece
+    high = min(high, target - 1)
+    for i in range(high, low - 1, -1):
+        if step.segments.median:
+            cost = segment_cost(step.segments, min(entry, cells[i].exit), max(entry, cells[i].exit))
+        else:
+            if i == high:
+                piece = moments_of(step.segments, min(entry, cells[i].exit), max(entry, cells[i].exit))
+            else:
+                piece = merge_moments(piece, cells[i].onward)
+            cost = piece.cost
+        cost += before[i - first]
+        best = i if cost < lowest else best
+        lowest = min(lowest, cost)
+        poll_interrupt(context, high - i)
+    min_cost[0] = lowest
+    return best

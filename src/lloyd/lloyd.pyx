@@ -1,0 +1,95 @@
+"""Lloyd's algorithm: give each row its nearest center, move each center to the middle of its rows, and repeat."""
+
+cimport cython
+
+from ..data.costs cimport Costs
+from ..data.metric cimport may_cycle
+from ..runtime.arena cimport Memory, memory_of
+from ..runtime.tuning cimport MOMENTUM_ITERATIONS
+from ..update.updater cimport new_updater
+from .momentum cimport allocate_momentum, extrapolate
+from .progress cimport report
+from .stopping cimport has_cycled, within_tolerance
+
+
+cdef Lloyd new_lloyd(Sweep sweep, LloydSettings settings, object listener):
+    cdef Lloyd lloyd = Lloyd.__new__(Lloyd)
+    settings.use_momentum &= not may_cycle(sweep.centers.rows.metric)
+    lloyd.sweep, lloyd.settings, lloyd.listener = sweep, settings, listener
+    lloyd.updater = new_updater(sweep.context, sweep.centers, sweep.stats)
+    return lloyd
+
+
+@cython.no_gc
+cdef class Lloyd:
+    cdef int allocate(self) except -1 nogil:
+        cdef Memory* memory = memory_of(&self.sweep.context.arena, <void*>self, sizeof(Lloyd))
+        self.sweep.allocate()
+        self.updater.allocate()
+        return allocate_momentum(&self.momentum, self.updater, memory) if self.settings.use_momentum else 0
+
+    cdef int start(self, int32_t* labels) except -1 nogil:
+        """The centers are new."""
+        cdef double max_shift = self.settings.tol * self.sweep.rows.mean_variance if self.settings.tol > 0 else 0
+        self.n_iter, self.tolerance = 0, Tolerance(max_shift, self.settings.schedule.min_gain, typical=0)
+        return self.sweep.start(labels)
+
+    cdef int run(self, bint cancelled) except -1 nogil:
+        """Iterates as the settings say, unless the fit has been `cancelled`. Returns the Ending.
+
+        Whichever it is, the labels then belong to the centers, and no cluster is needlessly empty.
+        """
+        cdef int ending = CANCELLED if cancelled else iterate(self)
+        # Centers stay in float64 for as long as possible. If rounding them moves a row, the fit goes on with rounded ones.
+        if self.settings.to_float32 and self.sweep.centers.round_to_float32(self.updater.scratch[0]) and ending == CONVERGED:
+            if self.sweep.assign():
+                self.updater.update(self.sweep.labels)
+                ending = iterate(self)
+        if ending != CONVERGED:
+            self.sweep.assign()
+        self.sweep.remove_empty_clusters()
+        return ending
+
+    cdef int descend(self, Schedule schedule) except -1 nogil:
+        """Makes iterations that are neither counted nor reported. They end with each center in the middle of its rows.
+
+        A momentum of 1 + e falls linearly to 1 - e over the schedule's iterations.
+        """
+        cdef Tolerance tolerance = Tolerance(max_shift=0, min_gain=schedule.min_gain, typical=0)
+        cdef double fall = max(2 * (schedule.momentum - 1), 0)
+        cdef int64_t moved = 0, done
+        for done in range(schedule.iterations):
+            if step(self, &tolerance, schedule.momentum - fall * done / schedule.iterations, done, &moved) != UNFINISHED:
+                break
+        return 0
+
+
+cdef int iterate(Lloyd lloyd) except -1 nogil:
+    cdef int64_t done = 0, moved = 0
+    cdef int ending = UNFINISHED
+    cdef Costs costs
+    while ending == UNFINISHED and lloyd.n_iter < lloyd.settings.max_iter:
+        ending = step(lloyd, &lloyd.tolerance, lloyd.settings.schedule.momentum, done, &moved)
+        lloyd.n_iter, done = lloyd.n_iter + 1, done + 1
+        if lloyd.listener is not None:
+            lloyd.sweep.sum_costs(0, &costs)
+            if report(lloyd.listener, b"lloyd", lloyd.n_iter, costs.inertia, moved, lloyd.sweep.centers):
+                return CANCELLED
+        if ending == UNFINISHED and may_cycle(lloyd.sweep.rows.metric):
+            if has_cycled(&lloyd.history, lloyd.sweep.centers, done - 1,
+                          memory_of(&lloyd.sweep.context.arena, <void*>lloyd, sizeof(Lloyd))):
+                break
+        if ending == UNFINISHED and done == lloyd.settings.schedule.iterations:
+            return WITHIN_TOL
+    return ending
+
+
+cdef int step(Lloyd lloyd, Tolerance* tolerance, double momentum, int64_t done, int64_t* moved) except -1 nogil:
+    """Makes one iteration, after `done` others in a row. Returns the Ending, which is UNFINISHED if more should follow."""
+    if momentum > 0 and lloyd.settings.use_momentum and 0 < done < MOMENTUM_ITERATIONS and not lloyd.sweep.centers.rounded:
+        extrapolate(&lloyd.momentum, lloyd.updater, momentum if done > 1 else 0)  # the first step is a jump, not a trend
+    moved[0] = lloyd.sweep.assign()
+    cdef bint refilled = lloyd.sweep.fill_empty_clusters(False) > 0
+    if not (lloyd.updater.update(lloyd.sweep.labels) or refilled):
+        return CONVERGED
+    return WITHIN_TOL if not refilled and within_tolerance(tolerance, lloyd.sweep, lloyd.updater.shift) else UNFINISHED

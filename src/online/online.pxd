@@ -1,0 +1,40 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+
+from ..assign.assigner cimport Assigner
+from ..data.centers cimport Centers
+from ..data.rows cimport Rows
+from ..runtime.context cimport Context
+
+
+@cython.final
+cdef class Online:
+    cdef Context context
+    cdef const Rows* rows
+    cdef Centers centers
+    cdef int64_t batch_size
+    cdef double decay  # what is left of every count after one more row
+    cdef int n_unseeded  # the last centers, each of which waits for a row unlike all rows before it
+    cdef double* counts
+    cdef double* lengths  # if the metric normalizes: of each running mean, whose direction is the center
+    cdef double* points  # a batch of rows, and one more point
+    cdef double nearest_raw  # of the row that the referee labelled last
+    cdef int64_t work  # values read since the last check for Ctrl-C
+
+    # The lookahead, which labels a run of rows before their turn.
+    cdef Assigner assigner  # None if there are too few rows for it to pay
+    cdef int64_t lookahead  # the most rows in a run
+    cdef int32_t* ahead  # their labels
+    cdef double* before  # where the centers were when those were given
+    cdef double max_drift  # the largest raw distance that any center has been from there
+    cdef float margin  # which a row must have had for its label to be right still
+    cdef int64_t doubts  # rows of this run that did not have it
+    cdef bint all_ahead  # the last run had all rows
+
+    cdef int allocate(self, const Rows* rows, double* counts, double* lengths) except -1 nogil
+    cdef int64_t learn(self, int32_t* labels) except -1 nogil
+    cdef int relabel(self, int32_t* labels) except -1 nogil
+    cdef double absorb(self, int32_t center, const double* point, double weight, const double* since) noexcept nogil
+
+
+cdef Online new_online(Context context, Centers centers, int64_t batch_size, double decay, int n_unseeded)

@@ -1,0 +1,28 @@
+from libc.stdint cimport int64_t, uint64_t
+
+from ..data.metric cimport Metric, distance_of
+from ..runtime.context cimport set_flag
+
+
+# Where a query writes the distances that users see.
+cdef struct Output:
+    void* values
+    bint float32
+    bint nonfinite  # gets set if some distance is not finite
+
+
+cdef inline void write_distances(Metric metric, const double* raw, int64_t count, Output* out, int64_t at) noexcept nogil:
+    """Converts raw distances, and writes them from position `at` on."""
+    cdef const uint64_t* bits = <const uint64_t*>raw
+    cdef uint64_t signs = 0
+    cdef int64_t c
+    for c in range(count):  # adding 1 to an exponent of all ones carries into the sign, which finds infinity and NaN
+        signs |= bits[c] + (<uint64_t>1 << 52) | bits[c]
+    if out.float32:
+        for c in range(count):
+            (<float*>out.values)[at + c] = <float>distance_of(metric, raw[c])
+    else:
+        for c in range(count):
+            (<double*>out.values)[at + c] = distance_of(metric, raw[c])
+    if signs >> 63:
+        set_flag(&out.nonfinite)

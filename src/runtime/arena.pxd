@@ -1,0 +1,60 @@
+from cpython.object cimport PyObject
+from libc.stdint cimport int64_t
+
+
+cdef struct Allocation:
+    Allocation* previous
+    size_t size
+
+
+# An object's fields as they were before it took memory. The saved bytes follow this header.
+cdef struct Snapshot:
+    Snapshot* previous
+    char* fields
+    size_t size
+
+
+# What buffers are allocated from. An object gets it from `memory_of`, and a function from `open_scope`.
+cdef struct Memory:
+    Allocation* newest
+    char* spare  # the unused end of the newest slab
+    size_t spare_size
+    double optional_limit  # the most bytes that `alloc_optional` gives at once; 0 for no limit
+
+
+cdef struct Arena:
+    Memory memory
+    Snapshot* snapshots  # the newest first
+    Snapshot* outer  # the newest snapshot that does not belong to the innermost scope
+    bint scoped  # some scope is open
+
+
+cdef struct Scope:
+    Memory* memory  # only for buffers that are held in local variables
+    Arena* arena
+    Arena before
+
+
+cdef Memory* memory_of_fields(Arena* arena, char* fields, size_t size) except NULL nogil
+cdef void close_scope(const Scope* scope) noexcept nogil
+cdef bint is_sanitized() noexcept nogil
+cdef void free_since(Memory* memory, Allocation* kept) noexcept nogil
+cdef void* alloc(Memory* memory, int64_t count, size_t size) except NULL nogil
+cdef void* alloc_zeroed(Memory* memory, int64_t count, size_t size) except NULL nogil
+cdef void** alloc_each(Memory* memory, int threads, int64_t count, size_t size) except NULL nogil
+cdef void* alloc_optional(Memory* memory, int64_t count, size_t size) noexcept nogil
+
+
+cdef inline Memory* memory_of(Arena* arena, void* owner, size_t size) except NULL nogil:
+    """Memory for an object of an extension type of this size. Call it before giving the object any pointer.
+
+    The object's references to Python objects are part of the snapshot, so they must not change while a scope is open.
+    """
+    return memory_of_fields(arena, <char*>owner + sizeof(PyObject), size - sizeof(PyObject))
+
+
+cdef inline Scope open_scope(Arena* arena) noexcept nogil:
+    """Whatever is allocated from now on, by anyone, is released when this scope or one around it is closed."""
+    cdef Scope scope = Scope(&arena.memory, arena, arena[0])
+    arena.outer, arena.scoped = arena.snapshots, True
+    return scope

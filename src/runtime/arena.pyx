@@ -1,0 +1,156 @@
+"""The working memory of one call. It is allocated without the GIL, and released scope by scope.
+
+There are two ways to get memory, and neither lets an object keep a pointer into what has been released:
+
+- A function takes its temporary buffers from a scope of its own, and holds them in local variables.
+- An object takes its buffers from `memory_of`, which first takes a snapshot of the object. Closing the scope puts the
+  snapshot back. That removes every pointer that the object has stored since, whichever branch set it or derived it, and
+  leaves the object ready to be allocated again.
+
+Under AddressSanitizer, each buffer is freed on its own, and closing a scope also checks that no object has been lent a
+pointer into it.
+"""
+
+from libc.stdint cimport uintptr_t
+from libc.stdio cimport fputs, stderr
+from libc.stdlib cimport abort, free, malloc
+from libc.string cimport memcpy, memset
+
+from .kernels cimport KM_CACHE_LINE, KM_OVERREAD
+
+
+cdef extern from * nogil:
+    """
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #define prefer_huge_pages(start, size) madvise(start, size, MADV_HUGEPAGE)
+    #else
+    #define prefer_huge_pages(start, size) 0
+    #endif
+    #ifndef __has_feature
+    #define __has_feature(name) 0
+    #endif
+    #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+    #define SANITIZED 1
+    #else
+    #define SANITIZED 0
+    #endif
+    #define SLAB (SANITIZED ? 0 : 16384)
+    """
+    const bint SANITIZED
+    const size_t SLAB  # small buffers are cut from allocations of this size
+    const double MAX_BYTES "1e18"  # more than any machine has, and too little to overflow size_t
+    int prefer_huge_pages(void* start, size_t size)
+
+cdef enum:
+    HUGE_PAGE = 2097152
+
+
+cdef Memory* memory_of_fields(Arena* arena, char* fields, size_t size) except NULL nogil:
+    """Memory for some fields of an object. The object must outlive every scope that is open."""
+    cdef Snapshot* snapshot = arena.snapshots
+    if not (arena.scoped or SANITIZED):  # the memory lasts as long as the context, which the object keeps alive
+        return &arena.memory
+    if snapshot != arena.outer and snapshot.fields == fields:
+        return &arena.memory
+    snapshot = <Snapshot*>alloc(&arena.memory, 1, sizeof(Snapshot) + size)
+    snapshot[0] = Snapshot(arena.snapshots, fields, size)
+    memcpy(snapshot + 1, fields, size)
+    arena.snapshots = snapshot
+    return &arena.memory
+
+
+cdef void close_scope(const Scope* scope) noexcept nogil:
+    """Releases the scope's memory. It also closes any scope inside it that an error or an early return has left open."""
+    cdef Arena* arena = scope.arena
+    cdef Snapshot* snapshot = arena.snapshots
+    while snapshot != scope.before.snapshots:
+        memcpy(snapshot.fields, snapshot + 1, snapshot.size)
+        snapshot = snapshot.previous
+    if SANITIZED:
+        abort_on_stale_pointer(arena, scope.before.memory.newest)
+    free_since(&arena.memory, scope.before.memory.newest)
+    arena[0] = scope.before
+
+
+cdef bint is_sanitized() noexcept nogil:
+    return SANITIZED
+
+
+cdef void free_since(Memory* memory, Allocation* kept) noexcept nogil:
+    """Frees the allocations that are newer than `kept`, or all of them if that is NULL."""
+    cdef Allocation* allocation
+    while memory.newest != kept:
+        allocation, memory.newest = memory.newest, memory.newest.previous
+        free(allocation)
+
+
+cdef void abort_on_stale_pointer(const Arena* arena, const Allocation* kept) noexcept nogil:
+    """Ends the process, as the sanitiser does, if a field of some object points into an allocation newer than `kept`."""
+    cdef const Allocation* allocation = arena.memory.newest
+    cdef const Snapshot* snapshot
+    cdef size_t word
+    while allocation != kept:
+        snapshot = arena.snapshots
+        while snapshot != NULL:
+            for word in range(snapshot.size // sizeof(uintptr_t)):
+                if (<uintptr_t*>snapshot.fields)[word] - <uintptr_t>allocation < allocation.size:
+                    fputs("ckmeans: an object keeps a pointer into released memory\n", stderr)
+                    abort()
+            snapshot = snapshot.previous
+        allocation = allocation.previous
+
+
+cdef void* alloc(Memory* memory, int64_t count, size_t size) except NULL nogil:
+    """A buffer for `count` items. It starts a cache line, and is followed by the KM_OVERREAD bytes that a kernel may read past its end."""
+    cdef void* buffer = try_alloc(memory, count, size)
+    if buffer == NULL:
+        raise_out_of_memory(<double>count * size)
+    return buffer
+
+
+cdef void* alloc_zeroed(Memory* memory, int64_t count, size_t size) except NULL nogil:
+    return memset(alloc(memory, count, size), 0, count * size)
+
+
+cdef void** alloc_each(Memory* memory, int threads, int64_t count, size_t size) except NULL nogil:
+    """A buffer for each thread. No two share a cache line."""
+    cdef void** buffers = <void**>alloc(memory, threads, sizeof(void*))
+    cdef int thread
+    for thread in range(threads):
+        buffers[thread] = alloc(memory, count, size)
+    return buffers
+
+
+cdef void* alloc_optional(Memory* memory, int64_t count, size_t size) noexcept nogil:
+    """A buffer that only saves time. If memory is short the answer is NULL, and no error is raised."""
+    return NULL if 0 < memory.optional_limit < <double>count * size else try_alloc(memory, count, size)
+
+
+cdef inline void* try_alloc(Memory* memory, int64_t count, size_t size) noexcept nogil:
+    if <double>count * size > MAX_BYTES:
+        return NULL
+    cdef size_t needed = (count * size + KM_OVERREAD + KM_CACHE_LINE - 1) // KM_CACHE_LINE * KM_CACHE_LINE
+    cdef size_t alignment = <size_t>HUGE_PAGE if needed >= HUGE_PAGE else <size_t>KM_CACHE_LINE
+    cdef size_t whole = max(needed, <size_t>SLAB) + alignment + sizeof(Allocation)
+    cdef Allocation* allocation
+    cdef char* start
+    if needed > memory.spare_size:
+        allocation = <Allocation*>malloc(whole)
+        if allocation == NULL:
+            return NULL
+        allocation[0] = Allocation(memory.newest, whole)
+        memory.newest = allocation
+        start = <char*>((<uintptr_t>(allocation + 1) + alignment - 1) & ~<uintptr_t>(alignment - 1))
+        if alignment == HUGE_PAGE:
+            prefer_huge_pages(start, needed)
+        if needed >= SLAB:
+            return start
+        memory.spare, memory.spare_size = start, SLAB
+    memory.spare += needed
+    memory.spare_size -= needed
+    return memory.spare - needed
+
+
+cdef int raise_out_of_memory(double size) except -1 with gil:
+    raise MemoryError(f"cannot allocate {size / 1e6:,.0f} MB of working memory; use fewer rows, columns or clusters")

@@ -1,0 +1,74 @@
+cimport cython
+from libc.stdint cimport int64_t, uint64_t
+
+from .arena cimport Arena
+from .kernels cimport km_batch, km_kernels, km_sparse_row
+
+cdef enum:
+    STEPS_PER_POLL = 16384  # this many steps of a few cycles each make the cost of reading the clock negligible
+
+
+# Where one thread's current batch of rows is put together. data/reader.pyx fills it.
+cdef struct BatchBuffer:
+    km_batch batch
+    const char** source  # the rows in the input, if they must be converted
+    km_sparse_row* sparse
+    char* staging  # converted or copied values
+    double* inverse_norm
+    bint all_ordinary  # every inverse norm of this batch is positive and finite
+
+
+cdef struct BatchBuffers:
+    BatchBuffer** of_thread
+    int64_t max_rows, max_bytes
+
+
+# One piece of a parallel loop: the items from `start` up to `end`. It reports an error by setting a flag in `job`.
+ctypedef void (*Task)(Context context, void* job, int64_t start, int64_t end, int thread) noexcept nogil
+# The part of a call that needs no GIL.
+ctypedef int (*Work)(void* job) except -1 nogil
+
+
+@cython.final
+cdef class Context:
+    cdef const km_kernels* kernels
+    cdef int threads
+    cdef Arena arena
+    cdef BatchBuffers batches
+    cdef uint64_t random_state
+
+    cdef bint handles_signals  # False on a helper thread of `fit_many`
+    cdef double next_signal_check  # a time on the clock, or 0 if the timer has not been started
+    cdef object signal_error  # what a signal handler has raised
+    cdef bint interrupted
+    cdef bint* stop  # points to `interrupted`, or to a flag that several contexts share
+
+    cdef int run(self, Work work, void* job, double cycles) except -1
+    cdef int run_without_gil(self, Work work, void* job) except -1 nogil
+    cdef int parallel_for(self, Task task, void* job, int64_t count, int64_t per_task, double cycles) except -1 nogil
+    cdef void join(self, Context leader, int threads, bint handles_signals) noexcept nogil
+    cdef int check_interrupt(self) except -1 nogil
+    cdef bint is_interrupted(self, int thread) noexcept nogil
+    cdef uint64_t random_bits(self) noexcept nogil
+    cdef double uniform(self) noexcept nogil
+
+
+cdef Context new_context(object n_threads, double cycles)
+
+
+cdef inline int poll_interrupt(Context context, int64_t step) except -1 nogil:
+    """Lets Ctrl-C into a loop whose steps are too short to call `check_interrupt` in each."""
+    return context.check_interrupt() if step & (STEPS_PER_POLL - 1) == STEPS_PER_POLL - 1 else 0
+
+
+# For counters and flags that tasks share.
+cdef extern from * nogil:
+    """
+    #define increment_counter(counter) __atomic_add_fetch(counter, 1, __ATOMIC_RELAXED)
+    #define read_counter(counter) __atomic_load_n(counter, __ATOMIC_RELAXED)
+    #define set_flag(flag) __atomic_store_n(flag, 1, __ATOMIC_RELAXED)
+    """
+    int64_t increment_counter(int64_t* counter)
+    int64_t read_counter(int64_t* counter)
+    void set_flag(bint* flag)
+    bint is_set "read_counter"(bint* flag)

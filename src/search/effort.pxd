@@ -1,0 +1,24 @@
+from libc.stdint cimport int64_t
+
+from ..lloyd.lloyd cimport Schedule
+
+
+# What an `effort` allows the search. ckmeans/_effort.py has the values and their meanings.
+cdef struct Effort:
+    int64_t min_per_center
+    int64_t max_per_center
+    int64_t max_rows
+    double rounds
+    double small_rounds
+    double free_gain
+    int64_t final_rounds
+    int64_t patience
+    int64_t rival_centers
+    int rival_starts
+    double hartigan_work
+    double sampling_error
+    int64_t summary_rounds
+    Schedule descent
+    Schedule shake
+    Schedule limited
+    Schedule finish

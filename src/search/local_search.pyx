@@ -1,0 +1,259 @@
+"""Trial and error on one set of rows: change the best centers so far, descend, and keep the result if it is better."""
+
+cimport cython
+from libc.math cimport INFINITY
+
+from ..data.centers cimport new_centers
+from ..data.metric cimport is_sum_of_squares
+from ..lloyd.lloyd cimport LloydSettings, Schedule, new_lloyd
+from ..lloyd.local_sweep cimport new_local_sweep
+from ..lloyd.progress cimport report
+from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
+from ..runtime.tuning cimport KDTREE_SWEEPS
+from ..seeding.bisect cimport bisect, start_one_cluster
+from ..seeding.kmeans_plusplus cimport new_kmeans_plusplus
+from ..seeding.seeder cimport seed_from_rows
+from .far_rows cimport move_far_rows
+from .hartigan cimport move_single_rows
+from .search_tuning cimport (FAR_ROW_PASSES, HARTIGAN_HOPE, INERTIA_ROUNDING, JOINING_RANGE, NEGLIGIBLE_GAIN,
+                             REGROUPING_SWAPS, RESCUE_ROUNDS, SETTLING_ITERATIONS, TINY_INPUT_ROWS)
+from .split_merge cimport new_swapper
+
+
+cdef LocalSearch new_local_search(Lloyd lloyd, Effort effort, RowKind kind, object listener):
+    cdef LocalSearch search = LocalSearch.__new__(LocalSearch)
+    cdef Sweep sweep = lloyd.sweep
+    cdef const Rows* rows = sweep.centers.rows
+    cdef int k = sweep.centers.k
+    search.context, search.lloyd, search.sweep, search.rows, search.centers = sweep.context, lloyd, sweep, sweep.rows, sweep.centers
+    search.effort, search.kind, search.listener, search.share, search.swapper = effort, kind, listener, 1, new_swapper(sweep)
+    if kind == SUMMARY or (k > 1 and (rows.sparse or (not is_sum_of_squares(rows.metric) and k <= effort.rival_centers))):
+        search.plusplus = new_kmeans_plusplus(sweep.context, sweep.centers)
+    return search
+
+
+cdef LocalSearch new_sample_search(Context context, Dataset sample, int k, Effort effort, RowKind kind, object listener):
+    """A local search with centers of its own, on a sample that is still to be filled."""
+    cdef Sweep sweep = new_local_sweep(context, new_centers(context, &sample.rows, k, False), KDTREE_SWEEPS)
+    cdef Lloyd lloyd = new_lloyd(sweep, LloydSettings(0, 0, Schedule(0, 0, 0), use_momentum=True, to_float32=False), None)
+    cdef LocalSearch search = new_local_search(lloyd, effort, kind, listener)
+    search.sample = sample
+    return search
+
+
+@cython.no_gc
+cdef class LocalSearch:
+    cdef int32_t* allocate(self, Memory* memory) except NULL nogil:
+        """For a sample that has been filled. Returns room for its labels."""
+        self.centers.allocate(NULL)
+        self.lloyd.allocate()
+        self.swapper.allocate()
+        return <int32_t*>alloc(memory, self.rows.n, sizeof(int32_t))
+
+    cdef int begin(self, int32_t* labels) except -1 nogil:
+        """The centers are new, and already near the places where they will stay."""
+        self.lloyd.start(labels)
+        self.sweep.regroup()
+        self.cheapest = 0
+        return 0
+
+    cdef int seed(self, int32_t* labels) except -1 nogil:
+        """Starts by bisecting. Where costs are not squares, a few tight clusters and one for the rest can beat even ones.
+        And a few sparse rows share too few columns to show a split. In both cases k-means++ is tried as well."""
+        start_one_cluster(self.swapper.splitter)
+        bisect(self.swapper.splitter, 1)
+        self.begin(labels)
+        if self.plusplus is None:
+            return 0
+        cdef double best = INFINITY, inertia = descend(self, self.effort.descent, INFINITY)
+        cdef int _start
+        for _start in range(self.effort.rival_starts):
+            if inertia < best:
+                best = inertia
+                self.swapper.keep()
+            self.plusplus.seed(labels)
+            self.begin(labels)
+            inertia = descend(self, self.effort.descent, best)
+        return 0 if inertia < best else go_back(self)
+
+    cdef int improve(self, int64_t rounds, int max_swaps) except -1 nogil:
+        """Makes rounds of swaps, at first `max_swaps` at a time. With 0, it makes only those that are sure to pay."""
+        descend(self, self.effort.descent, INFINITY)
+        cdef double best = accept(self), inertia
+        cdef bint tiny = is_tiny(self), failed = False
+        cdef int64_t failures = 0, patience = min(self.effort.patience, <int64_t>self.centers.k)
+        cdef int made = 1
+        while rounds > 0 and best > 0 and (tiny or failures < patience) and self.centers.k > 1:
+            if not failed and report_round(self, best):
+                break
+            if self.kind == UNIFORM_SAMPLE and has_heavy_tail(self.best, 1, self.effort):  # a better sample will be drawn
+                break
+            if failures and (tiny or self.kind == SUMMARY):
+                perturb(self, failures)
+            else:
+                if not failed:
+                    self.price_mergers()
+                    self.swapper.find_splits()
+                    made = self.swapper.swap(0, 0, True)
+                if failed or not self.swapper.promise > self.effort.free_gain * best:  # a guess could spoil a sure gain
+                    made = self.swapper.swap(max_swaps, failures * failures, not failed)
+                if made == 0 and not tiny:
+                    break
+                if made * REGROUPING_SWAPS > self.centers.k:
+                    self.sweep.regroup()
+            inertia = descend(self, self.effort.descent, best)
+            rounds -= not inertia < best * (1 - self.effort.free_gain)
+            failed = not is_better(inertia, best)
+            if failed:
+                failures += made <= 1
+                max_swaps = made // 2 or min(max_swaps, 1)
+            else:
+                best, failures = accept(self), 0
+        return go_back(self) if failed else 0
+
+    cdef double try_centers(self) except -1 nogil:
+        """Descends from centers that have been moved, and keeps the result if it is better. Returns the best inertia."""
+        if is_better(descend(self, self.effort.descent, self.best.inertia), self.best.inertia):
+            return accept(self)
+        go_back(self)
+        return self.best.inertia
+
+    cdef int rescue(self, Costs costs, bint far_group) except -1 nogil:
+        """The last check, on all rows, that no row costs more than the cheapest merger. Returns whether centers changed.
+
+        `costs` are those of the present centers. If they show a `far_group`, that is split off first.
+        """
+        cdef bint changed = far_group
+        if not (far_group or costs.worst * JOINING_RANGE > self.cheapest):
+            return False
+        cdef Scope scope = open_scope(&self.context.arena)
+        self.centers.stop_rounding()
+        self.swapper.allocate()
+        if far_group:
+            self.improve(RESCUE_ROUNDS, 0)
+        else:
+            self.keep(costs)
+            changed = self.serve_far_rows()
+        close_scope(&scope)
+        return changed
+
+    cdef int serve_far_rows(self) except -1 nogil:
+        """Gives centers to the rows that cost more than the cheapest merger, until none does. Returns whether it tried.
+
+        The present centers are the kept ones, before and after.
+        """
+        cdef int tries = 0
+        cdef double negligible = max(self.effort.finish.min_gain, NEGLIGIBLE_GAIN), min_cost, before
+        cdef bint lumpy
+        while tries < FAR_ROW_PASSES and self.centers.k > 1 and self.best.worst * JOINING_RANGE > self.cheapest:
+            self.price_mergers()
+            lumpy, before = is_lumpy(self.best, self.centers.k), self.best.inertia
+            if not (lumpy or self.swapper.mergers.max_gain(self.best.worst) > negligible * self.best.inertia):
+                break
+            min_cost = self.cheapest / JOINING_RANGE if lumpy else self.cheapest  # then it also matters who shares a center
+            if not (self.best.worst > min_cost and move_far_rows(self.swapper.mergers, min_cost, lumpy)):
+                break
+            tries, self.priced = tries + 1, False
+            if not is_better(descend(self, self.effort.descent, before), before):
+                go_back(self)
+                break
+            self.keep(self.costs)
+            if not lumpy and self.best.inertia > before * (1 - negligible):
+                break
+        return tries > 0
+
+    cdef void keep(self, Costs costs) noexcept nogil:
+        """The present centers, which have these costs, are the best so far."""
+        self.swapper.keep()
+        self.best, self.priced = costs, False
+
+    cdef int price_mergers(self) except -1 nogil:
+        if not self.priced:
+            self.cheapest, self.priced = self.swapper.mergers.price(), True
+        return 0
+
+    cdef int polish(self, bint settle) except -1 nogil:
+        """Shakes the centers with a high momentum, if the effort allows it. With `settle`, descends until no label changes."""
+        if is_tiny(self):
+            return 0
+        if self.effort.shake.iterations and self.centers.k > 1:
+            descend(self, self.effort.descent, INFINITY)
+            self.keep(self.costs)
+            self.lloyd.descend(self.effort.shake)
+            self.try_centers()
+        if settle:
+            descend(self, Schedule(self.effort.descent.momentum, SETTLING_ITERATIONS, min_gain=0), INFINITY)
+        return 0
+
+
+cdef inline bint is_tiny(LocalSearch search) noexcept nogil:
+    return search.rows.ranges.n_rows <= TINY_INPUT_ROWS
+
+
+cdef inline bint is_better(double inertia, double best) noexcept nogil:
+    return inertia < best * (1 - INERTIA_ROUNDING)
+
+
+cdef double accept(LocalSearch search) except -1 nogil:
+    """Keeps the result of the last descent, once any outliers have been served. Returns its inertia."""
+    search.keep(search.costs)
+    if search.kind != UNIFORM_SAMPLE and is_lumpy(search.best, search.centers.k):  # otherwise splits may gain more
+        search.serve_far_rows()
+    return search.best.inertia
+
+
+cdef int perturb(LocalSearch search, int64_t failures) except -1 nogil:
+    """Where rounds are cheap, random changes find optima that no likely swap leads to. Every fourth is a fresh start.
+
+    On a summary they aim at the costly rows.
+    """
+    cdef bint on_summary = search.kind == SUMMARY
+    if failures % 4 == 0:
+        if on_summary:
+            search.plusplus.seed(search.sweep.labels)
+        else:
+            seed_from_rows(search.context, search.centers)
+        return search.begin(search.sweep.labels)
+    search.swapper.restore()
+    if failures % 2 != on_summary:
+        return search.swapper.jiggle()
+    return search.swapper.relocate_to_outlier() if on_summary else search.swapper.relocate()
+
+
+cdef int go_back(LocalSearch search) except -1 nogil:
+    search.swapper.restore()
+    search.sweep.assign()
+    return 0
+
+
+cdef double descend(LocalSearch search, Schedule schedule, double best) except -1 nogil:
+    """Returns the inertia of the labels, with each center in the middle of its cluster."""
+    cdef int64_t n = search.rows.ranges.n_rows, k = search.centers.k
+    if is_tiny(search):
+        schedule = Schedule(momentum=0, iterations=SETTLING_ITERATIONS, min_gain=0)
+    search.lloyd.descend(schedule)
+    cdef double inertia = measure_costs(search, best)
+    if (schedule.min_gain == 0 and <double>n * k * search.rows.d <= search.effort.hartigan_work and n == search.rows.n
+            and inertia != best and inertia < best * (1 + HARTIGAN_HOPE * k / n)
+            and is_sum_of_squares(search.rows.metric) and not search.rows.sparse and move_single_rows(search.lloyd)):
+        return measure_costs(search, best)
+    return inertia
+
+
+cdef inline double measure_costs(LocalSearch search, double best) except -1 nogil:
+    """On a tiny input most rounds fail, and then their inertia is all that is needed."""
+    cdef Costs plain
+    if is_tiny(search) and best < INFINITY:
+        search.sweep.sum_costs(0, &plain)
+        if not plain.inertia < best:
+            return plain.inertia
+    search.sweep.sum_costs(INFINITY, &search.costs)
+    return search.costs.inertia
+
+
+cdef int report_round(LocalSearch search, double inertia) except -1 nogil:
+    """Returns whether a listener wants the fit to end."""
+    if search.listener is not None:
+        search.reports += 1
+        search.cancelled = report(search.listener, b"search", search.reports, inertia * search.share, 0, search.centers)
+    return search.cancelled

@@ -1,0 +1,37 @@
+cimport cython
+from libc.stdint cimport int32_t
+
+from ..data.centers cimport Centers
+from ..data.costs cimport Costs
+from ..data.dataset cimport Dataset
+from ..data.rows cimport Rows
+from ..lloyd.lloyd cimport Lloyd
+from ..runtime.context cimport Context
+from .effort cimport Effort
+from .local_search cimport LocalSearch
+
+
+@cython.final
+cdef class Search:
+    cdef Context context
+    cdef Effort effort
+    cdef Lloyd lloyd  # on all resident rows
+    cdef const Rows* rows
+    cdef Centers centers
+    cdef LocalSearch whole  # likewise
+    cdef LocalSearch sampled  # on a uniform sample; None if there are too few rows for one to pay
+    cdef LocalSearch resampled  # on a sample by cost, if the uniform one misleads; None if there is no uniform one
+    cdef LocalSearch summary  # on the costliest rows, if there are outliers; None if that does not suit the shape
+    cdef Dataset known  # the centers of a fit with a smaller k, or None
+    cdef double threshold  # a cost far above that of any row in the last sample; infinite without a sample
+    cdef double spare  # what the cheapest merger cost on that sample
+    cdef bint converges  # False under size limits, where another Lloyd makes the last iterations
+    cdef bint serves_far_rows  # False under size limits that let no cluster be a single row
+    cdef bint suspect  # there are signs that the uniform sample has misled, so that is worth checking at once
+    cdef bint solved  # exactly, for one column
+
+    cdef int run(self, int32_t* labels, Costs* costs) except -1 nogil
+    cdef bint is_cancelled(self) noexcept nogil
+
+
+cdef Search new_search(Lloyd lloyd, Effort effort, object known, object limits)

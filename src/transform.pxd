@@ -1,4 +1,0 @@
-from .centers cimport Centers
-
-
-cdef int fill_distances(Centers centers, void* out, bint float32) except -1 nogil
