@@ -1,11 +1,13 @@
-"""Compiles each ``src/LAYER/*.pyx`` into a module of ``ckmeans._core.LAYER``. Everything else is in pyproject.toml."""
+"""Compiles ``src/`` into the one library of ``ckmeans._core``. Everything else is in pyproject.toml."""
 
+import functools
 import os
 import shutil
 import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy
@@ -14,12 +16,15 @@ from Cython.Compiler import Options
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
+from setuptools.modified import newer_group
 
 SOURCE = Path("src")
 KERNELS = SOURCE / "kernels"
 # Cython finds `cimport`ed modules by their place in a package, so the sources are copied into one.
 STAGE = Path("build", "cython")
 CORE = STAGE / "ckmeans" / "_core"
+LIBRARY = "ckmeans._core.library"
+INTERFACE = [*KERNELS.glob("*.h"), *KERNELS.glob("runtime/*.h")]  # the headers that Cython modules may include
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 JOBS = os.cpu_count() or 1
 # The kernels need vector extensions, which MSVC lacks. So Windows builds with the Clang that Zig ships as a wheel, and
@@ -63,14 +68,24 @@ def remove_all_but(wanted: Iterable[str | Path], folder: Path, pattern: str) -> 
             path.unlink()
 
 
-def extension(source: Path) -> Extension:
-    sources, headers = [source], [KERNELS / "kernels.h", KERNELS / "scratch.h"]
-    if source.stem == "dispatch":
-        sources, headers = sources + sorted(KERNELS.rglob("*.c")), sorted(KERNELS.rglob("*.h"))
+def library() -> Extension:
+    """Translates the Cython modules, and returns one extension with their C and that of the kernels.
+
+    Its own module holds the utility code that they share. ckmeans/_core/__init__.py finds the others in it.
+    """
+    modules = [Extension(".".join(path.relative_to(STAGE).with_suffix("").parts), [str(path)]) for path in stage()]
+    translated = cythonize(
+        [Extension(LIBRARY, [str(CORE / "library.c")]), *modules],
+        include_path=[str(STAGE)],
+        compiler_directives=DIRECTIVES,
+        shared_utility_qualified_name=LIBRARY,
+        nthreads=JOBS,
+        quiet=True,
+    )
     return Extension(
-        ".".join(source.relative_to(STAGE).with_suffix("").parts),
-        [str(source) for source in sources],
-        depends=[str(header) for header in headers],
+        LIBRARY,
+        [*map(str, sorted(KERNELS.rglob("*.c"))), *(module.sources[0] for module in translated)],
+        depends=[*map(str, sorted(KERNELS.rglob("*.h")))],
         include_dirs=[str(KERNELS), numpy.get_include()],
         extra_compile_args=FLAGS + os.environ.get("CKMEANS_CFLAGS", "").split(),
         define_macros=[
@@ -89,21 +104,30 @@ class BuildPython(build_py):
 
 
 class BuildCore(build_ext):
-    def finalize_options(self) -> None:
-        super().finalize_options()
-        self.parallel = self.parallel or JOBS
-
     def run(self) -> None:
-        outputs = [Path(self.get_ext_fullpath(ext.name)) for ext in self.extensions]
-        for output in outputs:  # the layers are namespace packages, which import faster than ones with an __init__.py
-            output.parent.mkdir(parents=True, exist_ok=True)
-        remove_all_but(outputs, outputs[0].parent, "*" + "".join(outputs[0].suffixes))
         super().run()
+        output = Path(self.get_ext_fullpath(LIBRARY))
+        remove_all_but([output], output.parent, "*" + "".join(output.suffixes))
 
     def build_extension(self, ext: Extension) -> None:
-        if ZIG_TARGET is None:
-            super().build_extension(ext)
+        if ZIG_TARGET is not None:
+            self.build_with_zig(ext)
             return
+        # setuptools would compile all sources whenever one has changed, and one at a time.
+        with ThreadPoolExecutor(JOBS) as pool:
+            objects = list(pool.map(functools.partial(self.compile_if_changed, ext), ext.sources))
+        self.compiler.link_shared_object(objects, self.get_ext_fullpath(ext.name), library_dirs=self.library_dirs)
+
+    def compile_if_changed(self, ext: Extension, source: str) -> str:
+        [target] = self.compiler.object_filenames([source], output_dir=self.build_temp)
+        headers = ext.depends if KERNELS in Path(source).parents else INTERFACE
+        if self.force or newer_group([source, *headers], target):
+            self.compiler.compile(
+                [source], self.build_temp, ext.define_macros, ext.include_dirs, extra_postargs=ext.extra_compile_args
+            )
+        return target
+
+    def build_with_zig(self, ext: Extension) -> None:
         output = Path(self.get_ext_fullpath(ext.name))
         output.parent.mkdir(parents=True, exist_ok=True)
         command = [sys.executable, "-m", "ziglang", "cc", "-target", ZIG_TARGET, "-shared", "-s", "-o", str(output)]
@@ -123,14 +147,7 @@ class BuildCore(build_ext):
 if __name__ == "__main__":
     Options.warning_errors = True
     setup(
-        ext_modules=cythonize(
-            [extension(source) for source in (CORE / "shared.c", *stage())],
-            include_path=[str(STAGE)],
-            compiler_directives=DIRECTIVES,
-            shared_utility_qualified_name="ckmeans._core.shared",
-            nthreads=JOBS,
-            quiet=True,
-        ),
+        ext_modules=[library()],
         cmdclass={"build_ext": BuildCore, "build_py": BuildPython},
         options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},
     )

@@ -3,7 +3,7 @@
 try:
     from ckmeans._machine import info
 except ImportError as error:
-    if not str(error.name).startswith("ckmeans._core"):
+    if error.name != "ckmeans._core.library":
         raise
     raise ImportError(
         f"{__path__[0]} has no compiled core. If that is a checkout, it hides any installed copy: "

@@ -7,6 +7,7 @@ import os
 import sys
 from typing import Any
 
+from ckmeans._core import LIBRARY
 from ckmeans._core.runtime import dispatch
 from ckmeans._version import __version__
 
@@ -120,7 +121,7 @@ def register_pool() -> None:
 
     class Controller(threadpoolctl.LibController):  # type: ignore[misc]
         user_api = internal_api = "ckmeans"
-        filename_prefixes = (os.path.basename(dispatch.__file__).lower(),)
+        filename_prefixes = (os.path.basename(LIBRARY).lower(),)
         check_symbols = ("ckmeans_get_num_threads", "ckmeans_set_num_threads")
 
         def get_num_threads(self) -> int:

@@ -21,7 +21,7 @@ from ..online.epochs cimport Epochs, run_epochs
 from ..online.online cimport new_online
 from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
 from ..runtime.arithmetic cimport hash64
-from ..runtime.arrays cimport FLOAT32, FLOAT64, INT32, INT64, new_matrix, new_vector
+from ..runtime.arrays cimport FLOAT32, FLOAT64, INT32, INT64, Layout, new_matrix, new_vector, read_layout
 from ..runtime.context cimport new_context
 from ..runtime.tuning cimport LIMITED_MOMENTUM
 from ..search.local_search cimport TRUE_WEIGHTS, new_local_search
@@ -46,7 +46,7 @@ cdef class Fit:
     def __init__(self, Settings settings, X, names, weights, init, int n_init, uint64_t seed, listener, known=None,
                  limits=None):
         self.settings, self.n_init, self.listener = settings, n_init, listener
-        self.source = RemoteSource.__new__(RemoteSource) if hasattr(X, "draw_sample") else Source.__new__(Source)
+        self.source = source_for(X)
         self.source.set_up(X, names, weights, settings.rules, settings.standardize, settings.tol > 0, seed)
         cdef const Rows* rows = &self.source.resident.rows
         cdef bint to_float32 = gives_float32(rows) and not settings.batch_size
@@ -86,6 +86,14 @@ cdef class Fit:
         return self.context.run_without_gil(run_stages, <void*>self)
 
 
+cdef Source source_for(X):
+    """This is where a kind of input gets its Source."""
+    cdef Layout layout
+    if not read_layout(X, &layout) and hasattr(X, "draw_sample"):
+        return RemoteSource.__new__(RemoteSource)
+    return Source.__new__(Source)
+
+
 cdef int make_stages(Fit fit, const Rows* rows, init, known, limits, bint to_float32) except -1:
     cdef Settings settings = fit.settings
     cdef Context context = fit.context
@@ -122,17 +130,15 @@ cdef int run_stages(void* fit) except -1 nogil:
 
 
 cdef int run_restarts(Fit fit) except -1 nogil:
-    cdef Scope scope = open_scope(&fit.context.arena)
     cdef int32_t* labels = fit.best_labels
     cdef int ending, restart
     if fit.n_init > 1:
-        labels = <int32_t*>alloc(scope.memory, fit.centers.rows.n, sizeof(int32_t))
+        labels = <int32_t*>alloc(&fit.context.arena.memory, fit.centers.rows.n, sizeof(int32_t))
     fit.inertia = INFINITY
     for restart in range(fit.n_init):
         ending = from_seeds(fit, restart, labels) if fit.search is None else from_search(fit, labels)
         if ending == CANCELLED or (fit.search is not None and fit.search.solved):
             break
-    close_scope(&scope)
     return 0
 
 

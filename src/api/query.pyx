@@ -21,7 +21,7 @@ from ..query.distances cimport Output
 from ..query.nearest cimport fill_nearest
 from ..query.sparse_transform cimport fill_sparse_distances
 from ..query.transform cimport fill_distances
-from ..runtime.arena cimport Memory, Scope, alloc, close_scope, open_scope
+from ..runtime.arena cimport Memory, alloc
 from ..runtime.arrays cimport FLOAT32, FLOAT64, INT32, Layout, new_matrix, new_vector, read_layout
 from ..runtime.context cimport Context, new_context, poll_interrupt
 from ..runtime.kernels cimport km_batch, km_points
@@ -141,26 +141,25 @@ cdef int answer_query(void* query) except -1 nogil:
 
 
 cdef int answer(Query query, Context context, const Rows* rows) except -1 nogil:
-    cdef Scope scope = open_scope(&context.arena)
+    cdef Memory* memory = &context.arena.memory  # a scope would take a tenth of a small call, and the context ends here
     cdef const Rows* model = &query.model.rows
     cdef Rows narrowed
     cdef int64_t i
     query.model.open(context)
     query.data.open(context)
     if query.kind != ALL_DISTANCES and query.kind != OWN_DISTANCES and screens_few_rows(rows, model.n, query.n_nearest):
-        narrow_centers(context, rows, model, query.n_nearest, &narrowed, scope.memory)
+        narrow_centers(context, rows, model, query.n_nearest, &narrowed, memory)
         model = &narrowed
     if query.centers is None:
-        label_few_rows(context, rows, model, query.labels, <double*>alloc(scope.memory, rows.stride, sizeof(double)))
+        label_few_rows(context, rows, model, query.labels, <double*>alloc(memory, rows.stride, sizeof(double)))
     else:
         query.centers.load_fixed(model)
-        answer_from_centers(query, context, rows, scope.memory)
+        answer_from_centers(query, context, rows, memory)
     if query.out.nonfinite:
         raise_nonfinite(context, rows)
     if model.index != NULL and query.kind != INERTIA:
         for i in range(rows.n * query.n_nearest):
             query.labels[i] = model.index[query.labels[i]]
-    close_scope(&scope)
     return 0
 
 

@@ -8,9 +8,9 @@ from libc.string cimport memcmp, memcpy, memmove
 from ..runtime.arena cimport Memory, alloc, alloc_zeroed, memory_of
 from ..runtime.arithmetic cimport clamp
 from ..runtime.context cimport set_flag
-from ..runtime.kernels cimport KM_FLOAT64
+from ..runtime.kernels cimport KM_FLOAT64, km_kernels
 from .errors cimport raise_value_error, require_finite_centers
-from .metric cimport length_of, normalizes, project
+from .metric cimport length_of, normalize_points, normalizes, project
 from .reader cimport fetch, reserve_batches
 from .referee cimport points_for, raw_between, update_norm
 from .rows cimport input_row
@@ -63,6 +63,7 @@ cdef class Centers:
             for c in range(self.k):
                 if project(self.context, self.rows.metric, self.rows.d, published_at(self, c), center_at(self, c)) == 0:
                     raise_value_error('center {} is zero, so it has no direction for metric="cosine"', input_row(source, c))
+                update_norm(self.context, self.rows, &self.points, c)
         return 0
 
     cdef int load_fixed(self, const Rows* source) except -1 nogil:
@@ -189,17 +190,18 @@ cdef bint load_some(Centers centers, const Rows* source, int64_t first, int64_t 
     """Returns False if one of these centers may not be finite, or has no direction."""
     cdef int64_t stride = centers.points.stride, c
     cdef double* values = published_at(centers, start)
-    cdef const Rows* rows = centers.rows
+    cdef const km_kernels* kernels = centers.context.kernels
     cdef bint sound = True
     if <const char*>centers.published != source.data:  # not by memcpy, which is slow between some pairs of arrays on Zen
-        centers.context.kernels.read_points(fetch(centers.context, source, thread, first + start, NULL, end - start), values,
-                                            stride)
-    if not (rows.sparse or normalizes(rows.metric)):
-        return stride < INT32_MAX and isfinite(centers.context.kernels.sum_values(values, NULL, (end - start) * stride))
-    for c in range(start, end):
-        sound &= project(centers.context, rows.metric, rows.d, published_at(centers, c), center_at(centers, c)) > 0
-        update_norm(centers.context, rows, &centers.points, c)
-        sound &= not rows.sparse or isfinite(centers.points.norms[2 * c]) != 0
+        kernels.read_points(fetch(centers.context, source, thread, first + start, NULL, end - start), values, stride)
+    if normalizes(centers.rows.metric):
+        sound = normalize_points(centers.context, centers.rows.d, values, end - start, center_at(centers, start))
+    elif not centers.rows.sparse:
+        return stride < INT32_MAX and isfinite(kernels.sum_values(values, NULL, (end - start) * stride))
+    if centers.rows.sparse:
+        for c in range(start, end):
+            update_norm(centers.context, centers.rows, &centers.points, c)
+            sound &= isfinite(centers.points.norms[2 * c]) != 0
     return sound
 
 

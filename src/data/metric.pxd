@@ -26,6 +26,7 @@ cdef struct Metric:
 cdef Metric metric_named(str name, bint force_mean) except *
 cdef double project(Context context, Metric metric, int64_t d, const double* mean, double* center) noexcept nogil
 cdef bint find_inverse_norms(Context context, const km_batch* batch, double* out) noexcept nogil
+cdef bint normalize_points(Context context, int64_t d, const double* points, int count, double* out) noexcept nogil
 
 
 cdef inline bint uses_l1(Metric metric) noexcept nogil:

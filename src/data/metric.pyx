@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, fabs, frexp, isfinite, ldexp
 from libc.string cimport memcpy
 
 from ..runtime.arithmetic cimport round_up
-from ..runtime.kernels cimport KM_PARTS, batch_of
+from ..runtime.kernels cimport KM_BATCH, KM_PARTS, batch_of
 from .batch cimport value_at, values_in
 
 
@@ -57,6 +57,18 @@ cdef double project(Context context, Metric metric, int64_t d, const double* mea
     batch.inverse_norm = &inverse
     context.kernels.read_points(&batch, center, round_up(d, KM_PARTS))
     return 1 / inverse
+
+
+cdef bint normalize_points(Context context, int64_t d, const double* points, int count, double* out) noexcept nogil:
+    """Gives up to KM_BATCH padded points length 1. Returns False if some point may need the care of `project`."""
+    cdef const char* row[KM_BATCH]
+    cdef double inverse[KM_BATCH]
+    cdef km_batch batch = batch_of(&row[0], count, d)
+    context.kernels.locate_rows(row, <const char*>points, round_up(d, KM_PARTS) * sizeof(double), NULL, count)
+    cdef bint ordinary = context.kernels.inverse_norms(&batch, inverse)
+    batch.inverse_norm = inverse
+    context.kernels.read_points(&batch, out, round_up(d, KM_PARTS))
+    return ordinary
 
 
 cdef bint find_inverse_norms(Context context, const km_batch* batch, double* out) noexcept nogil:

@@ -57,10 +57,12 @@ cdef km_batch* fetch_columns(Context context, const Rows* rows, int thread, int6
     cdef const char** source = row if rows.in_place else buffer.source
     cdef int64_t stride = rows.row_stride, size = columns * value_bytes(rows)
     cdef const char* first = rows.data + column * rows.column_stride
+    cdef const char* last_safe = rows.last_safe
     cdef int count = min(wanted, <int64_t>rows.batch_rows), last = 0, i
-    batch[0] = km_batch(row, NULL, count, rows.type == KM_FLOAT64, columns, False, NULL)
+    batch.count, batch.d, batch.float64, batch.inverse_norm = count, columns, rows.type == KM_FLOAT64, NULL
     if rows.sparse:
         return fetch_sparse(rows, buffer, start, picks)
+    batch.sparse, batch.scattered = NULL, picks != NULL or rows.index != NULL
     if rows.index != NULL:
         for i in range(count):
             source[i] = first + rows.index[start + (picks[i] if picks != NULL else i)] * stride
@@ -69,15 +71,12 @@ cdef km_batch* fetch_columns(Context context, const Rows* rows, int thread, int6
         last = context.kernels.locate_rows(source, first, stride, picks, count)
 
     if not rows.in_place:
-        batch.scattered = picks != NULL or rows.index != NULL
         context.kernels.locate_rows(row, buffer.staging, size, NULL, count)
         context.kernels.convert_rows(batch, source, rows.column_stride, rows.type)
         batch.scattered = False
-        return batch
-    batch.scattered = picks != NULL or rows.index != NULL
-    if rows.index != NULL or first > rows.last_safe or first + last * stride > rows.last_safe:
+    elif rows.index != NULL or first > last_safe or first + last * stride > last_safe:
         for i in range(count):  # rows at the end of the array are copied, so that kernels can read past them
-            if row[i] > rows.last_safe:
+            if row[i] > last_safe:
                 row[i] = <const char*>memcpy(buffer.staging + i * size, row[i], size)
         for i in range(count, round_up(count, KM_TILE)):
             row[i] = row[0]
@@ -98,7 +97,7 @@ cdef bint read_row(Context context, const Rows* rows, int thread, int64_t row, d
 cdef km_batch* fetch_sparse(const Rows* rows, BatchBuffer* buffer, int64_t start, const int32_t* picks) noexcept nogil:
     cdef int64_t row
     cdef int i
-    buffer.batch.sparse = buffer.sparse
+    buffer.batch.sparse, buffer.batch.scattered = buffer.sparse, False
     for i in range(buffer.batch.count):
         row = input_row(rows, start + (picks[i] if picks != NULL else i))
         buffer.batch.row[i] = rows.data + rows.starts[row] * rows.column_stride

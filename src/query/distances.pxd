@@ -14,15 +14,16 @@ cdef struct Output:
 cdef inline void write_distances(Metric metric, const double* raw, int64_t count, Output* out, int64_t at) noexcept nogil:
     """Converts raw distances, and writes them from position `at` on."""
     cdef const uint64_t* bits = <const uint64_t*>raw
+    cdef void* values = out.values
     cdef uint64_t signs = 0
     cdef int64_t c
     for c in range(count):  # adding 1 to an exponent of all ones carries into the sign, which finds infinity and NaN
         signs |= bits[c] + (<uint64_t>1 << 52) | bits[c]
     if out.float32:
         for c in range(count):
-            (<float*>out.values)[at + c] = <float>distance_of(metric, raw[c])
+            (<float*>values)[at + c] = <float>distance_of(metric, raw[c])
     else:
         for c in range(count):
-            (<double*>out.values)[at + c] = distance_of(metric, raw[c])
+            (<double*>values)[at + c] = distance_of(metric, raw[c])
     if signs >> 63:
         set_flag(&out.nonfinite)

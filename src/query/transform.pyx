@@ -14,7 +14,6 @@ from ..data.centers cimport center_at
 from ..data.metric cimport correct_zero_row, uses_l1
 from ..data.reader cimport fetch
 from ..data.referee cimport points_for, raw_between, transpose_points
-from ..data.rows cimport scale_of
 from ..runtime.arena cimport Memory, Scope, alloc, alloc_each, alloc_zeroed, close_scope, open_scope
 from ..runtime.arithmetic cimport TINY, clamp, round_up
 from ..runtime.kernels cimport KM_PARTS, KM_PRODUCT_ROWS, KM_TILE, km_batch, km_points
@@ -77,9 +76,10 @@ cdef inline double shift_point(Context context, const Rows* rows, const double* 
                                double* out) noexcept nogil:
     """Writes a point as seen from the origin, in scaled units, and returns its squared length."""
     cdef double norm = raw_between(context, rows, point, origin)
+    cdef const double* scale = rows.scale
     cdef int64_t j
     for j in range(rows.stride):
-        out[j] = (point[j] - origin[j]) * scale_of(rows, j)
+        out[j] = (point[j] - origin[j]) * (scale[j] if scale != NULL else 1)
     return norm
 
 
@@ -107,7 +107,7 @@ cdef void expand(Context context, const DistanceTable* table, const km_batch* ba
     cdef double* exact = raw + BATCH_ROWS * table.width
     cdef int32_t* again = <int32_t*>(exact + table.width + KM_PARTS // 2)
     cdef double norm[BATCH_ROWS]
-    cdef double smallest, limit
+    cdef double front, back, limit
     cdef int64_t padded = round_up(batch.count, KM_PRODUCT_ROWS), stride = points.stride, count, i, c
     memset(points.values + batch.count * stride, 0, (padded - batch.count) * stride * sizeof(double))
     for i in range(padded):
@@ -115,11 +115,10 @@ cdef void expand(Context context, const DistanceTable* table, const km_batch* ba
     context.kernels.expanded_distances(table.columns, table.norms, table.k, batch.d, points, norm, batch.count, raw,
                                        table.width)
     for i in range(batch.count):
-        smallest, count = INFINITY, 0
-        for c in range(table.k):
-            if raw[c] < smallest:
-                smallest = raw[c]
-        limit = max(smallest * (1 + NEAR_TIE), norm[i] / CANCELLATION) + UNDERFLOW
+        front, back, count = INFINITY, INFINITY, 0
+        for c in range((table.k + 1) // 2):  # the smallest is found from both ends, so that the comparisons overlap
+            front, back = min(front, raw[c]), min(back, raw[table.k - 1 - c])
+        limit = max(min(front, back) * (1 + NEAR_TIE), norm[i] / CANCELLATION) + UNDERFLOW
         for c in range(table.k):
             if not limit < raw[c] < 1 / TINY:
                 again[count], count = c, count + 1

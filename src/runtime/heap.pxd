@@ -1,9 +1,9 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t
 
 
 cdef struct Entry:
     double key
-    int32_t index
+    int64_t index
 
 
 cdef void sort_entries(Entry* entries, int64_t count) noexcept nogil

@@ -13,7 +13,7 @@ cdef int compare(const void* first, const void* second) noexcept nogil:
     cdef const Entry* b = <const Entry*>second
     if a.key < b.key or a.key > b.key:
         return 1 if a.key > b.key else -1
-    return (a.key != a.key) - (b.key != b.key) or a.index - b.index
+    return (a.key != a.key) - (b.key != b.key) or (a.index > b.index) - (a.index < b.index)
 
 
 cdef void heapify(Entry* heap, int64_t size) noexcept nogil:

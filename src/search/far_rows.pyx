@@ -63,24 +63,21 @@ cdef int64_t list_costliest(Sweep sweep, double min_cost, int64_t room, int64_t*
     cdef int64_t n = sweep.rows.n, count = 0, row
     cdef double* raw = <double*>alloc(scope.memory, n, sizeof(double))
     cdef Entry* heap = <Entry*>alloc(scope.memory, room, sizeof(Entry))
-    cdef int64_t* held = <int64_t*>alloc(scope.memory, room, sizeof(int64_t))  # the row of each entry's index
     cdef Metric metric = sweep.rows.metric
     cdef double floor = min_cost, cost
-    cdef Entry entry
     measure_labelled(sweep.context, sweep.rows, &sweep.centers.points, sweep.labels, raw)
     for row in range(n):
         cost = weight_of(sweep.rows, row) * cost_of(metric, raw[row])
         if cost > floor:
             if count == room:
-                entry, count = Entry(cost, heap_pop(heap, count).index), count - 1
-            else:
-                entry = Entry(cost, count)
-            heap_push(heap, count, entry)
-            held[entry.index], count = row, count + 1
+                heap_pop(heap, count)
+                count -= 1
+            heap_push(heap, count, Entry(cost, row))
+            count += 1
             floor = heap[0].key if count == room else floor
         poll_interrupt(sweep.context, row)
     for row in range(count, 0, -1):
-        listed[row - 1] = held[heap_pop(heap, row).index]
+        listed[row - 1] = heap_pop(heap, row).index
     close_scope(&scope)
     return count
 

@@ -35,7 +35,8 @@ cdef KMeansPlusPlus new_kmeans_plusplus(Context context, Centers centers):
         k, trials = k / M_E, trials + 1
     seeder.context, seeder.rows, seeder.centers = context, centers.rows, centers
     seeder.trials = new_centers(context, centers.rows, trials, False)
-    seeder.screen = new_float32_screen(context, seeder.trials)
+    if screens_seeding(centers.rows, centers.k - 1, trials):
+        seeder.screen = new_float32_screen(context, seeder.trials)
     return seeder
 
 
@@ -76,7 +77,7 @@ cdef int allocate(KMeansPlusPlus seeder) except -1 nogil:
     cdef int64_t transposed = max(<int64_t>TILE_VALUES, TILE_ROWS * seeder.rows.longest)
     open_sampler(seeder.context, &seeder.sampler, seeder.rows, memory)
     seeder.trials.allocate(NULL)
-    if screens_seeding(seeder.rows, seeder.centers.k - 1, seeder.trials.k):
+    if seeder.screen is not None:
         seeder.screen.reserve(choose_centering(seeder.context, seeder.rows, memory), 0, 1)
     seeder.reach = <double*>alloc_zeroed(memory, seeder.centers.k, sizeof(double))
     seeder.savings = <double*>alloc(memory, seeder.sampler.chunks * MAX_TRIALS, sizeof(double))

@@ -29,7 +29,6 @@ cdef Seeder new_seeder(Context context, Centers centers, object init):
 cdef class Seeder:
     cdef int seed(self, int restart, int32_t* scratch) except -1 nogil:
         """`scratch` has an entry for each row."""
-        cdef int c
         self.centers.stop_rounding()
         if self.start == KMEANS_PLUSPLUS:
             return self.plusplus.seed(scratch)

@@ -24,7 +24,7 @@ cdef class RemoteSource(Source):
         cdef int64_t d
         self.remote, (self.n_rows, d) = X, X.shape
         self.set_scaling(d, standardize, needs_variance)
-        if not self.described:
+        if standardize or needs_variance:
             statistics = X.column_stats()
             columns = column_stats_in(&statistics[0, 0], d)
             self.describe(&columns, d, X.dtype == "float32")

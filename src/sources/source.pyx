@@ -25,7 +25,6 @@ cdef class Source:
     cdef int set_scaling(self, int64_t d, standardize, bint needs_variance) except -1:
         self.by_range, self.needs_variance = isinstance(standardize, str), needs_variance
         self.scale = new_vector(d, FLOAT64, &self.divisors) if standardize else None
-        self.described = not (standardize or needs_variance)
         return 0
 
     cdef Sweep final_sweep(self, Context context, Centers centers):
@@ -41,6 +40,8 @@ cdef class Source:
         cdef ColumnStats columns
         self.resident.scan(context)
         require_weight(&self.resident.rows)
+        if self.divisors == NULL and not self.needs_variance:
+            return 0
         cdef Scope scope = open_scope(&context.arena)
         if not self.described:
             describe_columns(context, &self.resident.rows, &columns, self.needs_variance or not self.by_range, scope.memory)

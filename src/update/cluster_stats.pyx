@@ -8,7 +8,7 @@ from ..data.reader cimport fetch
 from ..data.rows cimport Ranges, all_weigh_one, input_row, weight_of
 from ..runtime.arena cimport Memory, alloc_each, memory_of
 from ..runtime.arithmetic cimport MAX_EXPONENT
-from ..runtime.kernels cimport KM_BATCH, KM_FLOAT64, KM_TILE, batch_of, km_batch
+from ..runtime.kernels cimport KM_BATCH, KM_FLOAT64, KM_TILE, batch_of, km_batch, km_kernels
 from .exact_sums cimport Exponents, allocate_sums, clear_sums, exponents_of, gather_sums, sum_of_first_column
 
 cdef enum:
@@ -80,10 +80,8 @@ cdef class ClusterStats:
                 row[kept], left[kept], joined[kept] = row[i], left[i], joined[i]
             kept += member
         while done < kept:
-            moves.count = min(moves.rows.batch_rows, kept - done)
-            moves.row, moves.left, moves.joined = row + done, left + done, joined + done
-            move_between_sums(self, thread, &moves)
-            done += moves.count
+            done += move_between_sums(self, thread, moves.rows, moves.start, row + done, left + done, joined + done,
+                                      min(moves.rows.batch_rows, kept - done))
 
     cdef int record_labels(self, int32_t* known, const int32_t* labels) except -1 nogil:
         """Records where the labels of all rows differ from the `known` ones, and updates those. NULL means no labels yet."""
@@ -147,25 +145,25 @@ cdef class ClusterStats:
         return True
 
 
-cdef void move_between_sums(ClusterStats stats, int thread, const Moves* moves) noexcept nogil:
-    """For at most one batch of members."""
+cdef int move_between_sums(ClusterStats stats, int thread, const Rows* rows, int64_t start, const int32_t* row,
+                           const int32_t* left, const int32_t* joined, int count) noexcept nogil:
+    """Moves at most one batch of members, and returns their number."""
+    cdef const km_kernels* kernels = stats.context.kernels
     cdef bint weighted = stats.weights.views != NULL
     cdef double weight[KM_BATCH + KM_TILE]  # the kernel reads past the last one
     cdef const char* pointers[KM_BATCH]
-    cdef km_batch column = batch_of(&pointers[0], moves.count, 1)  # the weights are summed as rows of one column
-    cdef km_batch* batch
+    cdef km_batch column = batch_of(&pointers[0], count, 1)  # the weights are summed as rows of one column
     cdef int i
     if weighted:
-        for i in range(moves.count):
-            weight[i] = moves.rows.weight[input_row(moves.rows, moves.start + moves.row[i])]
-        stats.context.kernels.locate_rows(pointers, <const char*>&weight[0], sizeof(double), NULL, moves.count)
-        stats.context.kernels.move_rows(&column, NULL, moves.left, moves.joined, &stats.weights.views[thread])
-        for i in range(moves.count):
+        for i in range(count):
+            weight[i], pointers[i] = rows.weight[input_row(rows, start + row[i])], <const char*>&weight[i]
+        kernels.move_rows(&column, NULL, left, joined, &stats.weights.views[thread])
+        for i in range(count):
             weight[i] *= stats.weights.views[0].factor
     if stats.sums.views != NULL:
-        batch = fetch(stats.context, moves.rows, thread, moves.start, moves.row, moves.count)
-        stats.context.kernels.move_rows(batch, &weight[0] if weighted else NULL, moves.left, moves.joined,
-                                        &stats.sums.views[thread])
+        kernels.move_rows(fetch(stats.context, rows, thread, start, row, count), &weight[0] if weighted else NULL, left,
+                          joined, &stats.sums.views[thread])
+    return count
 
 
 cdef void relabel_task(Context context, void* data, int64_t start, int64_t end, int thread) noexcept nogil:

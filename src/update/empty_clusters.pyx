@@ -76,7 +76,7 @@ cdef inline bint is_farther(int64_t row, int64_t other, const double* raw) noexc
 
 
 cdef inline void sift_down(int64_t* heap, int64_t size, int64_t at, const double* raw) noexcept nogil:
-    """runtime/heap.pyx will not do here: it has 32-bit indices, and does not settle ties by index."""
+    """runtime/heap.pyx will not do here: it would take a second copy of the distances, and does not settle ties by index."""
     cdef int64_t row = heap[at], child = 2 * at + 1
     while child < size:
         child += child + 1 < size and is_farther(heap[child + 1], heap[child], raw)

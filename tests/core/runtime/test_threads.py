@@ -82,10 +82,8 @@ def test_a_stream_that_is_refitted_while_it_learns_stays_whole():
 @pytest.mark.skipif(not FREE_THREADED, reason="needs free-threaded Python")
 def test_importing_leaves_the_gil_off():
     code = """
-        import importlib, pathlib, sys, ckmeans._core
-        for path in pathlib.Path(ckmeans._core.__path__[0]).glob("*/*"):
-            if path.suffix in (".so", ".pyd"):
-                importlib.import_module(f"ckmeans._core.{path.parent.name}.{path.name.partition('.')[0]}")
+        import sys, ckmeans
+        from ckmeans._core.api import chunk_worker, dispersion, testing  # the modules that are imported late
         print(sys._is_gil_enabled())
     """
     assert run_python(code) == "False"
