@@ -46,7 +46,7 @@ def screens() -> None:
     pyximport.install(build_dir=tempfile.mkdtemp())
     from benchmarks.peak import multiply_add
 
-    print("| screen | on | G multiply-adds a second, one core | limit | share |\n|---|---|--:|--:|--:|")
+    print("| kernel | on | G multiply-adds a second, one core | limit | share |\n|---|---|--:|--:|--:|")
     for kind, about, rate in [
         ("float32", "predict, 200000x16k900", predict_rate("200000x16k900", n_threads=1)),
         ("float32", "predict, noise", predict_rate("noise", n_threads=1)),

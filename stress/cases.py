@@ -18,8 +18,8 @@ from tests.support import FACTORS, KINDS, METRICS, OFFSETS, STARTS, awkward_poin
 SHAPES = (
     (0.888, (1, 200), (1, 40), (1, 24)),
     (0.060, (900, 1400), (5, 36), (2, 20)),  # the int16 screen
-    (0.025, (130, 400), (66, 140), (60, 130)),  # the group screen
-    (0.020, (3000, 7000), (1, 5), (2, 40)),  # the cell screen
+    (0.025, (130, 400), (66, 140), (60, 130)),  # the int8 screen
+    (0.020, (3000, 7000), (1, 5), (2, 40)),  # the k-d tree screen
     (0.002, (4000, 6000), (1, 5), (100, 300)),
     (0.005, (10_000, 26_000), (1, 8), (2, 12)),  # the search on a sample, and momentum
 )

@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,12 @@ import ckmeans
 
 # A package may import only from those before it. The modules outside all of them are checked for cycles alone.
 LAYERS = ("_core", "_input", "_dask", "_saving", "_tables", "_estimators", "_choose_k", "_cli")
+CORE_LAYERS = (
+    "runtime", "data", "update", "assign", "query", "seeding", "exact1d", "lloyd", "balanced", "online", "search",
+    "sources", "api",
+)  # fmt: skip
+SOURCES = sorted(Path(__file__).parent.parent.glob("src/*/*.p[xy][dx]"))
+needs_sources = pytest.mark.skipif(not SOURCES, reason="needs the core's sources")
 
 
 def imported_names(path, package):
@@ -55,6 +62,26 @@ def test_no_package_imports_a_higher_layer():
     between_layers = [(importer, imported) for importer, imported in edges if None not in (importer, imported)]
     assert between_layers
     assert [(LAYERS[importer], LAYERS[imported]) for importer, imported in between_layers if importer < imported] == []
+
+
+@needs_sources
+def test_the_cores_modules_call_downwards_and_in_no_cycle():
+    graph = {}
+    for path in SOURCES:
+        found = re.findall(r"^from \.(?:\.(\w+)\.)?(\w+) cimport", path.read_text("utf-8"), re.MULTILINE)
+        layer = path.parent.name
+        graph.setdefault((layer, path.stem), set()).update((other or layer, name) for other, name in found)
+    edges = [(module, other) for module in graph for other in graph[module]]
+    assert {other for _, other in edges} <= graph.keys()
+    assert any(module[0] != other[0] for module, other in edges)
+    assert [edge for edge in edges if CORE_LAYERS.index(edge[0][0]) < CORE_LAYERS.index(edge[1][0])] == []
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+@needs_sources
+def test_only_the_metrics_own_files_read_its_fields():
+    readers = {path.stem for path in SOURCES if re.search(r"metric\.(l1|spherical|median)", path.read_text("utf-8"))}
+    assert readers == {"metric"}
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import pytest
 
 import ckmeans
 from ckmeans import BalancedKMeans, KMeans, OnlineKMeans
+from ckmeans._dask.remote_rows import RemoteRows
 from tests import ugly
 from tests.support import STARTS, blobs, posix
 
@@ -175,6 +176,35 @@ def test_a_small_far_group_gets_a_center():
     assert model.cluster_sizes_[-1] == 3
 
 
+@pytest.mark.parametrize("params", [{}, {"standardize": True}, {"effort": "fast"}, {"n_init": 2}])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("heavy", [False, True])
+def test_far_rows_that_the_sample_missed_are_rescued(monkeypatch, params, dtype, heavy):
+    """A row is far by its place, or counts as far by its weight. The sample is made blind to three such rows."""
+    X, weights = np.random.default_rng(0).normal(size=(150_000, 3)).astype(dtype), np.ones(150_000)
+    far = [5, 70_000, 149_999]
+    X[far], weights[far] = np.diag([1, -1, 1]) * (60 if heavy else 400), 25
+    draw = RemoteRows._draw
+
+    def blind(*arguments):
+        rows, shares = draw(*arguments)
+        near = np.abs(rows).max(axis=1) < 19
+        return rows[near], shares[near]
+
+    monkeypatch.setattr(RemoteRows, "_draw", blind)
+    weights = weights if heavy else None
+    model = KMeans(8, random_state=0, **params).fit(da.from_array(X, (40_000, 3)), sample_weight=weights)
+    labels = model.labels_.compute()
+    assert model.cluster_sizes_[labels[far]].tolist() == [1, 1, 1]
+    np.testing.assert_array_equal(np.bincount(labels), model.cluster_sizes_)
+    np.testing.assert_allclose(np.bincount(labels, weights), model.cluster_weights_)
+    assert model.inertia_ == pytest.approx(-model.score(X, sample_weight=weights))
+    assert model.inertia_ <= 1.03 * KMeans(8, random_state=0, **params).fit(X, sample_weight=weights).inertia_
+    # A textbook start gets no rescue, which shows that the iterations alone do not find these rows.
+    textbook = KMeans(8, init="k-means++", random_state=0, **params)
+    assert textbook.fit(da.from_array(X, (40_000, 3)), sample_weight=weights).cluster_sizes_.min() > 3
+
+
 @pytest.mark.parametrize("form", [ugly.cauchy, ugly.lognormal])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_heavy_tails_end_as_low_as_in_memory(form, weighted):
@@ -218,7 +248,6 @@ def test_what_is_refused_by_name():
 @pytest.mark.filterwarnings("ignore")
 @posix
 def test_on_a_cluster_that_loses_a_worker(monkeypatch):
-    from ckmeans._dask.remote_rows import RemoteRows
     from distributed import Client, LocalCluster
 
     X = da.random.default_rng(0).normal(size=(20_000, 4), chunks=(2500, 4))

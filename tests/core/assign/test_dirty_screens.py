@@ -10,7 +10,7 @@ from tests import reference, ugly
 from tests.core.assign.test_assign import check_bounds, wander
 from tests.support import assert_consistent, with_centers
 
-SHAPES = [(6000, 2, 60), (3000, 16, 30), (2500, 130, 64)]  # for the cell screen, int16 and int8
+SHAPES = [(6000, 2, 60), (3000, 16, 30), (2500, 130, 64)]  # for the k-d tree screen, int16 and int8
 FLAWS = [ugly.sentinel_rows, ugly.sentinel_column, ugly.sentinel_cells, ugly.spikes, ugly.zero_rows, ugly.far_groups]
 
 

@@ -13,7 +13,7 @@ from ckmeans._core.runtime import dispatch
 from tests import reference
 from tests.support import METRICS, STARTS, assert_consistent, awkward, bits, blobs, iris
 
-SHAPES = [(9000, 3, 37), (3001, 17, 9), (2500, 90, 100)]  # the last takes the group screen
+SHAPES = [(9000, 3, 37), (3001, 17, 9), (2500, 90, 100)]  # the last takes the int8 screen
 
 
 @functools.cache
