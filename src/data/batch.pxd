@@ -24,5 +24,5 @@ cdef inline double value_at(const km_batch* batch, int row, int64_t at) noexcept
 
 
 cdef inline double normalized_value_at(const km_batch* batch, int row, int64_t at) noexcept nogil:
-    """The same as the metric sees it, which may be in a row of length 1."""
+    """Like `value_at`, but from the row scaled to length 1 if the metric normalizes rows."""
     return value_at(batch, row, at) * (batch.inverse_norm[row] if batch.inverse_norm != NULL else 1)

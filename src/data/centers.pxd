@@ -9,15 +9,15 @@ from .rows cimport Rows
 @cython.final
 cdef class Centers:
     cdef Context context
-    cdef const Rows* rows  # give the centers their columns, metric and scale
+    cdef const Rows* rows  # the centers have the columns, metric and scale of these rows
     cdef int k
     cdef double* published  # the centers as users will see them, padded
     cdef km_points points  # what the referee measures against. Unless the metric normalizes, it is `published` itself
-    cdef bint rounded  # every center is one that float32 can hold
+    cdef bint rounded  # whether `prepare` rounds each new center to float32
     cdef bint sorted_by_value  # the centers will be published in sorted order, and ties are settled by that order
     cdef int32_t* rank  # each center's position in the published order
     cdef int32_t* order  # the center in each position
-    cdef double* drift  # at least how far each center has moved since the last sweep; negative if it has not changed
+    cdef double* drift  # an upper bound on each center's move since the last sweep; negative if it has not changed
 
     cdef int allocate(self, double* storage) except -1 nogil
     cdef int load(self, const Rows* source, int64_t first) except -1 nogil
@@ -46,5 +46,5 @@ cdef inline double* published_at(Centers centers, int64_t center) noexcept nogil
 
 
 cdef inline double loading_cycles(int64_t k, int64_t d) noexcept nogil:
-    """A low estimate, so that centers which fit in one core's cache are loaded by the thread that will read them."""
+    """This is low on purpose, so that centers which fit in a cache are loaded by the thread that will read them."""
     return k * d / 8.0

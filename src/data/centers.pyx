@@ -16,7 +16,7 @@ from .referee cimport points_for, raw_between, update_norm
 from .rows cimport input_row
 
 cdef enum:
-    VALUES_PER_TASK = 16384  # so few that they are checked while they are still in the cache
+    VALUES_PER_TASK = 16384  # a task's values are still in the cache when it checks them
 
 
 cdef struct Loading:
@@ -54,10 +54,9 @@ cdef class Centers:
     cdef int load(self, const Rows* source, int64_t first) except -1 nogil:
         """Copies k rows of `source`, from `first` on. They are published just as they are."""
         cdef Loading job = Loading(<void*>self, source, first, False)
-        cdef int c
+        cdef int per_task = clamp(VALUES_PER_TASK // self.points.stride, 1, source.batch_rows), c
         reserve_batches(self.context, source)
-        self.context.parallel_for(load_task, &job, self.k, clamp(VALUES_PER_TASK // self.points.stride, 1, source.batch_rows),
-                                  loading_cycles(self.k, self.rows.d))
+        self.context.parallel_for(load_task, &job, self.k, per_task, loading_cycles(self.k, self.rows.d))
         if job.suspect:
             require_finite_centers(self.context, source)
             for c in range(self.k):
@@ -67,7 +66,10 @@ cdef class Centers:
         return 0
 
     cdef int load_fixed(self, const Rows* source) except -1 nogil:
-        """Allocates and loads centers that will not move. Sparse rows need no padding, so they can use the array itself."""
+        """Allocates and loads centers that will not move.
+
+        Measuring sparse rows needs no padding, so for those the centers stay in the caller's array if its layout allows.
+        """
         cdef bint in_place = (self.rows.sparse and not normalizes(self.rows.metric) and source.type == KM_FLOAT64
                               and source.in_place and source.row_stride == <int64_t>sizeof(double) * source.d
                               and <size_t>source.data % sizeof(double) == 0)
@@ -80,7 +82,7 @@ cdef class Centers:
     cdef bint prepare(self, double* value, double* point) noexcept nogil:
         """Turns a mean or a row into the center that would be published for it, and writes the referee's form to `point`.
 
-        Returns False for a zero that has no direction.
+        `value` is changed in place. Returns False if the metric normalizes and `value` has no direction.
         """
         cdef int64_t j
         if project(self.context, self.rows.metric, self.rows.d, value, value) == 0:
@@ -115,7 +117,7 @@ cdef class Centers:
         cdef double* point = value + self.points.stride
         if not self.prepare(value, point) or memcmp(value, published_at(self, center), size) == 0:
             return -1
-        cdef double length = length_of(self.rows.metric, raw_between(self.context, self.rows, point, center_at(self, center)))
+        cdef double length = length_to(self, center, point)
         self.drift[center] = max(self.drift[center], 0) + length
         memcpy(center_at(self, center), point, size)
         if self.published != self.points.values:
@@ -125,28 +127,32 @@ cdef class Centers:
 
     cdef void measure_drift(self, int center, const double* start) noexcept nogil:
         """Replaces a center's drift by the straight distance from where it was at the last sweep."""
-        self.drift[center] = length_of(self.rows.metric, raw_between(self.context, self.rows, center_at(self, center), start))
+        self.drift[center] = length_to(self, center, start)
 
     cdef void clear_drift(self) noexcept nogil:
-        """A sweep has seen the centers as they are now."""
+        """Marks every center as unchanged. Call it once a sweep has seen the centers as they are now."""
         cdef int c
         for c in range(self.k):
             self.drift[c] = -1
 
     cdef bint round_to_float32(self, double* scratch) noexcept nogil:
-        """Rounds the centers, and all later moves until `stop_rounding`. Returns whether any center changed."""
+        """Rounds the centers, and all later moves until `stop_rounding`. Returns whether any center changed.
+
+        `scratch` must have room for two padded points.
+        """
         cdef bint changed = False
         cdef int c
         self.rounded = True
         for c in range(self.k):
-            changed |= self.move(c, <double*>memcpy(scratch, published_at(self, c), self.points.stride * sizeof(double))) >= 0
+            memcpy(scratch, published_at(self, c), self.points.stride * sizeof(double))
+            changed |= self.move(c, scratch) >= 0
         return changed
 
     cdef void stop_rounding(self) noexcept nogil:
         self.rounded = False
 
     cdef void sort(self) noexcept nogil:
-        """Brings `order` and `rank` up to date. It is a Shell sort, which is fast when the order has changed little."""
+        """Brings `order` and `rank` up to date. This Shell sort is fast when the order has changed little."""
         cdef int64_t gap = 1, i, at
         cdef int32_t center
         if not self.sorted_by_value:
@@ -187,22 +193,27 @@ cdef void load_task(Context context, void* data, int64_t start, int64_t end, int
 
 cdef bint load_some(Centers centers, const Rows* source, int64_t first, int64_t start, int64_t end,
                     int thread) noexcept nogil:
-    """Returns False if one of these centers may not be finite, or has no direction."""
+    """Loads the centers from `start` up to `end`. Returns False if one may not be finite, or may have no direction."""
     cdef int64_t stride = centers.points.stride, c
     cdef double* values = published_at(centers, start)
     cdef const km_kernels* kernels = centers.context.kernels
     cdef bint sound = True
-    if <const char*>centers.published != source.data:  # not by memcpy, which is slow between some pairs of arrays on Zen
+    # The kernel also copies rows that need no conversion, because memcpy is slow between some pairs of arrays on AMD Zen.
+    if <const char*>centers.published != source.data:
         kernels.read_points(fetch(centers.context, source, thread, first + start, NULL, end - start), values, stride)
     if normalizes(centers.rows.metric):
         sound = normalize_points(centers.context, centers.rows.d, values, end - start, center_at(centers, start))
-    elif not centers.rows.sparse:
+    elif not centers.rows.sparse:  # the kernel's count is an int, so a wider center is left to the slow check
         return stride < INT32_MAX and isfinite(kernels.sum_values(values, NULL, (end - start) * stride))
     if centers.rows.sparse:
         for c in range(start, end):
             update_norm(centers.context, centers.rows, &centers.points, c)
             sound &= isfinite(centers.points.norms[2 * c]) != 0
     return sound
+
+
+cdef inline double length_to(Centers centers, int center, const double* point) noexcept nogil:
+    return length_of(centers.rows.metric, raw_between(centers.context, centers.rows, point, center_at(centers, center)))
 
 
 cdef inline bint sorts_before(Centers centers, int32_t a, int32_t b) noexcept nogil:

@@ -9,7 +9,7 @@ from .rows cimport Rows
 cdef struct ColumnStats:
     double* low
     double* high
-    double* mean  # weighted, and measured from `low`. This and `deviation` are found only if asked for
+    double* mean  # the weighted mean minus `low`. This and `deviation` are found only if the caller asks for deviations
     double* deviation  # the weighted standard deviation of the population
 
 

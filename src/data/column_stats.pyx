@@ -18,8 +18,8 @@ from .reader cimport fetch
 from .rows cimport weight_of
 
 cdef enum:
-    MIN_PART_VALUES = 65536  # a part with fewer would not be worth a task
-    MAX_PARTIAL_RESULTS = 524288  # columns times parts; their results then take 8 MB
+    MIN_PART_VALUES = 65536  # a part with fewer values would not be worth a task
+    MAX_PARTIAL_RESULTS = 524288  # limits columns times parts, so that the parts' results take at most about 8 MB
     CONSTANT_ULPS = 4  # a column whose range is within this many roundings of its values is constant
 
 
@@ -28,9 +28,9 @@ cdef struct ColumnPass:
     int64_t part_rows
     double* first  # for each part and column: the smallest value in the first pass, and the mean in the second
     double* second  # likewise the largest value, and the sum of squares about the mean
-    double* weight  # of each part
-    double** scratch  # for each thread: its own `first` and `second`, and then a batch of points
-    const double* low  # NULL in the first pass
+    double* weight  # the total weight of each part
+    double** scratch  # for each thread: its own `first` and `second`, then a batch of points (two if the rows are sparse)
+    const double* low  # each column's smallest value; NULL in the first pass
     double* shrink  # one over each column's range
 
 
@@ -42,10 +42,10 @@ cdef int describe_columns(Context context, const Rows* rows, ColumnStats* stats,
     cdef Scope scope = open_scope(&context.arena)
     cdef int64_t part_rows = ceil_div(rows.n, clamp(min(rows.n * d // MIN_PART_VALUES, MAX_PARTIAL_RESULTS // d), 1, rows.n))
     cdef int64_t parts = ceil_div(rows.n, part_rows), points = 2 + (2 if rows.sparse else rows.batch_rows)
-    cdef double* results = <double*>alloc(scope.memory, parts * (2 * d + 1) + d, sizeof(double))
-    cdef ColumnPass job = ColumnPass(rows, part_rows, results, results + parts * d, results + 2 * parts * d, NULL, NULL, NULL)
-    job.scratch = <double**>alloc_each(scope.memory, context.threads, points * rows.stride, sizeof(double))
-    job.shrink = job.weight + parts
+    cdef double* results = <double*>alloc(scope.memory, 2 * parts * d + parts + d, sizeof(double))  # four arrays of `job`
+    cdef double** scratch = <double**>alloc_each(scope.memory, context.threads, points * rows.stride, sizeof(double))
+    cdef ColumnPass job = ColumnPass(rows, part_rows, first=results, second=results + parts * d, low=NULL, scratch=scratch,
+                                     weight=results + 2 * parts * d, shrink=results + 2 * parts * d + parts)
 
     context.parallel_for(part_task, &job, rows.n, part_rows, rows.n * (4.0 + d))
     for j in range(d):
@@ -82,7 +82,7 @@ cdef void find_divisors(const ColumnStats* stats, int64_t d, bint float32, bint 
 cdef void part_task(Context context, void* data, int64_t start, int64_t end, int thread) noexcept nogil:
     cdef ColumnPass job = (<ColumnPass*>data)[0]
     cdef int64_t part = start // job.part_rows, d = job.rows.d, stride = job.rows.stride, j
-    cdef double* first = job.scratch[thread]  # not job.first, in which neighboring parts share cache lines
+    cdef double* first = job.scratch[thread]  # a private copy, because neighboring parts share cache lines in job.first
     cdef double* second = first + stride
     cdef double* points = second + stride
     cdef double total = 0, weight, share
@@ -114,8 +114,8 @@ cdef double add_sparse_rows(Context context, const ColumnPass* job, int64_t star
     """Adds the stored values, and then all of each column's zeros as one weighted value. Returns the rows' weight."""
     cdef int64_t stride = job.rows.stride, row, e, j
     cdef double* first = job.scratch[thread]
-    cdef double* weights = <double*>memset(first + 2 * stride, 0, 2 * stride * sizeof(double))  # of the stored values
-    cdef double* counts = weights + stride
+    cdef double* weights = <double*>memset(first + 2 * stride, 0, 2 * stride * sizeof(double))
+    cdef double* counts = weights + stride  # these two arrays have the weight and number of each column's stored values
     cdef double total = 0, members = 0, weight
     cdef km_batch* batch
     for row in range(start, end):
@@ -135,7 +135,7 @@ cdef double add_sparse_rows(Context context, const ColumnPass* job, int64_t star
 
 cdef inline void add_value(const ColumnPass* job, int64_t j, double value, double weight, double share, double* first,
                            double* second) noexcept nogil:
-    """`share` is this value's part of the weight that column j has had so far."""
+    """Adds a value to column j's statistics. `share` is its weight divided by the column's new total weight."""
     cdef double step
     if job.low == NULL:
         first[j], second[j] = min(first[j], value), max(second[j], value)

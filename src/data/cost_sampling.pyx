@@ -1,12 +1,11 @@
 """Drawing rows by what they cost under a first solution, with weights to match: sensitivity sampling.
 
-A uniform sample misses most outliers, and counts the rest many times over. Here the costliest rows are all taken, at their
-own weight, and every cluster is represented however small it is.
+A uniform sample misses most outliers, and gives far too much weight to those that it does draw. Here the costliest rows
+are all taken, at their own weight, and every cluster is represented however small it is.
 """
 
 from libc.math cimport ldexp
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
 
 from ..runtime.arena cimport Scope, alloc, alloc_zeroed, close_scope, open_scope
 from ..runtime.arithmetic cimport HUGE, MAX_EXPONENT
@@ -24,7 +23,7 @@ cdef extern from *:
     const double MIN_CLUSTER_WEIGHT "1e-280"
 
 
-# The rows whose costs have the same exponent.
+# A bin has the number and the total cost of the rows whose weighted costs have the same exponent.
 cdef struct Bin:
     double count
     double cost
@@ -38,20 +37,19 @@ cdef int64_t draw_by_cost(Context context, const Rows* rows, Centers centers, co
     """
     cdef Scope scope = open_scope(&context.arena)
     cdef double* chance = <double*>alloc(scope.memory, rows.n, sizeof(double))
-    cdef double* per_weight = <double*>alloc_zeroed(scope.memory, centers.k, sizeof(double))  # at first, the weights
+    cdef double* per_weight = <double*>alloc_zeroed(scope.memory, centers.k, sizeof(double))  # first the clusters' weights
     cdef Bin* bins = <Bin*>alloc_zeroed(scope.memory, EXPONENTS, sizeof(Bin))
     cdef double factor = weight_factor(rows), weight
-    cdef uint64_t bits = 0
-    cdef int64_t filled = 0, row
+    cdef int64_t filled = 0, row, exponent
     cdef int c
     measure_labelled(context, rows, &centers.points, labels, chance)
     for row in range(rows.n):
         weight = weight_of(rows, row) * factor
         chance[row] = weight * chance[row] if weight > 0 else 0
         per_weight[labels[row]] += weight
-        memcpy(&bits, chance + row, sizeof(bits))
-        bins[bits >> MANTISSA_BITS & (EXPONENTS - 1)].count += 1
-        bins[bits >> MANTISSA_BITS & (EXPONENTS - 1)].cost += chance[row]
+        exponent = (<uint64_t*>chance)[row] >> MANTISSA_BITS & (EXPONENTS - 1)
+        bins[exponent].count += 1
+        bins[exponent].cost += chance[row]
         poll_interrupt(context, row)
     for c in range(centers.k):
         filled += per_weight[c] > 0

@@ -7,7 +7,7 @@ from .rows cimport Rows
 
 cdef struct Costs:
     double inertia
-    # The other fields show whether some rows are far out. They are 0 unless the caller gives a threshold.
+    # The other fields describe the tail of the costs: how far out some rows are. They are 0 if the threshold is 0.
     double excess  # the weighted sum of the amounts by which costs exceed the threshold
     double worst  # the largest cost of one row, times its weight
     double farthest  # the largest cost of a row of positive weight, without that weight

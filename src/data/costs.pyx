@@ -16,7 +16,7 @@ cdef enum:
     BATCHES_PER_SPAN = 8  # a span of rows is one task, and one partial sum of the inertia
 
 cdef extern from *:
-    # Costs between one over this and this can be multiplied by each other without leaving float64's range.
+    # Costs between 1 / SQUARABLE and SQUARABLE can be multiplied by each other without leaving float64's range.
     const double SQUARABLE "1e100"
 
 
@@ -38,7 +38,10 @@ cdef int measure_labelled(Context context, const Rows* rows, const km_points* po
 
 cdef int sum_costs(Context context, const Rows* rows, const km_points* points, const int32_t* labels, double threshold,
                    Costs* costs) except -1 nogil:
-    """The order of the additions depends only on the input's shape. A `threshold` of 0 asks for the inertia alone."""
+    """Adds up the rows' costs, in an order that depends only on the input's shape.
+
+    A `threshold` of 0 asks for the inertia alone.
+    """
     cdef int64_t spans = ceil_div(rows.n, BATCHES_PER_SPAN * rows.batch_rows), span
     cdef Scope scope = open_scope(&context.arena)
     cdef CostPass job = CostPass(rows, points, labels, NULL, <Costs*>alloc(scope.memory, spans, sizeof(Costs)), threshold)
@@ -80,7 +83,7 @@ cdef void span_task(Context context, void* data, int64_t start, int64_t end, int
 
 cdef inline void add_batch(Context context, const Rows* rows, int64_t start, int count, double* cost, double threshold,
                            Costs* costs) noexcept nogil:
-    """`cost` comes in as the raw distances of a batch. They are turned into costs, and added up."""
+    """Adds a batch to `costs`. `cost` comes in with the batch's raw distances, which are turned into costs in place."""
     cdef double buffer[KM_BATCH]
     cdef double* weighted = cost
     cdef Metric metric = rows.metric

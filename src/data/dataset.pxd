@@ -9,8 +9,8 @@ from .rows cimport Rows
 @cython.final
 cdef class Dataset:
     cdef Rows rows
-    cdef const double* divisor  # of each column, or NULL. `open` makes the rows' scale from it
-    cdef object array, names, weights, divisors  # keep what the pointers borrow alive
+    cdef const double* divisor  # a divisor for each column, or NULL. `open` makes the rows' scale from it
+    cdef object array, names, weights, divisors  # these references keep alive what the pointers borrow
 
     cdef int open(self, Context context) except -1 nogil
     cdef int scan(self, Context context) except -1 nogil

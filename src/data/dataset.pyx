@@ -1,4 +1,4 @@
-"""The owner of some Rows. It borrows the caller's arrays, and adds what a first look at them finds."""
+"""A Dataset owns a Rows. It borrows the caller's arrays, and records what a scan of them finds."""
 
 cimport cython
 from libc.math cimport INFINITY
@@ -84,7 +84,7 @@ cdef class Dataset:
         return scan_rows(context, &self.rows, memory_of(&context.arena, <void*>self, sizeof(Dataset)))
 
     cdef int find_zero_rows(self, Context context) except -1 nogil:
-        """Scans the rows only if the metric needs that, to know which of them weigh nothing."""
+        """Scans the rows if the metric normalizes them, so that `weight_of` knows the zero rows."""
         return self.scan(context) if normalizes(self.rows.metric) else 0
 
     cdef int set_units(self, Context context, const double* divisors, double mean_variance) except -1 nogil:
@@ -101,7 +101,7 @@ cdef class Dataset:
 
     cdef int fill(self, Context context, Layout layout, const double* weights, const double* scale) except -1 nogil:
         """Gives a sample its values, and scans them. It holds them until the present scope is closed."""
-        memory_of(&context.arena, <void*>self, sizeof(Dataset))
+        memory_of(&context.arena, <void*>self, sizeof(Dataset))  # takes the snapshot before the fields change
         set_layout(&self.rows, layout)
         self.rows.weight, self.rows.scale = weights, scale
         return self.scan(context)

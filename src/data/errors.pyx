@@ -1,4 +1,4 @@
-"""Errors about the values in some rows. The fast passes only notice that something is wrong; this module finds what."""
+"""Errors about the values in some rows. The fast passes only notice that something is wrong; this module finds it."""
 
 from libc.math cimport isfinite, isnan
 
@@ -15,7 +15,7 @@ cdef struct BadValue:
 
 
 cdef int require_weight(const Rows* rows) except -1 nogil:
-    """Python has checked that some weight is positive, but all of it may lie on zero rows."""
+    """Raises an error unless some row has weight. Python has checked the weights, but all may belong to zero rows."""
     cdef int64_t row
     for row in range(rows.n):
         if weight_of(rows, row) > 0:
@@ -42,6 +42,7 @@ cdef int raise_nonfinite(Context context, const Rows* rows) except -1 nogil:
 
 
 cdef BadValue find_bad_value(Context context, const Rows* rows) noexcept nogil:
+    """Finds the first value or inverse norm that is not finite. A kernel first tells whether a dense batch has one."""
     cdef km_value_range seen = km_value_range(largest=0, finest=0)
     cdef km_batch* batch
     cdef int64_t start = 0, j

@@ -1,4 +1,4 @@
-# A metric's rules. Other modules never read a Metric's fields: they call the operations here and in metric.pyx.
+# A metric's rules. Other Cython modules never read a Metric's fields: they call the operations here and in metric.pyx.
 #
 # The referee gives a "raw" distance: a sum of squared differences, or of their magnitudes under the L1 norm. Its "length"
 # obeys the triangle inequality, its "cost" is what a row adds to the inertia, and its "distance" is what users see.
@@ -58,7 +58,7 @@ cdef inline Metric with_euclidean_norm(Metric metric) noexcept nogil:
 
 
 cdef inline int norm_bytes(Metric metric) noexcept nogil:
-    """The memory that a fit keeps for each row's inverse norm."""
+    """The bytes that a fit keeps for each row's inverse norm."""
     return sizeof(double) if metric.spherical else 0
 
 
@@ -82,7 +82,7 @@ cdef inline double distance_of(Metric metric, double raw) noexcept nogil:
 
 
 cdef inline double merger_cost(Metric metric, double first, double second, double raw) noexcept nogil:
-    """What two clusters whose centers are `raw` apart cost more as one, as a raw distance: Ward's criterion.
+    """Ward's criterion: how much merging two clusters whose centers are `raw` apart adds to the sum of raw distances.
 
     `first` and `second` are their weights or, on the sphere, the lengths of their sums. Under L1 this is only a guess.
     """
@@ -93,12 +93,15 @@ cdef inline double merger_cost(Metric metric, double first, double second, doubl
 
 
 cdef inline double merger_bound(Metric metric, double first, double second, double raw) noexcept nogil:
-    """At least what the merger costs. Under L1, that is the cost of moving the lighter side to the other's center."""
+    """An upper bound on a merger's cost. Under L1, it is the cost of moving the lighter cluster to the other's center."""
     return min(first, second) * raw if metric.l1 else merger_cost(metric, first, second, raw)
 
 
 cdef inline double merger_step(Metric metric, double share) noexcept nogil:
-    """How far a center goes towards a point that brings this share of the weight. A median goes to the heavier side."""
+    """The fraction of the way that a center moves towards a point which has this share of their joint weight.
+
+    A median moves all the way if the point is the heavier of the two, and otherwise stays.
+    """
     return share > 0.5 if metric.median else share
 
 

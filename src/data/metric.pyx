@@ -1,4 +1,4 @@
-"""The table of metrics, and giving rows and centers length 1. metric.pxd has the other rules."""
+"""The table of metrics, and the functions that give rows and centers length 1. metric.pxd has the other rules."""
 
 cimport cython
 from libc.math cimport INFINITY, fabs, frexp, isfinite, ldexp
@@ -42,7 +42,8 @@ cdef Metric metric_named(str name, bint force_mean) except *:
 cdef double project(Context context, Metric metric, int64_t d, const double* mean, double* center) noexcept nogil:
     """Turns a padded mean into a center. The two may be one buffer. Returns the factor by which the mean was longer.
 
-    Off the sphere that is a copy, and the answer is 1. A zero has no direction: then the answer is 0, and nothing is written.
+    If the metric does not normalize, this copies the mean and returns 1. If the mean cannot be given length 1, as when it is
+    zero, this writes nothing and returns 0.
     """
     cdef const char* row = <const char*>mean
     cdef km_batch batch = batch_of(&row, 1, d)
@@ -60,7 +61,7 @@ cdef double project(Context context, Metric metric, int64_t d, const double* mea
 
 
 cdef bint normalize_points(Context context, int64_t d, const double* points, int count, double* out) noexcept nogil:
-    """Gives up to KM_BATCH padded points length 1. Returns False if some point may need the care of `project`."""
+    """Gives up to KM_BATCH padded points length 1. If this returns False, redo them with `project`."""
     cdef const char* row[KM_BATCH]
     cdef double inverse[KM_BATCH]
     cdef km_batch batch = batch_of(&row[0], count, d)
@@ -86,7 +87,7 @@ cdef bint find_inverse_norms(Context context, const km_batch* batch, double* out
 
 
 cdef double rescaled_inverse_norm(const km_batch* batch, int row) noexcept nogil:
-    """For a row whose squares leave float64's range. It is scaled by a power of two first."""
+    """The inverse norm of a row whose squares leave float64's range. The row is scaled by a power of two first."""
     cdef double largest = 0, squares = 0, shrink
     cdef int exponent = 0
     cdef int64_t j

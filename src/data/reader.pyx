@@ -1,4 +1,4 @@
-"""Reading rows batch by batch. Only this module knows how to get at an input's values."""
+"""Reading rows batch by batch, whatever the input's type and layout."""
 
 from libc.string cimport memcpy, memset
 
@@ -50,7 +50,7 @@ cdef km_batch* fetch(Context context, const Rows* rows, int thread, int64_t star
 
 cdef km_batch* fetch_columns(Context context, const Rows* rows, int thread, int64_t start, const int32_t* picks,
                              int64_t wanted, int64_t column, int64_t columns) noexcept nogil:
-    """The same for `columns` columns from `column` on. The rows are not normalized."""
+    """Like `fetch`, for `columns` columns from `column` on. The batch has no inverse norms, and sparse rows stay whole."""
     cdef BatchBuffer* buffer = context.batches.of_thread[thread]
     cdef km_batch* batch = &buffer.batch
     cdef const char** row = batch.row
@@ -87,7 +87,7 @@ cdef bint read_row(Context context, const Rows* rows, int thread, int64_t row, d
     """Writes one row as a padded float64 point, normalized if the metric says so. Returns False for a zero row."""
     cdef const char* values = rows.data + row * rows.row_stride
     cdef km_batch single = km_batch(&values, NULL, 1, rows.type == KM_FLOAT64, rows.d, False, NULL)
-    cdef km_batch* batch = &single
+    cdef km_batch* batch = &single  # a row that kernels can read where it lies needs no `fetch`
     if not rows.in_place or rows.sparse or values > rows.last_safe or rows.index != NULL or normalizes(rows.metric):
         batch = fetch(context, rows, thread, row, NULL, 1)
     context.kernels.read_points(batch, point, rows.stride)

@@ -59,7 +59,7 @@ cdef inline double raw_between(Context context, const Rows* rows, const double* 
 
 
 cdef inline bint is_nearer(double raw, int32_t center, double other_raw, int32_t other, const int32_t* rank) noexcept nogil:
-    """The one rule for ties: the center of lower rank wins."""
+    """Whether `center` is nearer than `other`. In a tie, the center of lower rank wins."""
     return raw < other_raw or (raw == other_raw and rank[center] < rank[other])
 
 

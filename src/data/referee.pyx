@@ -13,7 +13,8 @@ cdef void choose_nearest(Context context, const km_batch* batch, int row, const 
                          double* scratch) noexcept nogil:
     """Writes the n candidates that are nearest to one row of a batch, nearest first, and their raw distances.
 
-    The candidates come in ascending order, and for n above 1 a tie goes to the earlier. If one distance is NaN, all are.
+    The candidates must be in ascending order. A tie goes to the lower `rank` if n is 1, and otherwise to the earlier
+    candidate. If one of a row's distances is NaN, all are; for n above 1, its labels are then left unwritten.
     """
     cdef int64_t* position = <int64_t*>(scratch + count + KM_PARTS)
     cdef Entry* entries = <Entry*>position
@@ -61,7 +62,7 @@ cdef int32_t nearest_to_point(Context context, const Rows* rows, const double* p
 
 cdef int32_t nearest_to_row(Context context, const Rows* rows, int64_t row, const km_points* points, int k,
                             double* raw) noexcept nogil:
-    """The same for a row as it is stored. It is slower, but it also serves sparse rows and zero rows."""
+    """Like `nearest_to_point`, but slower. It serves sparse rows and zero rows too, and replaces thread 0's batch."""
     cdef km_batch* batch = fetch(context, rows, 0, row, NULL, 1)
     cdef int32_t best = 0, point
     cdef double distance = 0

@@ -1,5 +1,5 @@
-# Rows: where the values lie, and what is known about them. Functions take a `const Rows*`, and read the values batch by
-# batch through reader.pyx. Only the Dataset that owns a Rows changes it; `subset` makes a view by copying the struct.
+# A Rows says where some rows lie and what is known about them. Functions take a `const Rows*`, and read the values batch by
+# batch through reader.pyx. A function that needs a variant of the rows changes a copy of the struct, as `subset` does.
 
 from libc.stdint cimport int32_t, int64_t
 
@@ -14,7 +14,7 @@ cdef enum:
     BATCH_VALUES = 16384  # a converted batch of this many values stays in the second-level cache
 
 
-# What fixes the grid of the exact sums. For one chunk of a larger input, it describes that whole input.
+# These ranges fix the grid of the exact sums. When a chunk of a larger input is summed, they describe that whole input.
 cdef struct Ranges:
     int64_t n_rows
     km_value_range values
@@ -38,18 +38,18 @@ cdef struct Rows:
     int64_t longest  # the most values in a row; d if the rows are dense
 
     const int64_t* index  # in a subset, row i is row index[i] of the input; otherwise NULL
-    int64_t input_n  # the rows of the input itself
-    void* names  # the list of the columns' names, or None; for error messages
+    int64_t input_n  # the number of rows in the input, which differs from n in a subset
+    void* names  # the columns' names for error messages: a list, None or NULL
 
     Metric metric
     const double* scale  # distances multiply each column by its entry; NULL for none
-    const double* weight  # of each row of the input, or NULL
+    const double* weight  # a weight for each row of the input, or NULL
 
     # These are known once the rows have been scanned.
     Ranges ranges
-    const double* inverse_norm  # of each row of the input, if the metric normalizes them
+    const double* inverse_norm  # one for each row of the input if the metric normalizes them; otherwise NULL
     bint has_zero_rows
-    double mean_variance  # of the scaled columns; it is found only if `tol` needs it
+    double mean_variance  # the mean of the scaled columns' variances; it is found only if `tol` needs it
 
 
 cdef inline void set_layout(Rows* rows, Layout layout) noexcept nogil:
@@ -58,7 +58,7 @@ cdef inline void set_layout(Rows* rows, Layout layout) noexcept nogil:
     rows.stride, rows.longest, rows.input_n, rows.ranges.n_rows = round_up(rows.d, KM_PARTS), rows.d, rows.n, rows.n
     rows.in_place = layout.itemsize >= <int>sizeof(float) and rows.column_stride == layout.itemsize
     rows.last_safe = rows.data + max(0, (rows.n - 1) * rows.row_stride) - KM_OVERREAD
-    # Sums that steer a result are taken batch by batch. So a batch's size depends on the shape alone, not on the type.
+    # Some sums are rounded batch by batch. A batch's size ignores the type and the layout, so that those change no result.
     rows.batch_rows = clamp(rows.n, 1, clamp(BATCH_VALUES // rows.d // KM_TILE * KM_TILE, KM_TILE, KM_BATCH))
     if rows.d > MAX_SCREENED_COLUMNS:
         rows.batch_rows = 1

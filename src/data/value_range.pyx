@@ -19,21 +19,21 @@ cdef enum:
 cdef struct Scan:
     const Rows* rows
     km_value_range** ranges  # what each thread has seen
-    double* inverse_norm
+    double* inverse_norm  # gets each row's inverse norm, or is NULL
     bint has_zero_rows
 
 
 cdef int scan_rows(Context context, Rows* rows, Memory* memory) except -1 nogil:
-    """Sets the rows' ranges. If the metric normalizes the rows, it keeps their inverse norms in place of the values' range.
+    """Finds the ranges of the values and of the weights, and raises the error for a value that is not finite.
 
-    Raises the error for a value that is not finite.
+    If the metric normalizes the rows, it finds their inverse norms and their zero rows instead of the values' range.
     """
     cdef Scan job = Scan(rows, NULL, NULL, False)
     rows.inverse_norm = NULL
-    if normalizes(rows.metric):
+    if normalizes(rows.metric):  # kernels read a batch's inverse norms up to a multiple of KM_TILE
         job.inverse_norm = <double*>alloc(memory, rows.n + KM_TILE, sizeof(double))
         memset(job.inverse_norm + rows.n, 0, KM_TILE * sizeof(double))
-    rows.ranges.values = run_scan(context, &job)
+    run_scan(context, &job, &rows.ranges.values)
     rows.inverse_norm, rows.has_zero_rows = job.inverse_norm, job.has_zero_rows
     return scan_weights(context, rows)
 
@@ -46,26 +46,24 @@ cdef int scan_weights(Context context, Rows* rows) except -1 nogil:
     if rows.weight != NULL:
         memset(&column, 0, sizeof(Rows))
         set_layout(&column, dense_layout(rows.weight, rows.n, 1, 1, True))
-        rows.ranges.weights = run_scan(context, &job)
+        run_scan(context, &job, &rows.ranges.weights)
     return 0
 
 
-cdef km_value_range run_scan(Context context, Scan* job) except * nogil:
+cdef int run_scan(Context context, Scan* job, km_value_range* whole) except -1 nogil:
     reserve_batches(context, job.rows)
     cdef Scope scope = open_scope(&context.arena)
-    cdef km_value_range whole = km_value_range(largest=0, finest=INFINITY)
     cdef int thread
     job.ranges = <km_value_range**>alloc_each(scope.memory, context.threads, 1, sizeof(km_value_range))
     for thread in range(context.threads):
-        job.ranges[thread][0] = whole
+        whole[0] = job.ranges[thread][0] = km_value_range(largest=0, finest=INFINITY)
     context.parallel_for(scan_task, job, job.rows.n, job.rows.batch_rows * BATCHES_PER_TASK,
                          job.rows.n * (2 + job.rows.d / 4.0))
     for thread in range(context.threads):
-        whole = km_value_range(max(whole.largest, job.ranges[thread].largest), min(whole.finest, job.ranges[thread].finest))
+        whole.largest = max(whole.largest, job.ranges[thread].largest)
+        whole.finest = min(whole.finest, job.ranges[thread].finest)
     close_scope(&scope)
-    if not isfinite(whole.largest):
-        raise_nonfinite(context, job.rows)
-    return whole
+    return 0 if isfinite(whole.largest) else raise_nonfinite(context, job.rows)
 
 
 cdef void scan_task(Context context, void* data, int64_t start, int64_t end, int thread) noexcept nogil:
@@ -98,7 +96,7 @@ cdef void scan_task(Context context, void* data, int64_t start, int64_t end, int
 
 cdef void scan_sparse(Context context, const Rows* rows, int64_t start, int64_t end, km_value_range* seen) noexcept nogil:
     """Scans the stored values as one long row. Those at the array's end are copied, because the kernel reads past them."""
-    cdef char last[2 * KM_OVERREAD]
+    cdef char last[2 * KM_OVERREAD]  # up to KM_OVERREAD bytes of values, and as many for the kernel to read past them
     cdef int64_t size = rows.column_stride, count = rows.starts[end] - rows.starts[start]
     cdef int64_t copied = min(count, KM_OVERREAD // size) if rows.starts[rows.n] - rows.starts[end] < KM_OVERREAD else 0
     cdef const char* values = rows.data + rows.starts[start] * size

@@ -2,37 +2,38 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
 
+# The header of one block from malloc.
 cdef struct Allocation:
     Allocation* previous
     size_t size
 
 
-# An object's fields as they were before it took memory. The saved bytes follow this header.
+# An object's fields as they were before it allocated memory in some scope. The saved bytes follow this header.
 cdef struct Snapshot:
     Snapshot* previous
     char* fields
     size_t size
 
 
-# What buffers are allocated from. An object gets it from `memory_of`, and a function from `open_scope`.
+# Buffers are allocated from a Memory. An object gets one from `memory_of`, and a function gets one from `open_scope`.
 cdef struct Memory:
     Allocation* newest
-    char* spare  # the unused end of the newest slab
+    char* spare  # the unused end of the newest slab, which is an allocation that small buffers share
     size_t spare_size
     double optional_limit  # the most bytes that `alloc_optional` gives at once; 0 for no limit
 
 
 cdef struct Arena:
     Memory memory
-    Snapshot* snapshots  # the newest first
+    Snapshot* snapshots  # a linked list, with the newest first
     Snapshot* outer  # the newest snapshot that does not belong to the innermost scope
-    bint scoped  # some scope is open
+    bint scoped  # whether some scope is open
 
 
 cdef struct Scope:
     Memory* memory  # only for buffers that are held in local variables
     Arena* arena
-    Arena before
+    Arena before  # the arena as it was when the scope was opened
 
 
 cdef Memory* memory_of_fields(Arena* arena, char* fields, size_t size) except NULL nogil
@@ -46,7 +47,7 @@ cdef void* alloc_optional(Memory* memory, int64_t count, size_t size) noexcept n
 
 
 cdef inline Memory* memory_of(Arena* arena, void* owner, size_t size) except NULL nogil:
-    """Memory for an object of an extension type of this size. Call it before giving the object any pointer.
+    """Returns the Memory for `owner`, an object of an extension type of `size` bytes. Call it before setting any pointer.
 
     The object's references to Python objects are part of the snapshot, so they must not change while a scope is open.
     """

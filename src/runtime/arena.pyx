@@ -4,11 +4,11 @@ There are two ways to get memory, and neither lets an object keep a pointer into
 
 - A function takes its temporary buffers from a scope of its own, and holds them in local variables.
 - An object takes its buffers from `memory_of`, which first takes a snapshot of the object. Closing the scope puts the
-  snapshot back. That removes every pointer that the object has stored since, whichever branch set it or derived it, and
-  leaves the object ready to be allocated again.
+  snapshot back. That removes every pointer that the object has stored since, and leaves the object ready to be allocated
+  again.
 
-Under AddressSanitizer, each buffer is freed on its own, and closing a scope also checks that no object has been lent a
-pointer into it.
+Under AddressSanitizer, each buffer is an allocation of its own, and closing a scope checks that no object still points
+into the released memory. That check reads every object that has called `memory_of`, even outside any scope.
 """
 
 from libc.stdint cimport uintptr_t
@@ -43,20 +43,18 @@ cdef extern from * nogil:
     int prefer_huge_pages(void* start, size_t size)
 
 cdef enum:
-    HUGE_PAGE = 2097152
+    HUGE_PAGE = 2097152  # bytes
 
 
 cdef Memory* memory_of_fields(Arena* arena, char* fields, size_t size) except NULL nogil:
-    """Memory for some fields of an object. The object must outlive every scope that is open."""
+    """Takes a snapshot of some fields if one is needed, and returns their Memory. They must outlive every open scope."""
     cdef Snapshot* snapshot = arena.snapshots
-    if not (arena.scoped or SANITIZED):  # the memory lasts as long as the context, which the object keeps alive
-        return &arena.memory
-    if snapshot != arena.outer and snapshot.fields == fields:
-        return &arena.memory
-    snapshot = <Snapshot*>alloc(&arena.memory, 1, sizeof(Snapshot) + size)
-    snapshot[0] = Snapshot(arena.snapshots, fields, size)
-    memcpy(snapshot + 1, fields, size)
-    arena.snapshots = snapshot
+    # Outside any scope the memory lasts as long as the context. Inside one, these fields may have just been saved.
+    if (arena.scoped or SANITIZED) and (snapshot == arena.outer or snapshot.fields != fields):
+        snapshot = <Snapshot*>alloc(&arena.memory, 1, sizeof(Snapshot) + size)
+        snapshot[0] = Snapshot(arena.snapshots, fields, size)
+        memcpy(snapshot + 1, fields, size)
+        arena.snapshots = snapshot
     return &arena.memory
 
 
@@ -102,7 +100,7 @@ cdef void abort_on_stale_pointer(const Arena* arena, const Allocation* kept) noe
 
 
 cdef void* alloc(Memory* memory, int64_t count, size_t size) except NULL nogil:
-    """A buffer for `count` items. It starts a cache line, and is followed by the KM_OVERREAD bytes that a kernel may read past its end."""
+    """A buffer for `count` items, aligned to a cache line. A kernel may read KM_OVERREAD bytes past its end."""
     cdef void* buffer = try_alloc(memory, count, size)
     if buffer == NULL:
         raise_out_of_memory(<double>count * size)
@@ -123,7 +121,7 @@ cdef void** alloc_each(Memory* memory, int threads, int64_t count, size_t size) 
 
 
 cdef void* alloc_optional(Memory* memory, int64_t count, size_t size) noexcept nogil:
-    """A buffer that only saves time. If memory is short the answer is NULL, and no error is raised."""
+    """A buffer that the caller can do without. If memory is short, this returns NULL and raises no error."""
     return NULL if 0 < memory.optional_limit < <double>count * size else try_alloc(memory, count, size)
 
 
@@ -132,7 +130,7 @@ cdef inline void* try_alloc(Memory* memory, int64_t count, size_t size) noexcept
         return NULL
     cdef size_t needed = (count * size + KM_OVERREAD + KM_CACHE_LINE - 1) // KM_CACHE_LINE * KM_CACHE_LINE
     cdef size_t alignment = <size_t>HUGE_PAGE if needed >= HUGE_PAGE else <size_t>KM_CACHE_LINE
-    cdef size_t whole = max(needed, <size_t>SLAB) + alignment + sizeof(Allocation)
+    cdef size_t whole = max(needed, <size_t>SLAB) + alignment + sizeof(Allocation)  # with room to align the start
     cdef Allocation* allocation
     cdef char* start
     if needed > memory.spare_size:

@@ -1,11 +1,11 @@
 from libc.stdint cimport int64_t, uint64_t
 
 
-# Limits that keep a little clear of float64's own, which are about 2e-308, 2e308 and 2^1023.
+# These limits stay a little inside those of float64, which are about 2e-308, 2e308 and 2^1023.
 cdef extern from *:
     const double TINY "1e-300"  # the smallest divisor: its inverse is finite, with room to spare
     const double HUGE "1e308"  # takes the place of an infinite product or quotient
-    const int MAX_EXPONENT "1000"  # scaling is by powers of two up to this one, so that a factor's inverse is normal too
+    const int MAX_EXPONENT "1000"  # scale factors lie between 2^-1000 and 2^1000, so their inverses are not subnormal
 
 
 cdef inline int64_t ceil_div(int64_t a, int64_t b) noexcept nogil:

@@ -1,6 +1,7 @@
 """NumPy arrays in and out, through NumPy's C interface.
 
-Typed memoryviews will not do: each costs 0.4 us to make, where a whole one-row call has 1 us, and none can hold float16.
+Typed memoryviews are not used here. Each takes 0.4 us to make, while a whole one-row call takes about 1 us, and they cannot
+hold float16.
 """
 
 from .kernels cimport KM_FLOAT16, KM_FLOAT32, KM_FLOAT64, KM_UINT8
@@ -10,7 +11,7 @@ cimport numpy as cnp
 
 cnp.import_array()
 
-cdef int[4] TYPE_NUMBERS = [cnp.NPY_FLOAT64, cnp.NPY_FLOAT32, cnp.NPY_INT32, cnp.NPY_INT64]
+cdef int[4] TYPE_NUMBERS = [cnp.NPY_FLOAT64, cnp.NPY_FLOAT32, cnp.NPY_INT32, cnp.NPY_INT64]  # indexed by Element
 
 
 cdef inline bint is_float64(cnp.ndarray values) noexcept:
@@ -20,7 +21,7 @@ cdef inline bint is_float64(cnp.ndarray values) noexcept:
 
 
 cdef bint read_layout(object array, Layout* layout) noexcept:
-    """Returns False unless this is a plain 2-D array, not empty, of native float64, float32, float16 or uint8."""
+    """Returns False unless `array` is a nonempty 2-D ndarray of native float64, float32, float16 or uint8."""
     if not cnp.PyArray_CheckExact(array):
         return False
     cdef cnp.ndarray values = <cnp.ndarray>array
@@ -45,7 +46,7 @@ cdef bint read_layout(object array, Layout* layout) noexcept:
 
 
 cdef const double* vector_data(object array, int64_t length) noexcept:
-    """The values of a plain, contiguous float64 vector of that length, or NULL for anything else."""
+    """The values of `array` if it is a contiguous 1-D float64 ndarray of that length, or else NULL."""
     if not cnp.PyArray_CheckExact(array):
         return NULL
     cdef cnp.ndarray values = <cnp.ndarray>array

@@ -8,22 +8,22 @@ cdef enum:
     STEPS_PER_POLL = 16384  # this many steps of a few cycles each make the cost of reading the clock negligible
 
 
-# Where one thread's current batch of rows is put together. data/reader.pyx fills it.
+# data/reader.pyx puts one thread's current batch together in this buffer, whichever Rows the batch comes from.
 cdef struct BatchBuffer:
     km_batch batch
     const char** source  # the rows in the input, if they must be converted
     km_sparse_row* sparse
     char* staging  # converted or copied values
     double* inverse_norm
-    bint all_ordinary  # every inverse norm of this batch is positive and finite
+    bint all_ordinary  # True if the inverse norms that were last computed are sure to be positive and finite
 
 
 cdef struct BatchBuffers:
     BatchBuffer** of_thread
-    int64_t max_rows, max_bytes
+    int64_t max_rows, max_bytes  # the capacity of each buffer's lists, and of its `staging`
 
 
-# One piece of a parallel loop: the items from `start` up to `end`. It reports an error by setting a flag in `job`.
+# A task does the items of a parallel loop from `start` up to `end`. It reports an error by setting a flag in `job`.
 ctypedef void (*Task)(Context context, void* job, int64_t start, int64_t end, int thread) noexcept nogil
 # The part of a call that needs no GIL.
 ctypedef int (*Work)(void* job) except -1 nogil
@@ -57,11 +57,11 @@ cdef Context new_context(object n_threads, double cycles)
 
 
 cdef inline int poll_interrupt(Context context, int64_t step) except -1 nogil:
-    """Lets Ctrl-C into a loop whose steps are too short to call `check_interrupt` in each."""
+    """Calls `check_interrupt` once in STEPS_PER_POLL steps, for a loop whose steps are too short to call it in each."""
     return context.check_interrupt() if step & (STEPS_PER_POLL - 1) == STEPS_PER_POLL - 1 else 0
 
 
-# For counters and flags that tasks share.
+# Atomic operations on counters and flags that tasks share. `increment_counter` returns the new value.
 cdef extern from * nogil:
     """
     #define increment_counter(counter) __atomic_add_fetch(counter, 1, __ATOMIC_RELAXED)

@@ -1,4 +1,4 @@
-"""What one call into the core works with: its kernels, its threads, its memory, its random numbers, and Ctrl-C."""
+"""A Context holds the kernels, threads, memory and random numbers of one call into the core, and handles Ctrl-C for it."""
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
@@ -26,7 +26,7 @@ cdef Context new_context(object n_threads, double cycles):
     context.kernels = current_kernels()
     context.threads = max(1, <int>threads)
     context.stop, context.handles_signals = &context.interrupted, True
-    if cycles > CYCLES_PER_TASK:  # a smaller call saves reading the clock, unless it ever checks for a signal
+    if cycles > CYCLES_PER_TASK:  # a smaller call does not read the clock until it first checks for a signal
         context.next_signal_check = clock() + SIGNAL_SECONDS
     return context
 
@@ -37,7 +37,7 @@ cdef class Context:
         free_since(&self.arena.memory, NULL)
 
     cdef int run(self, Work work, void* job, double cycles) except -1:
-        """Does about `cycles` of work in the standard floating-point mode. Unless that is little, it releases the GIL."""
+        """Runs `work` in the standard floating-point mode. It releases the GIL unless the estimated `cycles` are few."""
         if cycles >= CYCLES_WITH_GIL:
             with nogil:
                 return self.run_without_gil(work, job)
@@ -48,7 +48,7 @@ cdef class Context:
             restore_floats(mode)
 
     cdef int run_without_gil(self, Work work, void* job) except -1 nogil:
-        """The same, for a caller that has already released the GIL. It also releases the memory that the work took."""
+        """Like `run`, for a caller that has already released the GIL. It frees the memory that the work allocated."""
         cdef Scope scope = open_scope(&self.arena)
         cdef FloatMode mode = standard_floats()
         occupy_core(1)
@@ -60,7 +60,7 @@ cdef class Context:
             restore_floats(mode)
 
     cdef int parallel_for(self, Task task, void* job, int64_t count, int64_t per_task, double cycles) except -1 nogil:
-        """Runs a task on each `per_task` of `count` items. The estimated `cycles` of the whole loop set the threads."""
+        """Runs `task` on `count` items, `per_task` at a time. The loop's estimated `cycles` decide how many threads help."""
         cdef Loop loop = Loop(<void*>self, task, job, count, per_task)
         if 0 < count <= per_task and cycles < CYCLES_PER_THREAD:
             task(self, job, 0, count, 0)
@@ -76,11 +76,11 @@ cdef class Context:
             self.next_signal_check = leader.next_signal_check
 
     cdef int check_interrupt(self) except -1 nogil:
-        """Lets Ctrl-C into a long serial loop."""
+        """Raises an error if Ctrl-C has been pressed. Long serial loops call this."""
         return raise_signal_error(self) if poll_signals(<void*>self) < 0 else 0
 
     cdef bint is_interrupted(self, int thread) noexcept nogil:
-        """Lets Ctrl-C into a long task. If so, the task returns at once, and `parallel_for` raises the error."""
+        """Whether Ctrl-C has been pressed. If so, a long task should return at once; `parallel_for` raises the error."""
         return poll_signals(<void*>self) < 0 if thread == 0 else is_set(self.stop)
 
     cdef uint64_t random_bits(self) noexcept nogil:

@@ -1,4 +1,4 @@
-"""Binary min-heaps of keyed indices, and sorting them."""
+"""Binary min-heaps and sorting, for entries that pair a key with an index."""
 
 from libc.stdlib cimport qsort
 

@@ -1,4 +1,5 @@
-# The C kernels as Cython sees them. kernels/kernels.h says what each field and function does.
+# The C kernels as Cython sees them. kernels/kernels.h says what each field and function does. A struct here lists
+# only the fields that Cython code uses. Like everything that is declared extern, the kernels are implicitly `noexcept`.
 
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t
 
@@ -52,9 +53,7 @@ cdef extern from "kernels.h" nogil:
         double* factor
         float* origin32
         float* factor32
-        float norm_error
-        float relative_error
-        float abs_error
+        float norm_error, relative_error, abs_error
         bint l1
         const int32_t* centered
         int64_t n_centered
@@ -64,8 +63,7 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct km_packed_centers:
         float* values
         int k
-        float spacing
-        float error
+        float spacing, error
 
     ctypedef struct km_kdnode:
         pass
@@ -79,10 +77,8 @@ cdef extern from "kernels.h" nogil:
         int max_nodes
 
     ctypedef struct km_code_info:
-        float scale
         float norm
         float error
-        float total
 
     ctypedef struct km_int8_centers:
         int8_t* codes
@@ -91,8 +87,7 @@ cdef extern from "kernels.h" nogil:
         float error
 
     ctypedef struct km_group:
-        km_int8_centers coarse
-        km_int8_centers fine
+        km_int8_centers coarse, fine
         int32_t* center
         int panels
         int stamp
@@ -108,8 +103,7 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct km_pairs:
         int32_t* row
         int32_t* center
-        int64_t count
-        int64_t capacity
+        int64_t count, capacity
 
     ctypedef struct km_sums:
         double* values
@@ -128,63 +122,66 @@ cdef extern from "kernels.h" nogil:
         int lanes
         int step
 
-        int32_t (*locate_rows)(const char**, const char*, int64_t, const int32_t*, int) noexcept nogil
-        void (*convert_rows)(const km_batch*, const char**, int64_t, km_type) noexcept nogil
-        void (*read_points)(const km_batch*, double*, int64_t) noexcept nogil
-        void (*scan_values)(const km_batch*, km_value_range*) noexcept nogil
+        int32_t (*locate_rows)(const char**, const char*, int64_t, const int32_t*, int) nogil
+        void (*convert_rows)(const km_batch*, const char**, int64_t, km_type) nogil
+        void (*read_points)(const km_batch*, double*, int64_t) nogil
+        void (*scan_values)(const km_batch*, km_value_range*) nogil
 
-        void (*squared_norm)(const double*, const km_points*, double*) noexcept nogil
+        void (*squared_norm)(const double*, const km_points*, double*) nogil
 
-        void (*tabulate_sparse)(const km_batch*, int, const km_points*, int, const double*, double*) noexcept nogil
-        void (*measure)(const km_batch*, const km_points*, const int32_t*, const int32_t*, int, double*) noexcept nogil
-        void (*measure_row)(const km_batch*, int, const km_points*, const int32_t*, int, double*) noexcept nogil
-        void (*sort_positions)(const double*, int, int64_t*) noexcept nogil
-        void (*select_nearest)(double*, int, int, int, int32_t*, double*) noexcept nogil
-        bint (*inverse_norms)(const km_batch*, double*) noexcept nogil
-        void (*transpose)(const km_batch*, double*) noexcept nogil
-        void (*tabulate)(const double*, int, int64_t, const km_points*, int, double*, int64_t) noexcept nogil
-        double (*sum_values)(const double*, const double*, int) noexcept nogil
-        double (*max_value)(const double*, int) noexcept nogil
-        int32_t (*closest)(const km_batch*, const km_points*, double*, double*) noexcept nogil
+        void (*tabulate_sparse)(const km_batch*, int, const km_points*, int, const double*, double*) nogil
+        void (*measure)(const km_batch*, const km_points*, const int32_t*, const int32_t*, int, double*) nogil
+        void (*measure_row)(const km_batch*, int, const km_points*, const int32_t*, int, double*) nogil
+        void (*sort_positions)(const double*, int, int64_t*) nogil
+        void (*select_nearest)(double*, int, int, int, int32_t*, double*) nogil
+        bint (*inverse_norms)(const km_batch*, double*) nogil
+        void (*transpose)(const km_batch*, double*) nogil
+        void (*tabulate)(const double*, int, int64_t, const km_points*, int, double*, int64_t) nogil
+        double (*sum_values)(const double*, const double*, int) nogil
+        double (*max_value)(const double*, int) nogil
+        int32_t (*closest)(const km_batch*, const km_points*, double*, double*) nogil
 
-        double (*update_mean)(double*, const double*, double, double, const km_points*, const double*) noexcept nogil
-        void (*move_rows)(const km_batch*, const double*, const int32_t*, const int32_t*, const km_sums*) noexcept nogil
-        void (*divide_sums)(const km_sums*, int64_t, double, double, double*) noexcept nogil
+        double (*update_mean)(double*, const double*, double, double, const km_points*, const double*) nogil
+        void (*move_rows)(const km_batch*, const double*, const int32_t*, const int32_t*, const km_sums*) nogil
+        void (*divide_sums)(const km_sums*, int64_t, double, double, double*) nogil
 
-        int (*shrink_margins)(float*, const int32_t*, const float*, int, int, int32_t*) noexcept nogil
-        void (*raise_upper_bounds)(float*, const int32_t*, const float*, int, int) noexcept nogil
-        int (*list_overlaps)(const float*, const float*, int, int32_t*) noexcept nogil
-        int (*list_changes)(const int32_t*, const int32_t*, int, int32_t*, int32_t*, int32_t*) noexcept nogil
-        void (*keep_contested)(km_pairs*, int32_t*, int32_t*) noexcept nogil
+        int (*shrink_margins)(float*, const int32_t*, const float*, int, int, int32_t*) nogil
+        void (*raise_upper_bounds)(float*, const int32_t*, const float*, int, int) nogil
+        int (*list_overlaps)(const float*, const float*, int, int32_t*) nogil
+        int (*list_changes)(const int32_t*, const int32_t*, int, int32_t*, int32_t*, int32_t*) nogil
+        void (*keep_contested)(km_pairs*, int32_t*, int32_t*) nogil
 
-        int (*list_beyond_reach)(const double*, const int32_t*, const double*, int, int32_t*) noexcept nogil
+        int (*list_beyond_reach)(const double*, const int32_t*, const double*, int, int32_t*) nogil
         int (*sum_savings)(const double*, int64_t, int, const int32_t*, int, const double*, const double*, double, double*,
-                     int32_t*) noexcept nogil
+                           int32_t*) nogil
 
-        int (*relax)(const double*, double, double, double, const double*, int64_t, double*, int64_t*, int) noexcept nogil
+        int (*relax)(const double*, double, double, double, const double*, int64_t, double*, int64_t*, int) nogil
 
         void (*expanded_distances)(const double*, const double*, int, int64_t, const km_points*, const double*, int, double*,
-                       int64_t) noexcept nogil
+                                   int64_t) nogil
 
-        void (*few_rows_distances)(const km_batch*, const float*, int, int64_t, float*, float*, int64_t) noexcept nogil
-        void (*float32_lower_bounds)(const km_batch*, const km_centering*, const km_packed_centers*, float*, float*) noexcept nogil
-        void (*float32_nearest)(const km_batch*, const km_centering*, const km_packed_centers*, float*, int32_t*, float*, float*) noexcept nogil
-        void (*float32_candidates)(const km_batch*, const km_centering*, const km_packed_centers*, int, float*, int32_t*, int*) noexcept nogil
+        void (*few_rows_distances)(const km_batch*, const float*, int, int64_t, float*, float*, int64_t) nogil
+        void (*float32_lower_bounds)(const km_batch*, const km_centering*, const km_packed_centers*, float*, float*) nogil
+        void (*float32_nearest)(const km_batch*, const km_centering*, const km_packed_centers*, float*, int32_t*, float*,
+                                float*) nogil
+        void (*float32_candidates)(const km_batch*, const km_centering*, const km_packed_centers*, int, float*, int32_t*,
+                                   int*) nogil
 
-        void (*kdtree_add_rows)(const km_batch*, const km_centering*, const km_kdtree*, int) noexcept nogil
-        void (*kdtree_build)(const km_kdtree*, int, const km_centering*, float*) noexcept nogil
-        int (*kdtree_assign)(const km_kdtree*, const float*, int64_t, int, bint, float*, int32_t*, int32_t*) noexcept nogil
-        void (*int16_quantize)(const km_batch*, const km_centering*, float, int16_t*) noexcept nogil
+        void (*kdtree_add_rows)(const km_batch*, const km_centering*, const km_kdtree*, int) nogil
+        void (*kdtree_build)(const km_kdtree*, int, const km_centering*, float*) nogil
+        int (*kdtree_assign)(const km_kdtree*, const float*, int64_t, int, bint, float*, int32_t*, int32_t*) nogil
+        void (*int16_quantize)(const km_batch*, const km_centering*, float, int16_t*) nogil
         void (*int16_nearest)(const km_batch*, const km_centering*, const km_packed_centers*, float*, int32_t*, float*,
-                           float*) noexcept nogil
+                              float*) nogil
 
-        void (*int8_quantize_rows)(const km_batch*, const km_centering*, float*, int8_t*, int64_t, km_code_info*) noexcept nogil
-        void (*int8_quantize_center)(const double*, int64_t, const km_centering*, float*, km_group*, int, float*) noexcept nogil
-        void (*age_bounds)(const km_group*, int, float*, int64_t, int, float*, int32_t*) noexcept nogil
-        int (*list_expired)(const km_group*, const float*, const float*, int, int32_t*) noexcept nogil
-        int (*int8_renew_bounds)(const km_int8_rows*, const km_group*, const km_centering*, int32_t*, int, float*, float*) noexcept nogil
+        void (*int8_quantize_rows)(const km_batch*, const km_centering*, float*, int8_t*, int64_t, km_code_info*) nogil
+        void (*int8_quantize_center)(const double*, int64_t, const km_centering*, float*, km_group*, int, float*) nogil
+        void (*age_bounds)(const km_group*, int, float*, int64_t, int, float*, int32_t*) nogil
+        int (*list_expired)(const km_group*, const float*, const float*, int, int32_t*) nogil
+        int (*int8_renew_bounds)(const km_int8_rows*, const km_group*, const km_centering*, int32_t*, int, float*,
+                                 float*) nogil
         void (*int8_candidates)(const km_int8_rows*, const km_group*, const km_centering*, int32_t*, int, float*, float*,
-                        km_pairs*) noexcept nogil
+                                km_pairs*) nogil
 
 
 cdef extern from "scratch.h" nogil:

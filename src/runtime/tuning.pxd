@@ -1,8 +1,8 @@
-# The tuning constants, each with the reason for its value. Those of the search are in search/tuning.pxd.
+# The tuning constants, each with the reason for its value. Those of the search are in search/search_tuning.pxd.
 
 
 cdef extern from *:
-    # These change only the time and the memory that a call takes, never its result.
+    # The constants of this first part change only the time and the memory that a call takes, never its result.
 
     # Handing work to a waiting thread costs about 2 us, so each thread must get at least 15 us of work.
     const double CYCLES_PER_THREAD "5e4"
@@ -71,17 +71,19 @@ cdef extern from *:
     const int SCREEN_BYTES_PER_ROW "16"
     # This much of the 64 MB goes to the int8 screen's bounds, or to k-d trees.
     const double SCREEN_FIXED_BYTES "27e6"
-    # And up to this much to the centers' positions in the last sweeps, if there are enough rows to repay measuring from them.
+    # Up to this much of it holds the centers' positions in recent sweeps. They are kept only with this many rows for each
+    # center, because measuring the drift from them must pay for itself.
     const double HISTORY_BYTES "14e6"
     const int HISTORY_ROWS_PER_CENTER "16"
-    # Up to this size each thread has exact sums of its own, in its cache. Larger sums are shared, with a lock for each cluster.
+    # Up to this size, each thread has exact sums of its own, which stay in its cache. Larger sums are shared by the threads,
+    # with a lock for each cluster.
     const double PRIVATE_SUM_BYTES "1.2e6"
 
-    # These are part of the result that a seed gives.
+    # The constants from here on affect the result that a seed gives.
 
     # Under tol="auto", inputs of up to this many rows run until no label changes, because their late iterations are cheap.
     const int SMALL_INPUT_ROWS "20000"
-    # The momentum under size limits, after a search. With 0.85, real data ended 0.3% worse.
+    # This is the momentum under size limits. With 0.85, the inertia on real data is 0.3% higher.
     const double LIMITED_MOMENTUM "0.95"
     # After this many iterations momentum is turned off, because plain iterations are sure to settle.
     const int MOMENTUM_ITERATIONS "200"
@@ -98,7 +100,8 @@ cdef extern from *:
     const double SPLIT_TOGETHER "0.5"
     # This share of a sample by cost is divided evenly among the clusters, so that cheap clusters are represented too.
     const double CLUSTER_SHARE "0.3"
-    # With this many entries in its last table, the exact optimum for one column takes a few seconds, ten times the search.
+    # With this many entries in its last table, the exact optimum for one column takes a few seconds, which is ten
+    # times as long as the search.
     const double MAX_TABLE_ENTRIES "8e6"
     # A segment's cost about its median cannot be updated from its neighbor's, so an entry takes this many times as long.
     const double MEDIAN_SLOWNESS "12"

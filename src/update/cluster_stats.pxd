@@ -7,7 +7,7 @@ from ..runtime.context cimport Context
 from .exact_sums cimport ExactSums
 
 
-# Rows that have changed cluster. They are counted from row `start` of `rows`.
+# The `count` rows that have changed cluster. Row start + row[i] has left cluster left[i] and joined cluster joined[i].
 cdef struct Moves:
     const Rows* rows
     int64_t start
@@ -21,7 +21,7 @@ cdef struct ClusterCounts:
     int64_t rows
     int64_t members  # rows of positive weight
     int64_t arrivals  # members that have joined since the last `merge`
-    bint stale  # the center may not be the middle of the members. The next update moves it, and clears this
+    bint stale  # the center may not be the members' mean or median. The next update moves it, and clears this flag
 
 
 @cython.final
@@ -30,10 +30,10 @@ cdef class ClusterStats:
     cdef const Rows* rows
     cdef int k
     cdef ClusterCounts* counts
-    cdef ClusterCounts** thread_counts  # each thread's changes; the first is `counts` itself
+    cdef ClusterCounts** thread_counts  # each thread's changes since the last `merge`; thread 0 changes `counts` itself
     cdef ExactSums sums  # not allocated if centers are medians
     cdef ExactSums weights  # not allocated if the rows have no weights
-    cdef int n_empty  # clusters without a member
+    cdef int n_empty  # the number of clusters without a member
 
     cdef int allocate(self) except -1 nogil
     cdef int clear(self) except -1 nogil
@@ -50,7 +50,11 @@ cdef ClusterStats new_cluster_stats(Context context, const Rows* rows, int k)
 
 cdef inline Moves list_moves(Context context, const Rows* rows, int64_t start, int count, const int32_t* labels,
                              int32_t* lists, int64_t pitch) noexcept nogil:
-    """Finds which of `count` labels have changed. `lists` holds three lists, `pitch` apart, the first with the old labels."""
+    """Finds which of `count` labels have changed.
+
+    `lists` has room for three lists that are `pitch` apart. The first comes in with the old labels. The kernel may write a
+    whole vector past the end of each list.
+    """
     cdef Moves moves = Moves(rows, start, 0, row=lists + pitch, left=lists, joined=lists + 2 * pitch)
     moves.count = context.kernels.list_changes(lists, labels, count, moves.row, moves.left, moves.joined)
     return moves

@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 
 from ..data.metric cimport normalizes, uses_medians
 from ..data.reader cimport fetch
-from ..data.rows cimport Ranges, all_weigh_one, input_row, weight_of
+from ..data.rows cimport all_weigh_one, input_row, weight_of
 from ..runtime.arena cimport Memory, alloc_each, memory_of
 from ..runtime.arithmetic cimport MAX_EXPONENT
 from ..runtime.kernels cimport KM_BATCH, KM_FLOAT64, KM_TILE, batch_of, km_batch, km_kernels
@@ -15,7 +15,8 @@ cdef enum:
     # Values and weights are scaled to these powers of two, so that their products neither overflow nor lose digits.
     VALUE_EXPONENT = 512
     WEIGHT_EXPONENT = 256
-    # Normalized rows are summed to this many binary places: about 37 more than their type has. Exact sums would need 1,000.
+    # Normalized rows are summed to this many binary places, which is about 37 more than their type has. Keeping every digit
+    # could take over 1,000.
     UNIT_FLOAT64_PLACES = 90
     UNIT_FLOAT32_PLACES = 62
     ROWS_PER_TASK = 2048
@@ -38,18 +39,18 @@ cdef class ClusterStats:
     cdef int allocate(self) except -1 nogil:
         """The rows must have been scanned, because their ranges fix the grid of the sums."""
         cdef Memory* memory = memory_of(&self.context.arena, <void*>self, sizeof(ClusterStats))
-        cdef Ranges ranges = self.rows.ranges
-        cdef Exponents values = exponents_of(ranges.values), weights = exponents_of(ranges.weights), scaled = Exponents(0, 0)
+        cdef Exponents values = exponents_of(self.rows.ranges.values), weights = exponents_of(self.rows.ranges.weights)
+        cdef Exponents scaled = Exponents(0, 0)  # the exponents of the scaled weights, by which the values are multiplied
         self.thread_counts = <ClusterCounts**>alloc_each(memory, self.context.threads, self.k, sizeof(ClusterCounts))
         self.counts = self.thread_counts[0]
         if self.rows.weight != NULL:
-            allocate_sums(self.context, &self.weights, self.k, ranges.n_rows, 1, weights, WEIGHT_EXPONENT, scaled, memory)
+            allocate_sums(self.context, &self.weights, self.k, self.rows, 1, weights, WEIGHT_EXPONENT, scaled, memory)
             scaled.top = min(<int>WEIGHT_EXPONENT, weights.top + MAX_EXPONENT)
             scaled.bottom = scaled.top - (weights.top - weights.bottom)
         if normalizes(self.rows.metric):
             values = Exponents(1, -UNIT_FLOAT64_PLACES if self.rows.type == KM_FLOAT64 else -UNIT_FLOAT32_PLACES)
         if not uses_medians(self.rows.metric):
-            allocate_sums(self.context, &self.sums, self.k, ranges.n_rows, self.rows.d, values, VALUE_EXPONENT, scaled, memory)
+            allocate_sums(self.context, &self.sums, self.k, self.rows, self.rows.d, values, VALUE_EXPONENT, scaled, memory)
         return 0
 
     cdef int clear(self) except -1 nogil:
@@ -66,7 +67,7 @@ cdef class ClusterStats:
         cdef int32_t* left = moves.left
         cdef int32_t* joined = moves.joined
         cdef bint all_members = all_weigh_one(moves.rows), member
-        cdef int kept = 0, done = 0, i
+        cdef int kept = 0, done = 0, count, i
         for i in range(moves.count):
             member = all_members or weight_of(moves.rows, moves.start + row[i]) > 0
             counts[joined[i]].rows += 1
@@ -80,11 +81,15 @@ cdef class ClusterStats:
                 row[kept], left[kept], joined[kept] = row[i], left[i], joined[i]
             kept += member
         while done < kept:
-            done += move_between_sums(self, thread, moves.rows, moves.start, row + done, left + done, joined + done,
-                                      min(moves.rows.batch_rows, kept - done))
+            count = min(moves.rows.batch_rows, kept - done)
+            move_between_sums(self, thread, Moves(moves.rows, moves.start, count, row + done, left + done, joined + done))
+            done += count
 
     cdef int record_labels(self, int32_t* known, const int32_t* labels) except -1 nogil:
-        """Records where the labels of all rows differ from the `known` ones, and updates those. NULL means no labels yet."""
+        """Records a move for each row whose label differs from its `known` one, and updates `known`.
+
+        If `known` is NULL, no row has a cluster yet.
+        """
         cdef Relabelling job = Relabelling(<void*>self, known, labels)
         return self.context.parallel_for(relabel_task, &job, self.rows.n, ROWS_PER_TASK,
                                          self.rows.n * (4.0 if known != NULL else 10.0 + self.rows.d))
@@ -114,9 +119,9 @@ cdef class ClusterStats:
         return moved
 
     cdef bint move_center(self, Centers centers, int cluster, double* value) noexcept nogil:
-        """Moves a center away from the middle of its rows, as `Centers.move` does. Returns whether it has moved.
+        """Moves a center as `Centers.move` does, and returns whether it has moved.
 
-        The next update then moves it again, even if no row has changed cluster.
+        If so, its cluster becomes stale, and the next update recomputes the center even if no row has changed cluster.
         """
         cdef bint moved = centers.move(cluster, value) >= 0
         self.counts[cluster].stale |= moved
@@ -145,37 +150,34 @@ cdef class ClusterStats:
         return True
 
 
-cdef int move_between_sums(ClusterStats stats, int thread, const Rows* rows, int64_t start, const int32_t* row,
-                           const int32_t* left, const int32_t* joined, int count) noexcept nogil:
-    """Moves at most one batch of members, and returns their number."""
+cdef void move_between_sums(ClusterStats stats, int thread, Moves moves) noexcept nogil:
+    """Applies the moves of at most one batch of members to the exact sums."""
     cdef const km_kernels* kernels = stats.context.kernels
     cdef bint weighted = stats.weights.views != NULL
-    cdef double weight[KM_BATCH + KM_TILE]  # the kernel reads past the last one
+    cdef double weight[KM_BATCH + KM_TILE]  # the kernel loads a whole vector at each weight, also at the last
     cdef const char* pointers[KM_BATCH]
-    cdef km_batch column = batch_of(&pointers[0], count, 1)  # the weights are summed as rows of one column
+    cdef km_batch column = batch_of(&pointers[0], moves.count, 1)  # the weights are summed as rows of one column
     cdef int i
     if weighted:
-        for i in range(count):
-            weight[i], pointers[i] = rows.weight[input_row(rows, start + row[i])], <const char*>&weight[i]
-        kernels.move_rows(&column, NULL, left, joined, &stats.weights.views[thread])
-        for i in range(count):
+        for i in range(moves.count):
+            weight[i] = moves.rows.weight[input_row(moves.rows, moves.start + moves.row[i])]
+            pointers[i] = <const char*>&weight[i]
+        kernels.move_rows(&column, NULL, moves.left, moves.joined, &stats.weights.views[thread])
+        for i in range(moves.count):
             weight[i] *= stats.weights.views[0].factor
     if stats.sums.views != NULL:
-        kernels.move_rows(fetch(stats.context, rows, thread, start, row, count), &weight[0] if weighted else NULL, left,
-                          joined, &stats.sums.views[thread])
-    return count
+        kernels.move_rows(fetch(stats.context, moves.rows, thread, moves.start, moves.row, moves.count),
+                          &weight[0] if weighted else NULL, moves.left, moves.joined, &stats.sums.views[thread])
 
 
 cdef void relabel_task(Context context, void* data, int64_t start, int64_t end, int thread) noexcept nogil:
     cdef Relabelling* job = <Relabelling*>data
-    cdef int32_t lists[3 * (ROWS_PER_TASK + KM_TILE)]
+    cdef int32_t lists[3 * (ROWS_PER_TASK + KM_TILE)]  # the three padded lists of `list_moves`
     cdef size_t size = (end - start) * sizeof(int32_t)
-    cdef int32_t labels[ROWS_PER_TASK + KM_TILE]  # a copy, because the kernel reads past the end
-    memcpy(labels, job.labels + start, size)
     if job.known == NULL:
         memset(lists, -1, size)
     else:
         memcpy(lists, job.known + start, size)
-        memcpy(job.known + start, labels, size)
-    (<ClusterStats>job.stats).record(thread, list_moves(context, (<ClusterStats>job.stats).rows, start, end - start, labels,
-                                                        lists, ROWS_PER_TASK + KM_TILE))
+        memcpy(job.known + start, job.labels + start, size)
+    (<ClusterStats>job.stats).record(thread, list_moves(context, (<ClusterStats>job.stats).rows, start, end - start,
+                                                        job.labels + start, lists, ROWS_PER_TASK + KM_TILE))

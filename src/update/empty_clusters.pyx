@@ -17,7 +17,7 @@ cdef int find_donors(Context context, const Rows* rows, Centers centers, const i
     """For each cluster with no `members`, finds the farthest row that would be strictly nearer to a center of its own.
 
     A row is passed over if it is the last of its cluster, or if a row that was taken earlier serves it as well.
-    `donor` gets a row or -1 for every cluster. Returns the number of rows found.
+    `donor` gets a row or -1 for every cluster, and each row found is subtracted from `members`. Returns how many are found.
     """
     cdef Scope scope = open_scope(&context.arena)
     cdef int64_t stride = rows.stride, size = 0, row, i
@@ -27,7 +27,8 @@ cdef int find_donors(Context context, const Rows* rows, Centers centers, const i
         donor[c], empty[wanted] = -1, centers.order[c]
         wanted += members[centers.order[c]] == 0
     cdef double* raw = <double*>alloc(scope.memory, rows.n, sizeof(double))
-    cdef int64_t* heap = <int64_t*>alloc(scope.memory, rows.n, sizeof(int64_t))  # of rows, with the farthest on top
+    cdef int64_t* heap = <int64_t*>alloc(scope.memory, rows.n, sizeof(int64_t))  # row numbers, with the farthest on top
+    # One buffer holds the present row, a copy of it for `prepare` to overwrite, and a center for each empty cluster.
     cdef double* point = <double*>alloc(scope.memory, (wanted + 2) * stride, sizeof(double))
     cdef double* value = point + stride
     cdef double* taken = value + stride  # the centers that the rows found so far would become
@@ -55,7 +56,7 @@ cdef int find_donors(Context context, const Rows* rows, Centers centers, const i
         founded = points_for(rows, taken + found * stride, norms)
         centers.prepare(<double*>memcpy(value, point, stride * sizeof(double)), founded.values)
         update_norm(context, rows, &founded, 0)
-        # The row is measured just as the next sweep will measure it. Otherwise it might go back, again and again.
+        # The row is measured just as the next sweep will measure it. Otherwise it might return to its old cluster forever.
         nearest_to_row(context, rows, row, &founded, 1, &own)
         own = cost_of(rows.metric, own)
         if not own < cost_of(rows.metric, raw[row]):
@@ -76,7 +77,7 @@ cdef inline bint is_farther(int64_t row, int64_t other, const double* raw) noexc
 
 
 cdef inline void sift_down(int64_t* heap, int64_t size, int64_t at, const double* raw) noexcept nogil:
-    """runtime/heap.pyx will not do here: it would take a second copy of the distances, and does not settle ties by index."""
+    """This heap breaks ties by row number and needs no copy of the distances, unlike the one in runtime/heap.pyx."""
     cdef int64_t row = heap[at], child = 2 * at + 1
     while child < size:
         child += child + 1 < size and is_farther(heap[child + 1], heap[child], raw)

@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t
 
+from ..data.rows cimport Rows
 from ..runtime.arena cimport Memory
 from ..runtime.context cimport Context
 from ..runtime.kernels cimport km_sums, km_value_range
@@ -8,19 +9,19 @@ from ..runtime.kernels cimport km_sums, km_value_range
 # Exact sums for k clusters. Any thread may change them, through its own entry of `views`.
 cdef struct ExactSums:
     km_sums* views
-    int copies  # as many as there are threads, or 1 if they share the values
+    int copies  # the number of copies of the limbs: one for each thread, or 1 if the threads share them
     int64_t size  # the values in one cluster's limbs
     int64_t k
 
 
-# The exponents of two between which the digits of some values lie.
+# Some values are all below 2^top in magnitude, and are all multiples of 2^bottom.
 cdef struct Exponents:
     int top
     int bottom
 
 
 cdef Exponents exponents_of(km_value_range values) noexcept nogil
-cdef int allocate_sums(Context context, ExactSums* sums, int k, int64_t n_rows, int64_t d, Exponents values, int target,
+cdef int allocate_sums(Context context, ExactSums* sums, int k, const Rows* rows, int64_t d, Exponents values, int target,
                        Exponents weights, Memory* memory) except -1 nogil
 cdef int clear_sums(Context context, ExactSums* sums) except -1 nogil
 cdef void gather_sums(ExactSums* sums, int64_t cluster) noexcept nogil

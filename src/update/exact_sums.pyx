@@ -23,17 +23,20 @@ cdef Exponents exponents_of(km_value_range values) noexcept nogil:
     return exponents
 
 
-cdef int allocate_sums(Context context, ExactSums* sums, int k, int64_t n_rows, int64_t d, Exponents values, int target,
+cdef int allocate_sums(Context context, ExactSums* sums, int k, const Rows* rows, int64_t d, Exponents values, int target,
                        Exponents weights, Memory* memory) except -1 nogil:
-    """Makes room for `n_rows` rows. Their values are first scaled to just below 2^target, and then weighted."""
+    """Allocates sums of d columns, with enough spare bits for as many terms as the rows' Ranges count.
+
+    The kernel scales the values to just below 2^target, and then multiplies them by weights with the given exponents.
+    """
     cdef int shift = clamp(target - values.top, -MAX_EXPONENT, MAX_EXPONENT), row_bits = 0, thread, limb
     cdef int top = values.top + shift + weights.top
     cdef int bottom = max(values.bottom + shift + weights.bottom, <int>MIN_EXPONENT)
-    frexp(n_rows, &row_bits)
+    frexp(rows.ranges.n_rows, &row_bits)
     cdef int width = min(<int>MAX_LIMB_BITS, MANTISSA_BITS - row_bits)  # a row adds up to two pieces to a limb of 53 bits
     cdef km_sums view
     view.limbs = max(1, ceil_div(top - bottom, width))
-    view.stride = round_up(d, context.kernels.lanes // 2)
+    view.stride = round_up(d, context.kernels.lanes // 2)  # `lanes` counts float32 values, and the limbs are float64
     view.factor = ldexp(1, shift)
     view.rounder = <double*>alloc(memory, view.limbs, sizeof(double))
     for limb in range(view.limbs):
@@ -50,7 +53,7 @@ cdef int allocate_sums(Context context, ExactSums* sums, int k, int64_t n_rows, 
 
 
 cdef int clear_sums(Context context, ExactSums* sums) except -1 nogil:
-    """Does nothing to sums that have not been allocated."""
+    """Sets the sums to zero, if they have been allocated."""
     if sums.views != NULL:
         context.parallel_for(clear_task, sums, sums.k * sums.size, VALUES_PER_TASK, sums.k * sums.size)
     return 0
@@ -76,7 +79,7 @@ cdef void gather_sums(ExactSums* sums, int64_t cluster) noexcept nogil:
 
 
 cdef double sum_of_first_column(ExactSums* sums, int64_t cluster, double* low) noexcept nogil:
-    """Adds up the limbs of a gathered sum, which is still scaled by its factor. `low` gets what float64 cannot hold."""
+    """Adds up the limbs of a gathered sum. The result is still scaled by `factor`, and `low` gets its rounding error."""
     cdef const double* limbs = sums.views[0].values + cluster * sums.size
     cdef double high = 0, rest = 0, piece, total, part
     cdef int limb

@@ -6,9 +6,9 @@ from .cluster_stats cimport ClusterStats
 
 
 cdef struct Medians:
-    int64_t* members  # of the stale clusters, as `list_members` gives them
+    int64_t* members  # the members of the stale clusters, as `list_members` gives them
     int64_t* starts
-    int columns  # how many are gathered in one pass over a cluster's rows
+    int columns  # how many columns are gathered in one pass over a cluster's rows
     double* values  # a slot for each member in each of those columns
     double* weights  # a slot for each member, or NULL
 

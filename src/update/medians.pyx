@@ -13,8 +13,8 @@ from ..runtime.tuning cimport BYTES_PER_VALUE, SCREEN_BYTES_PER_ROW
 from .members cimport pick_members
 
 cdef enum:
-    LONG_LIST = 4096  # this many members are enough work to check for Ctrl-C after
-    MAX_COLUMNS = 16  # in one pass; they fill two cache lines of a row
+    LONG_LIST = 4096  # work on a cluster with more members than this checks for Ctrl-C
+    MAX_COLUMNS = 16  # the most columns in one pass; in float64 they fill two cache lines of a row
     FIXED_VALUES = 2000000  # 16 MB of the memory that any fit may use
 
 cdef extern from *:
@@ -23,8 +23,8 @@ cdef extern from *:
 
 
 cdef int allocate_medians(Medians* medians, const Rows* rows, int k, Memory* memory) except -1 nogil:
-    medians.columns = clamp((SCREEN_BYTES_PER_ROW + BYTES_PER_VALUE * rows.d) // <int>sizeof(double) + FIXED_VALUES // rows.n,
-                            1, min(rows.d, <int64_t>MAX_COLUMNS))
+    cdef int64_t row_bytes = SCREEN_BYTES_PER_ROW + BYTES_PER_VALUE * rows.d  # a row's share of the memory budget
+    medians.columns = clamp(row_bytes // <int>sizeof(double) + FIXED_VALUES // rows.n, 1, min(rows.d, <int64_t>MAX_COLUMNS))
     medians.members = <int64_t*>alloc(memory, rows.n, sizeof(int64_t))
     medians.starts = <int64_t*>alloc(memory, k + 1, sizeof(int64_t))
     medians.values = <double*>alloc(memory, rows.n * medians.columns, sizeof(double))
@@ -33,7 +33,7 @@ cdef int allocate_medians(Medians* medians, const Rows* rows, int k, Memory* mem
 
 
 cdef void find_medians(const Medians* medians, ClusterStats stats, int thread, int cluster, double* point) noexcept nogil:
-    """`point` comes in as the old center, whose values make good first pivots."""
+    """Writes a cluster's medians to `point`. It comes in as the old center, whose values make good first pivots."""
     cdef int64_t start = medians.starts[cluster], count = medians.starts[cluster + 1] - start, first = 0, j, i
     cdef const int64_t* members = medians.members + start
     cdef double* values = medians.values + start * medians.columns

@@ -20,7 +20,7 @@ cdef inline km_batch* fetch_members(Context context, const Rows* rows, int threa
 
 cdef inline int pick_members(const Rows* rows, const int64_t* members, int64_t count, int64_t step,
                              int32_t* picks) noexcept nogil:
-    """Writes the rows of that batch as 32-bit offsets from the first, and returns how many there are."""
+    """Picks the rows for `fetch_members`. Writes them as 32-bit offsets from the first, and returns their number."""
     cdef int size = 0
     while size < rows.batch_rows and size * step < count and members[size * step] - members[0] < INT32_MAX:
         picks[size] = members[size * step] - members[0]

@@ -6,7 +6,10 @@ from ..runtime.context cimport poll_interrupt
 
 cdef int list_members(ClusterStats stats, const int32_t* labels, bint stale_only, int64_t* starts,
                       int64_t* members) except -1 nogil:
-    """Cluster c's members come in ascending order, from members[starts[c]] up to members[starts[c + 1]]."""
+    """Lists cluster c's members in ascending order, from members[starts[c]] up to members[starts[c + 1]].
+
+    With `stale_only`, the list of a cluster that is not stale is empty.
+    """
     cdef int64_t row, total = 0
     cdef int c
     for c in range(stats.k):  # starts[c + 1] is cluster c's cursor, so it ends up at the start of the next cluster

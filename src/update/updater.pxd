@@ -14,7 +14,7 @@ cdef class Updater:
     cdef ClusterStats stats
     cdef Medians medians  # allocated only if centers are medians
     cdef double* shift  # how far each center moved in the last update; -1 if it stayed
-    cdef double** scratch  # two points for each thread
+    cdef double** scratch  # for each thread, the two padded points that `Centers.move` needs
     cdef int centers_per_task
 
     cdef int allocate(self) except -1 nogil

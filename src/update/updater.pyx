@@ -1,4 +1,4 @@
-"""The batch update: the center of each cluster that has changed moves to its mean, median or mean direction."""
+"""The batch update: the center of each stale cluster moves to the mean, median or mean direction of its members."""
 
 cimport cython
 from libc.stdint cimport int64_t
@@ -34,7 +34,7 @@ cdef class Updater:
         return allocate_medians(&self.medians, rows, self.centers.k, memory) if uses_medians(rows.metric) else 0
 
     cdef int update(self, const int32_t* labels) except -1 nogil:
-        """Returns whether any center moved."""
+        """Moves the centers of the stale clusters, and returns whether any center changed."""
         cdef double values = <double>self.centers.k * self.centers.points.stride
         cdef int c
         if self.medians.members != NULL:
