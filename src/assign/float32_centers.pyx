@@ -1,5 +1,6 @@
 """Packing the centers for the float32 screen, in the layouts of kernels/assign/float32_screen.h and sparse_screen.h."""
 
+from libc.float cimport FLT_EPSILON
 from libc.math cimport fabs
 from libc.stdint cimport int64_t
 from libc.string cimport memset
@@ -11,15 +12,14 @@ from ..runtime.kernels cimport KM_TILE, km_centering
 
 cdef enum:
     CENTERS_PER_TASK = 64  # a multiple of every instruction set's step
-    COLUMNS_PER_TASK = 128  # for sparse rows; so many columns of all centers stay in the first-level cache
+    COLUMNS_PER_TASK = 128  # for sparse rows; a center writes to one cache line a column, and these stay in the cache
 
-# A center that is too far out to pack gets no coordinates and this norm, which says "at least this far". That is beyond any
-# distance that the kernel accepts as an upper bound, and below the center's true distance from any row that it screens.
 cdef extern from *:
-    const double FAR_NORM "0x1p98"
-    const double MAX_DENSE_NORM "1.2e30"  # just under 2^100
-    const double MAX_SPARSE_NORM "0x1p97"  # below FAR_NORM, which is how the packing of the columns tells the two apart
-    const double PADDING_NORM "0x1p110"  # the unused slots are farther still
+    const double MAX_PACKED_NORM "1.2e30"  # just under 2^100; a center with a larger norm is too far out to pack
+    # Such a center gets a stand-in with no coordinates and this norm. Its estimate is too large for the kernels to take
+    # as an upper bound (over 2^90). It is a true lower bound, since they screen only rows with a norm below 2^80.
+    const float FAR_NORM "0x1p98f"
+    const float PADDING_NORM "0x1p110f"  # the unused slots are farther still
 
 
 cdef struct Packing:
@@ -33,20 +33,23 @@ cdef int pack_float32_centers(Context context, Centers centers, const Centering*
     cdef int64_t k = centers.k, d = centers.rows.d
     if not centers.rows.sparse:
         return context.parallel_for(dense_task, &job, round_up(k, context.kernels.step), CENTERS_PER_TASK, 3.0 * k * d)
-    context.parallel_for(norms_task, &job, round_up(k, KM_TILE), KM_TILE, k * (d / 2.0 if centering.packing.n_centered else 10))
+    context.parallel_for(norms_task, &job, round_up(k, KM_TILE), KM_TILE,
+                         k * (d / 2.0 if centering.packing.n_centered else 10))
     return context.parallel_for(columns_task, &job, d, COLUMNS_PER_TASK, 3.0 * k * d)
 
 
 cdef void dense_task(Context context, void* data, int64_t start, int64_t end, int thread) noexcept nogil:
     cdef Packing* job = <Packing*>data
-    cdef int64_t step = context.kernels.step, d = (<Centers>job.centers).rows.d, c
+    cdef int64_t c
     for c in range(start, end):
-        pack_center(<Centers>job.centers, c, &job.centering.packing, step, job.out + (c & -step) * (d + 1) + (c & (step - 1)))
+        pack_center(<Centers>job.centers, c, &job.centering.packing, context.kernels.step, job.out)
 
 
-cdef inline void pack_center(Centers centers, int64_t c, const km_centering* packing, int64_t step, float* out) noexcept nogil:
-    """Writes the center's norm and then its coordinates, `step` apart."""
+cdef inline void pack_center(Centers centers, int64_t c, const km_centering* packing, int64_t step,
+                             float* packed) noexcept nogil:
+    """Writes a center's norm and then its coordinates, `step` apart, into its run of `step` centers."""
     cdef int64_t d = centers.rows.d, j
+    cdef float* out = packed + (c & -step) * (d + 1) + (c & (step - 1))
     cdef const double* origin = packing.origin
     cdef const double* factor = packing.factor
     cdef const double* value
@@ -60,7 +63,7 @@ cdef inline void pack_center(Centers centers, int64_t c, const km_centering* pac
             norm += fabs(x) if l1 else <double>x * x
             out[(j + 1) * step] = x if l1 else -2 * x
         out[0] = 0 if l1 else norm
-        if norm < MAX_DENSE_NORM:
+        if norm < MAX_PACKED_NORM:
             return
     out[0] = FAR_NORM if c < centers.k else PADDING_NORM
     for j in range(d):
@@ -70,16 +73,20 @@ cdef inline void pack_center(Centers centers, int64_t c, const km_centering* pac
 cdef void norms_task(Context context, void* data, int64_t start, int64_t end, int thread) noexcept nogil:
     cdef Packing* job = <Packing*>data
     cdef int64_t c
-    cdef double norm
+    cdef double factor = job.centering.factor, norm
     for c in range(start, end):
         job.out[c] = PADDING_NORM
         if c < (<Centers>job.centers).k:
-            norm = centered_norm(<Centers>job.centers, c, &job.centering.packing) * job.centering.factor * job.centering.factor
-            job.out[c] = norm if norm < MAX_SPARSE_NORM else FAR_NORM
+            norm = centered_norm(<Centers>job.centers, c, &job.centering.packing) * factor * factor
+            # FAR_NORM marks a stand-in, so a true norm of that value moves by one last digit. The part of
+            # `relative_error` that covers a center's index in dense estimates is far more than that.
+            if <float>norm == FAR_NORM:
+                norm = FAR_NORM * (1 - FLT_EPSILON)
+            job.out[c] = norm if norm < MAX_PACKED_NORM else FAR_NORM
 
 
 cdef double centered_norm(Centers centers, int64_t c, const km_centering* packing) noexcept nogil:
-    """The squared distance from the origin. The referee cannot find it, because these centers may have no padding."""
+    """A center's squared distance from the origin. The referee cannot measure it, since the center may have no padding."""
     cdef const double* center = center_at(centers, c)
     cdef double parts[4]
     cdef double apart
@@ -94,7 +101,7 @@ cdef double centered_norm(Centers centers, int64_t c, const km_centering* packin
 
 
 cdef void columns_task(Context context, void* data, int64_t start, int64_t end, int thread) noexcept nogil:
-    """Runs after the norms, which say which centers are too far out to pack."""
+    """Writes some columns of all centers. It runs after `norms_task`, whose norms mark the centers that have stand-ins."""
     cdef Packing job = (<Packing*>data)[0]
     cdef int64_t k = (<Centers>job.centers).k, width = round_up(k, KM_TILE), c, j
     cdef const double* origin = job.centering.packing.origin
@@ -102,7 +109,7 @@ cdef void columns_task(Context context, void* data, int64_t start, int64_t end, 
     cdef const double* value
     memset(job.out + (start + 1) * width, 0, (end - start) * width * sizeof(float))
     for c in range(k):
-        if job.out[c] < FAR_NORM:
+        if job.out[c] != FAR_NORM:
             value = center_at(<Centers>job.centers, c)
             for j in range(start, end):
                 job.out[(j + 1) * width + c] = <float>(-2 * (value[j] - origin[j]) * factor[j])

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
+from ckmeans import KMeans
 from ckmeans._core.api import testing
 from tests import reference
 from tests.support import KINDS, METRICS, awkward, awkward_points, blobs, with_centers
@@ -167,3 +169,14 @@ def test_every_float16_is_read_exactly(simd):
     X = X[np.isfinite(X)].reshape(-1, 1)
     distances = with_centers(np.zeros((1, 1)), metric="manhattan").transform(X)
     np.testing.assert_array_equal(distances, np.abs(X))
+
+
+def test_sparse_rows_notice_a_far_center_that_comes_back():
+    """Near 2^49 times the rows' scale, a center stops being packed. Its stand-in must not seem farther than it is."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 8)) * (rng.random((300, 8)) < 0.5)
+    for exponent in np.arange(47, 53, 0.25):
+        init = np.zeros((2, 8))
+        init[1, 0] = 2**exponent
+        model = KMeans(2, init=init, tol=0).fit(sparse.csr_array(X))
+        np.testing.assert_array_equal(model.labels_, reference.labels(X, model.cluster_centers_, "euclidean"))
