@@ -11,8 +11,8 @@ from .screen cimport Purpose, SweepPlan
 
 
 cdef struct BlockState:
-    void* screen  # the one whose bounds the block holds, or NULL
-    bint waiting  # the fast screen has left it to the float32 screen, in this sweep
+    void* screen  # the screen whose bounds the block holds, or NULL if it holds none
+    bint waiting  # in this sweep, the fast screen has left the block to the float32 screen
 
 
 @cython.final
@@ -22,18 +22,18 @@ cdef class Assigner:
     cdef ClusterStats stats  # is told of every change of label; may be None
     cdef SweepPlan plan
     cdef FastScreen fast  # None where none would pay
-    cdef bint uses_fast
+    cdef bint uses_fast  # there is a fast screen, and its `allocate` has agreed to serve these sweeps
     cdef Float32Screen float32
     cdef Centering* centerings  # one for each region; NULL if the rows are not screened
 
     cdef Rows rows  # in the order of their places; `index` is that order if they are sorted by region
     cdef int64_t first  # the row in place 0, unless they are sorted
-    cdef int64_t* starts  # each region's places, and then those of the zero rows
+    cdef int64_t* starts  # the first place of each region, and then that of the zero rows
     cdef int64_t* ends
     cdef int32_t* labels  # in the order of the input, from row `first` on
     cdef float* bounds  # one for each place
     cdef BlockState* states
-    cdef int32_t** lists  # for each thread: three lists for the moves and, if the rows are sorted, a block's labels
+    cdef int32_t** lists  # for each thread: the lists that `list_moves` needs and, if the rows are sorted, a block's labels
     cdef bint has_swept
     cdef bint nonfinite
 

@@ -1,8 +1,7 @@
-from libc.stdint cimport int32_t
-
 from ..data.centers cimport Centers
+from ..runtime.arena cimport Memory
 from ..runtime.context cimport Context
+from ..runtime.heap cimport Entry
 
 
-cdef int order_by_place(Context context, Centers centers, int size, int32_t* order) except -1 nogil
-cdef int order_by_length(Context context, Centers centers, const double* origin, int32_t* order) except -1 nogil
+cdef int sort_by_proximity(Context context, Centers centers, int size, Entry* entries, Memory* memory) except -1 nogil

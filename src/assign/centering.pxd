@@ -13,10 +13,11 @@ cdef extern from *:
     const double MAX_PACKED_LENGTH "1e36"
 
 
+# To "pack" a point is to subtract the origin and multiply by `factor`. Screens and their bounds work in packed units.
 cdef struct Centering:
     km_centering packing
     double radius  # a length, measured from the origin, that only outliers exceed
-    double bulk  # one that fifteen rows in sixteen stay within
+    double bulk  # a length, measured from the origin, that at least fifteen sampled rows in sixteen stay within
     double factor  # from the referee's lengths to packed ones
 
 
@@ -26,5 +27,5 @@ cdef Centering* choose_centerings(Context context, const Rows* rows, int k, doub
 
 
 cdef inline float packed_above(const Centering* centering, double length) noexcept nogil:
-    """One of the referee's lengths in packed units, rounded up."""
+    """Converts one of the referee's lengths to packed units, rounding up."""
     return <float>min(length * centering.factor * (1 + BOUND_SLACK) + centering.packing.abs_error, MAX_PACKED_LENGTH)

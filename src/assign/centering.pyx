@@ -19,8 +19,10 @@ cdef enum:
     TRIMS = 4  # rounds of leaving outliers out of the mean
     OUTLIER_RAW = 8  # an outlier's raw distance from the mean is this many times the average
     BEYOND_BULK = 16  # one row in this many lies beyond the bulk
-    ODD_CELL = 5  # standard deviations; a code that fills up to one cell in 26 lies that far out
-    ODD_CELLS_MIN_ROWS = 8192  # with fewer, looking for such cells would be a noticeable part of a call
+    # A value is odd if it is this many standard deviations from its column's mean. A sentinel such as -9999 is that far out
+    # as long as fewer than one value in 26 holds it.
+    ODD_DEVIATIONS = 5
+    ODD_VALUES_MIN_ROWS = 8192  # with fewer rows, looking for odd values would be a noticeable part of a call
 
 cdef extern from *:
     const double MAX_FLOAT32_FACTOR "1e37"  # between its inverse and this, float32 keeps all of its digits
@@ -28,7 +30,7 @@ cdef extern from *:
 
 
 cdef Centering* choose_centering(Context context, const Rows* rows, Memory* memory) except NULL nogil:
-    """One centering for all rows. If they lie in several regions, it suits the main one."""
+    """Returns one centering for all rows. If they lie in several regions, it suits the main one."""
     cdef Centering* centering = allocate_centerings(rows, 1, memory)
     cdef Regions regions
     cdef RegionSample sample
@@ -69,6 +71,7 @@ cdef Centering* allocate_centerings(const Rows* rows, int count, Memory* memory)
     cdef km_centering* packing
     for i in range(count):
         packing = &centerings[i].packing
+        # The origin and the factors lie in one buffer, first in float64 and then in float32.
         packing.origin = <double*>alloc_zeroed(memory, 2 * width, sizeof(double) + sizeof(float))
         packing.factor, packing.origin32 = packing.origin + width, <float*>(packing.origin + 2 * width)
         packing.factor32, packing.l1 = packing.origin32 + width, uses_l1(rows.metric)
@@ -76,7 +79,7 @@ cdef Centering* allocate_centerings(const Rows* rows, int count, Memory* memory)
 
 
 cdef void set_scale(const Rows* rows, Centering* centering, double typical) noexcept nogil:
-    """Completes a centering that has its origin. Rows at the `typical` distance from it are packed to a length of about 1."""
+    """Completes a centering that has its origin. A row at the `typical` distance from it gets a length of about 1."""
     cdef km_centering* packing = &centering.packing
     cdef int exponent = 0
     cdef int64_t j
@@ -92,18 +95,19 @@ cdef void set_scale(const Rows* rows, Centering* centering, double typical) noex
             packing.factor32[j] = (packing.factor[j] if 1 / MAX_FLOAT32_FACTOR < fabs(packing.factor[j]) < MAX_FLOAT32_FACTOR
                                    else NAN)
 
-    # kernels/assign/error_bounds.h derives these two terms, and calls the first line g.
+    # kernels/assign/error_bounds.h derives g and the next two terms. Half of the 2^-14 covers the index that replaces the
+    # lowest 8 of an estimate's 23 fraction bits. The other half is ample for the remaining roundings.
     cdef double g = (rows.longest + packing.n_centered + 12) * ldexp(1, -24)
     packing.norm_error = 6 * g
     packing.relative_error = 5 * g + ldexp(1, -14)
     # Underflow can take 2^-149 from each of d + 2 squares in a screen, and 2^-1074 in the referee. The roots of those are
     # below 2^-60 and 2^-536.
     packing.abs_error = sqrt(rows.d + 2.0) * (ldexp(1, -60) + ldexp(centering.factor, -536))
-    # A screen normalizes a row in the row's own type, with two roundings. Four or more are allowed for.
+    # A screen normalizes a row in the row's own type, with two roundings. This term allows for at least four.
     if normalizes(rows.metric):
         packing.abs_error += ldexp(centering.factor, -22 if rows.type != KM_FLOAT64 else -50)
     # The sparse referee can be off by 2^-95 of a center's squared length, which the length of a centered row does not
-    # bound. The screen adds this much to the row's norm, so that `norm_error` covers (2^-46)^2 of the origin's.
+    # bound. So the screen adds to each row's norm, enough to widen its bounds by 2^-92 of the origin's squared length.
     packing.extra_norm = min(ldexp(centering.factor * packing.origin_length, -46) ** 2 / packing.norm_error, MAX_EXTRA_NORM)
 
 
@@ -128,8 +132,8 @@ cdef double find_origin(Context context, const Rows* rows, const RegionSample* s
                 mean[j] += point[i][j] - point[0][j]
         for j in range(rows.d):
             mean[j] = point[0][j] + mean[j] / count
-        if count > ODD_CELL * ODD_CELL and rows.n >= ODD_CELLS_MIN_ROWS:
-            leave_out_odd_cells(point, count, rows.d, mean)
+        if count > ODD_DEVIATIONS * ODD_DEVIATIONS and rows.n >= ODD_VALUES_MIN_ROWS:
+            leave_out_odd_values(point, count, rows.d, mean)
         typical = farthest = 0
         for i in range(count):
             raw[i] = raw_between(context, rows, point[i], mean)
@@ -150,13 +154,16 @@ cdef double find_origin(Context context, const Rows* rows, const RegionSample* s
         return typical
     # Rows outside the sample lie farther out: by half as much again in raw distance, or by more if the sample's farthest
     # row is well beyond the typical one, which is the sign of a heavy tail.
-    centering.radius = length_of(rows.metric, farthest * max(1.5, 1.2 * farthest / typical)) if typical > 0 else 0
+    centering.radius = length_of(rows.metric, farthest * max(1.5, 1.2 * farthest / typical))
     return length_of(rows.metric, typical)
 
 
-cdef void leave_out_odd_cells(const double** point, int count, int64_t d, double* mean) noexcept nogil:
-    """Takes each column's far values out of its mean. Codes such as -9999 may be scattered over most rows, so leaving rows
-    out does not remove them, and they would pull the origin away from all ordinary values."""
+cdef void leave_out_odd_values(const double** point, int count, int64_t d, double* mean) noexcept nogil:
+    """Takes each column's odd values out of its mean.
+
+    Sentinels may be scattered over most rows, so leaving rows out does not remove them. They would pull the origin away
+    from all ordinary values.
+    """
     cdef double limit, shift, apart
     cdef int kept, i
     cdef int64_t j
@@ -164,7 +171,7 @@ cdef void leave_out_odd_cells(const double** point, int count, int64_t d, double
         limit, shift, kept = 0, 0, 0
         for i in range(count):
             limit += (point[i][j] - mean[j]) * (point[i][j] - mean[j])
-        limit *= <double>(ODD_CELL * ODD_CELL) / count
+        limit *= <double>(ODD_DEVIATIONS * ODD_DEVIATIONS) / count
         for i in range(count):
             apart = point[i][j] - mean[j]
             if apart * apart <= limit:
@@ -176,7 +183,7 @@ cdef void leave_out_odd_cells(const double** point, int count, int64_t d, double
 cdef double bulk_of(Context context, const Rows* rows, const RegionSample* sample, int region, int members,
                     double* mean) noexcept nogil:
     """The raw distance from the mean within which most of a region's sampled rows lie, strays and outliers included."""
-    cdef double negated[MAX_SAMPLED]  # the largest distances
+    cdef double negated[MAX_SAMPLED]  # the largest distances, negated because `insert_sorted` keeps the smallest
     cdef int last = members // BEYOND_BULK, i
     memset(negated, 0, (last + 1) * sizeof(double))
     for i in range(sample.count):

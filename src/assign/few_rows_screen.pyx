@@ -34,8 +34,9 @@ cdef int narrow_centers(Context context, const Rows* rows, const Rows* centers, 
     cdef int64_t* index = <int64_t*>alloc_zeroed(memory, k, sizeof(int64_t))  # at first, whether each center is wanted
     cdef Scope scope = open_scope(&context.arena)
     cdef double* point = <double*>alloc(scope.memory, rows.stride + rows.n + n, sizeof(double))
-    cdef double* slack = point + rows.stride
+    cdef double* slack = point + rows.stride  # for each row; n entries of scratch for `mark_wanted` follow
     cdef double g = ldexp(rows.d + 16, -23), off_sphere = 0, length
+    # Each thread's scratch for the kernel follows the rows.
     job.rows = <float*>alloc_zeroed(scope.memory, (job.count + KM_FEW_ROWS_STEP * context.threads) * width, sizeof(float))
     job.estimates = <float*>alloc(scope.memory, job.count * job.pitch, sizeof(float))
     for row in range(rows.n):
@@ -45,7 +46,7 @@ cdef int narrow_centers(Context context, const Rows* rows, const Rows* centers, 
         slack[row] = ldexp(context.kernels.sum_values(point, NULL, rows.d), -22) + ldexp(rows.d, -70)
     context.parallel_for(estimate_task, &job, k, KM_TILE, k * job.count * (rows.d / 8.0 + 4))
     if normalizes(rows.metric):
-        for c in range(k):
+        for c in range(k):  # a length is itself an estimate. Its error is g times the length, which these terms cover
             length = sqrt(job.estimates[rows.n * job.pitch + c])
             off_sphere = max(off_sphere, fabs(1 - length) * (1 + g) + 2 * g if isfinite(length) else INFINITY)
     for row in range(rows.n):

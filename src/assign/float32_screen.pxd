@@ -15,9 +15,9 @@ cdef struct Estimates:
 
 
 cdef struct Float32Scratch:
-    float* tile
+    float* tile  # the kernels' scratch
     int32_t* candidates  # a list for each row of a tile
-    double* raw
+    double* raw  # the referee's scratch
     int32_t* active  # the rows of a block that the filter has left
     int32_t* doubtful  # the rows of a block that a screen could not decide
 
@@ -27,7 +27,6 @@ cdef class Float32Screen(Screen):
     cdef float* margin_loss  # what the rows of each center lose of their margin in this sweep
     cdef Float32Scratch* scratch  # for each thread
 
-    cdef int allocate(self, SweepPlan* plan, const Centering* centering) except -1 nogil
     cdef int reserve(self, const Centering* centering, int block_size, int n_nearest) except -1 nogil
     cdef int prepare(self, const Centering* centering, bint new_sweep) except -1 nogil
     cdef bint assign(self, Block* block) noexcept nogil
@@ -41,7 +40,11 @@ cdef class Float32Screen(Screen):
 # A screen that works on a smaller copy of the rows, and hands what it cannot decide to the float32 screen.
 cdef class FastScreen(Screen):
     cdef Float32Screen fallback
-    cdef double region_gap  # how far apart groups of rows must be for this screen to need an origin for each
+    cdef double region_gap  # the `gap` for `find_regions`; a screen with a larger error needs regions sooner
+
+    cdef int allocate(self, SweepPlan* plan, const Centering* centering) except -1 nogil
+    cdef void restart(self) noexcept nogil
+    cdef void regroup(self) noexcept nogil
 
 
 cdef int store_estimates(Context context, Block* block, const int32_t* active, int64_t first, int64_t count,
@@ -49,4 +52,5 @@ cdef int store_estimates(Context context, Block* block, const int32_t* active, i
 
 
 cdef inline int tile_rows(Context context, const Rows* rows) noexcept nogil:
+    """The most rows that `nearest` takes at a time."""
     return min(2 * context.kernels.lanes, rows.batch_rows)

@@ -3,7 +3,7 @@
 A row's margin is a lower bound on how much farther its second nearest center is than its own. Each sweep takes off the
 drift of its own center and the largest drift of any other. While the margin stays positive, the row is not looked at.
 
-Rows that are too long to screen have no centering. Then the referee measures them against every center.
+Rows that are not worth screening have no centering. Then the referee measures them against every center.
 """
 
 cimport cython
@@ -18,7 +18,6 @@ from ..runtime.arithmetic cimport round_up
 from ..runtime.kernels cimport KM_TILE, km_candidates_pitch, km_float32_scratch_size, km_sparse_scratch_size
 from .centering cimport packed_above
 from .float32_centers cimport pack_float32_centers
-from .screen cimport set_block_size
 
 cdef enum:
     ROWS_PER_POLL = 1024  # the referee checks for Ctrl-C after this many rows
@@ -26,16 +25,21 @@ cdef enum:
 
 @cython.no_gc
 cdef class FastScreen(Screen):
-    pass
+    cdef int allocate(self, SweepPlan* plan, const Centering* centering) except -1 nogil:
+        """Takes memory, and may change the plan's block size.
+
+        Returns False, and leaves the plan as it is, if the screen cannot serve these sweeps after all.
+        """
+
+    cdef void restart(self) noexcept nogil:
+        """The centers are new, and so are the rows unless this is a fit. The next sweep is the first."""
+
+    cdef void regroup(self) noexcept nogil:
+        """The centers will not move far from here, so this is a good time to sort them into groups."""
 
 
 @cython.no_gc
 cdef class Float32Screen(Screen):
-    cdef int allocate(self, SweepPlan* plan, const Centering* centering) except -1 nogil:
-        if plan.block_size == 0:
-            set_block_size(plan, self.limit_block_size(plan, 0))
-        return self.reserve(centering, plan.block_size, 1)
-
     cdef int reserve(self, const Centering* centering, int block_size, int n_nearest) except -1 nogil:
         """Takes memory for blocks of this size, which may be 0, and for `nearest` with up to `n_nearest` centers a row."""
         cdef Memory* memory = memory_of(&self.context.arena, <void*>self, sizeof(Float32Screen))
@@ -56,10 +60,10 @@ cdef class Float32Screen(Screen):
             scratch.raw = <double*>alloc(memory, nearest_scratch_size(k), sizeof(double))
             scratch.active = <int32_t*>alloc(memory, 2 * (block_size + KM_TILE), sizeof(int32_t))
             scratch.doubtful = scratch.active + block_size + KM_TILE
-        return True
+        return 0
 
     cdef int prepare(self, const Centering* centering, bint new_sweep) except -1 nogil:
-        """Also works out what the centers' drift does to the margins."""
+        """Packs the centers, and works out what their drift takes off the margins."""
         cdef const double* drift = self.centers.drift
         cdef int k = self.centers.k, fastest = 0, c
         cdef double others = 0  # the largest drift apart from that of the fastest center
@@ -88,7 +92,10 @@ cdef class Float32Screen(Screen):
         return True
 
     cdef int filter(self, Block* block, int32_t** active) noexcept nogil:
-        """Lowers the margins, and lists and counts the rows that have none left. All rows of a fresh block need no list."""
+        """Lowers the margins, points `active` to a list of the rows that have none left, and returns their count.
+
+        In a fresh block every row is active, and `active` is left as it is.
+        """
         if block.fresh:
             return block.count
         active[0] = self.scratch[block.thread].active
@@ -132,7 +139,10 @@ cdef class Float32Screen(Screen):
                 return
 
     cdef int keep_within(self, int thread, int64_t start, int32_t* picks, int count, const double* raw) noexcept nogil:
-        """Keeps, and counts, those of the rows start + picks[i] that may have a center within raw[picks[i]]."""
+        """Drops from `picks` the rows that surely have no center within a limit, and returns how many are left.
+
+        Entry i stands for row start + picks[i], whose limit is the raw distance raw[picks[i]].
+        """
         cdef float lower[KM_BATCH]
         cdef double unpack = 1 / self.centering.factor
         cdef Metric metric = self.rows.metric
@@ -140,8 +150,8 @@ cdef class Float32Screen(Screen):
         cdef int done = 0, kept = 0, i
         while done < count:
             batch = fetch(self.context, self.rows, thread, start, picks + done, count - done)
-            self.context.kernels.float32_lower_bounds(batch, &self.centering.packing, &self.packed, self.scratch[thread].tile,
-                                                      lower)
+            self.context.kernels.float32_lower_bounds(batch, &self.centering.packing, &self.packed,
+                                                      self.scratch[thread].tile, lower)
             for i in range(batch.count):
                 if not raw_of(metric, max(lower[i], 0) * unpack) > raw[picks[done + i]]:
                     picks[kept] = picks[done + i]
@@ -154,7 +164,8 @@ cdef class Float32Screen(Screen):
         cdef Float32Scratch* scratch = &self.scratch[thread]
         cdef int64_t k = self.centers.k, i
         cdef int counts[KM_TILE]
-        # Screening is no help if over three quarters of the centers are wanted. And they are packed for one kind of row.
+        # Screening is no help if three quarters of the centers are wanted. And centers that are packed for sparse rows
+        # cannot be screened against a dense batch, such as a batch of the centers themselves.
         cdef bint screened = (self.centering != NULL and (n == 1 or 4 * <int64_t>n < 3 * k)
                               and self.rows.sparse == (batch.sparse != NULL))
         if screened:
@@ -164,6 +175,7 @@ cdef class Float32Screen(Screen):
             for i in range(k):
                 scratch.candidates[i] = i
         for i in range(batch.count):
+            # With at most two extra candidates, measuring them is cheap enough not to look for a repeated row.
             if screened and counts[i] > n + 2 and repeats_last_row(batch, i):
                 memcpy(labels + i * n, labels + (i - 1) * n, n * sizeof(int32_t))
                 memcpy(raw + i * n, raw + (i - 1) * n, n * sizeof(double))
@@ -175,7 +187,7 @@ cdef class Float32Screen(Screen):
 
 cdef int store_estimates(Context context, Block* block, const int32_t* active, int64_t first, int64_t count,
                          const Estimates* found, int32_t* doubtful) noexcept nogil:
-    """Stores the labels and margins of `count` active rows, from the `first` on. Lists and counts those with no margin."""
+    """Stores the labels and margins of `count` active rows, from the `first` on. Lists and counts those in doubt."""
     cdef int32_t* labels = block.labels
     cdef float* margin = block.bound
     cdef int64_t doubts = context.kernels.list_overlaps(found.lower, found.upper, count, doubtful), i
@@ -196,6 +208,9 @@ cdef inline int64_t centered_values(const Rows* rows, const Centering* centering
 
 
 cdef inline bint repeats_last_row(const km_batch* batch, int i) noexcept nogil:
-    """Rows that are about equally far from many centers are mostly copies of one row, such as zeros or sentinels."""
+    """Whether a dense row equals the one before it in the batch.
+
+    Rows that are about equally far from many centers are mostly copies of one row, such as zeros or sentinels.
+    """
     return (i > 0 and batch.sparse == NULL
             and memcmp(batch.row[i], batch.row[i - 1], batch.d * (sizeof(double) if batch.float64 else sizeof(float))) == 0)

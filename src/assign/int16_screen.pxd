@@ -8,7 +8,7 @@ from .screen cimport Block, SweepPlan
 
 cdef class Int16Screen(FastScreen):
     cdef km_packed_centers packed  # its spacing is 0 if no grid suits the present region
-    cdef char* clipped  # for each center: it is too far out for int16
+    cdef char* clipped  # for each center, whether it lies beyond the grid and has been pulled in
     cdef int16_t* codes
     cdef int64_t stride, pitch  # the codes in a row, and in a block
     cdef char* states  # a CopyState for each block

@@ -1,6 +1,7 @@
 """The int16 screen: rows and centers on one grid, which halves the float32 screen's products and the memory that it reads.
 
-It shares the float32 screen's filter and margins.
+A point's codes are its coordinates on the grid, which fills a ball of KM_INT16_RADIUS steps about the origin. This screen
+shares the float32 screen's filter and margins.
 """
 
 cimport cython
@@ -15,10 +16,9 @@ from ..runtime.arithmetic cimport round_up
 from ..runtime.context cimport Context
 from ..runtime.kernels cimport KM_BATCH, KM_INT16_RADIUS, km_batch, km_int16_block_size
 from .float32_screen cimport Float32Scratch, store_estimates
-from .screen cimport set_block_size
 
 cdef enum:
-    MAX_DOUBTS = 8  # a block goes back to float32 for good once more than one row in this many is left in doubt
+    ROWS_PER_DOUBT = 8  # a block goes back to float32 for good once more than one row in this many is left in doubt
     CENTERS_PER_TASK = 64
 
 cdef enum CopyState:
@@ -36,7 +36,6 @@ cdef class Int16Screen(FastScreen):
     cdef int allocate(self, SweepPlan* plan, const Centering* centering) except -1 nogil:
         cdef Memory* memory = memory_of(&self.context.arena, <void*>self, sizeof(Int16Screen))
         cdef int64_t k = self.centers.k
-        set_block_size(plan, self.limit_block_size(plan, 0))
         self.stride = round_up(self.rows.d, 2)
         self.pitch, self.packed.k = km_int16_block_size(plan.block_size * self.stride), k
         self.packed.values = <float*>alloc_zeroed(memory, round_up(k, self.context.kernels.step) * (self.stride // 2 + 1),
@@ -49,7 +48,7 @@ cdef class Int16Screen(FastScreen):
     cdef int prepare(self, const Centering* centering, bint new_sweep) except -1 nogil:
         self.centering, self.packed.spacing = centering, grid_spacing(centering)
         # Rounding moves a row and a center by up to half a spacing in each column, so by sqrt(d) spacings together. The
-        # float32 arithmetic before it adds under 0.02 spacings for each.
+        # float32 arithmetic before it adds under 0.02 spacings for each, which the 0.1 covers.
         self.packed.error = (sqrt(self.rows.d) + 0.1) * self.packed.spacing
         if self.packed.spacing > 0:
             self.context.parallel_for(pack_task, <void*>self, round_up(self.centers.k, self.context.kernels.step),
@@ -69,7 +68,7 @@ cdef class Int16Screen(FastScreen):
             self.estimate(block, active, done, size, &found)
             doubts += store_estimates(self.context, block, active, done, size, &found, scratch.doubtful + doubts)
             done += size
-        if <int64_t>doubts * MAX_DOUBTS > block.count:
+        if <int64_t>doubts * ROWS_PER_DOUBT > block.count:
             self.states[block.index] = TOO_COARSE
         # float32 decides most of the doubts, and gives a margin to the rows that lie beyond the grid.
         memcpy(scratch.active, scratch.doubtful, doubts * sizeof(int32_t))
@@ -77,7 +76,7 @@ cdef class Int16Screen(FastScreen):
         return True
 
     cdef bint has_copy(self, const Block* block) noexcept nogil:
-        """Whether to screen a block in int16. Its copy is made on first use."""
+        """Whether a block has an int16 copy that is worth screening. The first call makes that copy."""
         cdef km_batch* batch
         cdef int done = 0
         if self.packed.spacing == 0:
@@ -122,8 +121,11 @@ cdef void pack_task(Context context, void* screen, int64_t start, int64_t end, i
 
 
 cdef inline void pack_center(Int16Screen screen, int64_t c) noexcept nogil:
-    """A center beyond the grid is pulled in to its edge. That brings it nearer to every row on the grid, so it still gives
-    a lower bound. `estimate` withdraws the upper bound."""
+    """Writes a center's codes, in the layout of km_packed_centers.
+
+    A center beyond the grid is pulled in to its edge. That brings it nearer to every row on the grid, so it still gives a
+    lower bound. `estimate` withdraws the upper bound.
+    """
     cdef int64_t d = screen.rows.d, step = screen.context.kernels.step, norm = 0, code, j
     cdef int32_t* out = <int32_t*>screen.packed.values + (c & -step) * (screen.stride // 2 + 1) + (c & (step - 1))
     cdef const double* origin = screen.centering.packing.origin

@@ -9,7 +9,7 @@ from .centering cimport Centering
 
 # `replace_far_centers` derives these two shares of a far center's length.
 cdef extern from *:
-    const float STAND_IN_REACH "0.4f"  # its stand-in bounds its distance only from rows that are no longer than this
+    const float STAND_IN_REACH "0.4f"  # the stand-in gives a lower bound only for rows that are no longer than this
     const float STAND_IN_LENGTH "0.447f"  # how far from the origin the stand-in seems: just under the square root of 0.2
 
 
@@ -18,8 +18,8 @@ cdef struct Slot:
     float scales[2]  # in the coarse layer, and in the fine one
     float norms[2]
     float errors[2]
-    float length  # at most its distance from the origin
-    float moved[KM_STAMPS]  # at least its distance from where it was in the sweep with each stamp
+    float length  # a lower bound on its distance from the origin
+    float moved[KM_STAMPS]  # for each stamp, an upper bound on its distance from where it was in that sweep
     float history_error[KM_STAMPS]  # how far the rounding to float32 moved each of its positions in `history`
 
 
@@ -34,14 +34,14 @@ cdef class Int8Centers:
     cdef km_group* groups
     cdef Slot* slots
     cdef int32_t* order  # the center in each slot
-    cdef int32_t* group_of  # each center
+    cdef int32_t* group_of  # the group of each center
     cdef float* drift  # of each center, in packed units
     cdef float* history  # for each slot and stamp, where the center was; NULL if that would take too much memory
     cdef int64_t sweeps  # since the groups were made
     cdef float** scratch
-    cdef bint new_sweep, new_centering  # what the present refresh is for
+    cdef bint new_sweep, new_centering  # whether the present refresh begins a sweep, and whether it changes the centering
     cdef float min_far_length  # of the centers that have stand-ins; infinite if none has
 
     cdef int allocate(self, int max_groups, bint keeps_bounds) except -1 nogil
-    cdef int form_groups(self, bint by_place, const double* origin) except -1 nogil
+    cdef int form_groups(self, bint by_proximity, const double* origin) except -1 nogil
     cdef int refresh(self, const Centering* centering, bint new_sweep) except -1 nogil

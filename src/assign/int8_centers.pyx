@@ -1,4 +1,7 @@
-"""The centers as the int8 screen reads them: quantised, laid out group by group, and with their recent movement."""
+"""The centers as the int8 screen reads them: quantized, laid out group by group, and with their recent movement.
+
+kernels/kernels.h explains a group's slots and its two layers, and kernels/assign/lazy_bounds.h its stamps and decay.
+"""
 
 cimport cython
 from libc.math cimport INFINITY, ldexp, sqrt
@@ -6,13 +9,15 @@ from libc.stdint cimport int8_t
 from libc.string cimport memset
 
 from ..data.centers cimport center_at
-from ..data.referee cimport points_for
-from ..runtime.arena cimport Memory, alloc, alloc_each, alloc_optional, alloc_zeroed, memory_of
+from ..data.referee cimport points_for, raw_between
+from ..runtime.arena cimport (Memory, Scope, alloc, alloc_each, alloc_optional, alloc_zeroed, close_scope, memory_of,
+                              open_scope)
 from ..runtime.arithmetic cimport ceil_div, round_up
+from ..runtime.heap cimport Entry, sort_entries
 from ..runtime.kernels cimport (KM_GROUP, KM_OCTET, km_batch, km_int8_centers, km_int8_slot_bytes, km_points,
                                 km_quantize_scratch_size)
 from ..runtime.tuning cimport FAR_CENTER, HISTORY_BYTES, HISTORY_ROWS_PER_CENTER, SORTING_ROWS_PER_CENTER
-from .center_groups cimport order_by_length, order_by_place
+from .center_groups cimport sort_by_proximity
 from .centering cimport BOUND_SLACK, MAX_PACKED_LENGTH, packed_above
 
 
@@ -25,7 +30,7 @@ cdef class Int8Centers:
         self.n_groups, self.octets = ceil_div(k, self.group_size), ceil_div(d, KM_OCTET)
         cdef int64_t slots = <int64_t>self.n_groups * self.group_size, slot_bytes = km_int8_slot_bytes(self.octets)
         cdef int8_t* codes = <int8_t*>alloc(memory, 2 * slots, slot_bytes)
-        cdef float* floats = <float*>alloc(memory, 4 * slots + k, sizeof(float))  # each layer's scales and norms
+        cdef float* floats = <float*>alloc(memory, 4 * slots + k, sizeof(float))  # two layers' scales and norms; the drifts
         cdef km_group* group
         self.drift = floats + 4 * slots
         self.slots = <Slot*>alloc(memory, slots, sizeof(Slot))
@@ -44,22 +49,31 @@ cdef class Int8Centers:
         self.scratch = <float**>alloc_each(memory, self.context.threads, km_quantize_scratch_size(d), sizeof(float))
         return 0
 
-    cdef int form_groups(self, bint by_place, const double* origin) except -1 nogil:
-        """Grouping nearby centers pays only if bounds are kept. Sorting them by length is far cheaper."""
-        cdef int slot
-        for slot in range(self.centers.k):
-            self.order[slot] = slot
-        if by_place:
-            order_by_place(self.context, self.centers, self.group_size, self.order)
-        elif self.centers.rows.n >= SORTING_ROWS_PER_CENTER * <int64_t>self.centers.k:
-            order_by_length(self.context, self.centers, origin, self.order)
-        for slot in range(self.centers.k):
-            self.group_of[self.order[slot]] = slot // self.group_size
+    cdef int form_groups(self, bint by_proximity, const double* origin) except -1 nogil:
+        """Gives each center a slot. Grouping nearby centers pays only if bounds are kept.
+
+        Sorting them by length is far cheaper. It helps because a center's error grows with its length, and a group has the
+        largest error of its centers.
+        """
+        cdef Scope scope = open_scope(&self.context.arena)
+        cdef int k = self.centers.k, i
+        cdef Entry* entries = <Entry*>alloc(scope.memory, k, sizeof(Entry))
+        for i in range(k):
+            entries[i] = Entry(0, i)
+        if by_proximity:
+            sort_by_proximity(self.context, self.centers, self.group_size, entries, scope.memory)
+        elif self.centers.rows.n >= SORTING_ROWS_PER_CENTER * <int64_t>k:
+            for i in range(k):
+                entries[i].key = raw_between(self.context, self.centers.rows, center_at(self.centers, i), origin)
+            sort_entries(entries, k)
+        for i in range(k):
+            self.order[i], self.group_of[entries[i].index] = entries[i].index, i // self.group_size
+        close_scope(&scope)
         self.sweeps = 0
         return 0
 
     cdef int refresh(self, const Centering* centering, bint new_sweep) except -1 nogil:
-        """Quantises the centers that have moved, or all for another centering. A new sweep also begins a new stamp."""
+        """Quantizes the centers that have moved, or all of them if the centering is new. A new sweep begins a new stamp."""
         self.new_sweep, self.new_centering, self.centering = new_sweep, centering != self.centering, centering
         self.context.parallel_for(refresh_task, <void*>self, self.n_groups, 1,
                                   self.centers.k * (99.0 + 2 * self.centers.rows.d))
@@ -78,36 +92,31 @@ cdef void replace_far_centers(Int8Centers packed) noexcept nogil:
 
     The stand-in has no products and the norm 0.2 |c|^2, so its estimate is |x|^2 + 0.2 |c|^2. For a row with
     |x| <= 0.4 |c| that is at most |x|^2 + |c|^2 - 2 |x| |c|, which is at most the true squared distance. It is not an
-    upper bound: int8_screen.pyx hands on the rows that are longer, or whose upper bound may come from a stand-in.
+    upper bound: the float32 screen takes the rows that are longer, or whose upper bound may come from a stand-in.
     """
-    cdef float limit = INFINITY
-    cdef int slot, g
-    for slot in range(packed.centers.k):
-        limit = min(limit, packed.slots[slot].length)
+    cdef float limit = INFINITY, coarse_error, fine_error
+    cdef km_group* group
+    cdef const Slot* slot
+    cdef int g, i
+    for i in range(packed.centers.k):
+        limit = min(limit, packed.slots[i].length)
+    # A far center is well beyond both the shortest center and the bulk of the rows.
     limit = FAR_CENTER * max(limit, packed_above(packed.centering, packed.centering.bulk))
     packed.min_far_length = INFINITY
     for g in range(packed.n_groups):
-        packed.min_far_length = min(packed.min_far_length, replace_in_group(
-            &packed.groups[g], packed.slots + g * packed.group_size, used_slots(packed, g), limit))
-
-
-cdef inline float replace_in_group(km_group* group, const Slot* slots, int used, float limit) noexcept nogil:
-    """Returns the smallest length above the limit."""
-    cdef float far = INFINITY, coarse_error = 0, fine_error = 0
-    cdef const Slot* slot
-    cdef int i
-    for i in range(used):
-        slot = &slots[i]
-        if slot.length > limit:
-            far = min(far, slot.length)
-            group.coarse.scale[i] = group.fine.scale[i] = group.fine.norm[i] = 0
-            group.coarse.norm[i] = (STAND_IN_LENGTH * slot.length) * (STAND_IN_LENGTH * slot.length)
-        else:
-            group.coarse.scale[i], group.fine.scale[i] = slot.scales[0], slot.scales[1]
-            group.coarse.norm[i], group.fine.norm[i] = slot.norms[0], slot.norms[1]
-            coarse_error, fine_error = max(coarse_error, slot.errors[0]), max(fine_error, slot.errors[1])
-    group.coarse.error, group.fine.error = coarse_error, fine_error
-    return far
+        group = &packed.groups[g]
+        coarse_error = fine_error = 0
+        for i in range(used_slots(packed, g)):
+            slot = &packed.slots[g * packed.group_size + i]
+            if slot.length > limit:
+                packed.min_far_length = min(packed.min_far_length, slot.length)
+                group.coarse.scale[i] = group.fine.scale[i] = group.fine.norm[i] = 0
+                group.coarse.norm[i] = (STAND_IN_LENGTH * slot.length) * (STAND_IN_LENGTH * slot.length)
+            else:
+                group.coarse.scale[i], group.fine.scale[i] = slot.scales[0], slot.scales[1]
+                group.coarse.norm[i], group.fine.norm[i] = slot.norms[0], slot.norms[1]
+                coarse_error, fine_error = max(coarse_error, slot.errors[0]), max(fine_error, slot.errors[1])
+        group.coarse.error, group.fine.error = coarse_error, fine_error
 
 
 cdef void refresh_task(Context context, void* packed, int64_t g, int64_t end, int thread) noexcept nogil:
@@ -136,13 +145,14 @@ cdef void refresh_group(Int8Centers packed, int64_t g, float* scratch) noexcept 
 
 
 cdef void quantize_center(Int8Centers packed, km_group* group, int i, Slot* slot, float* scratch) noexcept nogil:
+    """The slot keeps a copy of the scales and norms, because a stand-in may overwrite the group's for some sweeps."""
     packed.context.kernels.int8_quantize_center(center_at(packed.centers, group.center[i]), packed.centers.rows.d,
                                                 &packed.centering.packing, scratch, group, i, slot.errors)
     slot.scales[0], slot.scales[1] = group.coarse.scale[i], group.fine.scale[i]
     slot.norms[0], slot.norms[1] = group.coarse.norm[i], group.fine.norm[i]
     if slot.errors[0] < INFINITY:
         slot.length = max(sqrt(slot.norms[0]) * (1 - packed.centering.packing.relative_error) - slot.errors[0], 0)
-    else:  # the kernel gives up if the quantised center is 2^40 long or more, and rounding at most doubles a length
+    else:  # the kernel gives up if the quantized center is 2^40 long or more, and rounding at most doubles a length
         slot.length = ldexp(1, 38)
 
 

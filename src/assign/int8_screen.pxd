@@ -11,10 +11,10 @@ cdef struct Int8Scratch:
     float* min_lower  # each row's smallest lower bound
     int32_t* active  # the rows that the filter has left
     int32_t* lead  # for each of those, the group that it is screened against first
-    int32_t* listed
-    int32_t* ends  # of each group's part of `listed`
+    int32_t* listed  # the rows that are about to be screened against a group
+    int32_t* ends  # where each group's rows end, while `listed` is sorted by lead
     int32_t* votes  # each row's number of candidates
-    float* estimates
+    float* estimates  # the kernels' scratch
     km_pairs pairs
     double* raw  # of each pair
     double* best  # for each contested row, the raw distance to its best candidate so far
@@ -28,14 +28,14 @@ cdef class Int8Screen(FastScreen):
     cdef bint keeps_blocks  # codes and bounds stay for the next sweep; otherwise each thread has room for one block
     cdef int8_t* codes
     cdef km_code_info* info
-    cdef float* lower
-    cdef char* quantized  # for each block
+    cdef float* lower  # the lower bounds: for each block and group, one for each row
+    cdef char* quantized  # for each block, whether it has kept its codes
     cdef int64_t* next_try  # for each block, the first sweep in which it may be tried
     cdef Int8Scratch* scratch
     cdef int64_t sweep  # counted from 0
     cdef int64_t grouping_sweep  # the sweep that puts nearby centers into the same groups
     cdef bint regrouped  # this is that sweep, so the old bounds are void
-    cdef int64_t tried, failed  # blocks of the present region
+    cdef int64_t tried, failed  # how many blocks of the present region have been tried, and how many given up
 
     cdef int allocate(self, SweepPlan* plan, const Centering* centering) except -1 nogil
     cdef void restart(self) noexcept nogil

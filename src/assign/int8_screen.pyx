@@ -3,8 +3,8 @@
 A row has an upper bound on the distance to its own center and, for each group, a lower bound on the distances to that
 group's other centers. It is screened against a group only if the two bounds overlap.
 
-If int8 leaves too many candidates in a block, the float32 screen labels that block, and int8 is tried on it again after
-twice as many sweeps. Once most blocks of a region have failed, the others are not tried in that sweep.
+If int8 leaves too many candidates in a block, the float32 screen labels that block, and int8 is tried on it again with
+exponential backoff. Once most blocks of a region have failed, the others are not tried in that sweep.
 """
 
 cimport cython
@@ -24,22 +24,22 @@ from .int8_centers cimport STAND_IN_LENGTH, STAND_IN_REACH
 from .screen cimport FIT, ONE_SWEEP, set_block_size
 
 cdef enum:
-    BLOCK_CODES = 393216  # so many stay in the second-level cache while the groups pass
+    BLOCK_CODES = 393216  # a block with this many codes stays in the second-level cache while all groups are screened
     MIN_BLOCK = 128
     MAX_BLOCK = 2048
     CODE_ALIGNMENT = 16  # each row's codes are padded to a multiple of this
     PITCH_PADDING = 16  # if the pitch were a power of two, one row's bounds would all share a cache set
     MAX_GROUPS = 1024
     UNKEPT_BLOCKS = 64  # if bounds are not kept, memory is budgeted as for this many threads
-    # The referee measures one pair in the time in which float32 screens this many. So a block may leave k over this many
-    # pairs a row, within these limits.
+    # The referee takes PAIR_COST times as long as the float32 screen for one pair of a row and a center. So a block fails if
+    # it leaves more than k / PAIR_COST pairs a row. That limit is kept between MIN_PAIRS and MAX_PAIRS.
     PAIR_COST = 8
     MIN_PAIRS = 4
     MAX_PAIRS = 32
-    FAILURES_ALLOWED = 4  # beyond half of the blocks tried, so that a few early failures do not turn int8 off
+    FAILURES_ALLOWED = 4  # failures may outnumber successes by this many, so that a few early ones do not turn int8 off
 
 cdef extern from * nogil:
-    const float MAX_BOUND "1e18f"  # a lower bound is capped here, so that its square is finite in float32
+    const float MAX_BOUND "1e18f"  # a lower bound is capped here, because a stamp would turn infinity into NaN
     void prefetch "__builtin_prefetch"(const void* address)
 
 
@@ -53,11 +53,12 @@ cdef class Int8Screen(FastScreen):
         cdef int thread
         set_block_size(plan, size)
         self.plan, self.stride, self.pitch = plan[0], round_up(d, CODE_ALIGNMENT), size + PITCH_PADDING
-        # There are as many groups as there is room for bounds, in what the codes leave of the memory for a row.
+        # A row needs one bound for each group. So the bytes that its codes leave of its budget set the number of groups.
         cdef double row_bytes = (BYTES_PER_VALUE * d - self.stride
                                  + SCREEN_FIXED_BYTES / (plan.places if repeated else UNKEPT_BLOCKS * size))
         self.packed.allocate(clamp(<int64_t>(row_bytes * size / self.pitch / sizeof(float)), 1, MAX_GROUPS), repeated)
-        cdef int64_t block_bytes = size * (self.stride + sizeof(km_code_info)) + self.packed.n_groups * self.pitch * sizeof(float)
+        cdef int64_t block_bytes = (size * (self.stride + sizeof(km_code_info))
+                                    + self.packed.n_groups * self.pitch * sizeof(float))
         self.codes = <int8_t*>alloc_optional(memory, plan.blocks, block_bytes) if repeated else NULL
         self.keeps_blocks = self.codes != NULL
         cdef int64_t blocks = plan.blocks if self.keeps_blocks else self.context.threads
@@ -73,7 +74,7 @@ cdef class Int8Screen(FastScreen):
         return True
 
     cdef void restart(self) noexcept nogil:
-        self.sweep, self.grouping_sweep = -1, 1  # the first update moves new centers a long way
+        self.sweep, self.grouping_sweep = -1, 1  # new centers are grouped after their first, long move
         memset(self.next_try, 0, self.plan.blocks * sizeof(int64_t))
         if self.plan.purpose != FIT:
             memset(self.quantized, 0, self.plan.blocks)
@@ -104,7 +105,7 @@ cdef class Int8Screen(FastScreen):
     cdef bint assign(self, Block* block) noexcept nogil:
         increment_counter(&self.tried)
         cdef int doubts = screen_block(self, block, self.fallback.scratch[block.thread].doubtful)
-        if doubts < 0 or 4 * doubts > block.count:  # if it must label over a quarter of the rows, float32 is faster alone
+        if doubts < 0 or 4 * doubts > block.count:  # with over a quarter of the rows in doubt, float32 alone is faster
             self.next_try[block.index] = 2 * self.sweep + 1
         if doubts < 0:
             increment_counter(&self.failed)
@@ -113,7 +114,7 @@ cdef class Int8Screen(FastScreen):
         return True
 
     cdef void forget(self, int64_t place, int32_t label, float* bounds) noexcept nogil:
-        """The lower bound for that center's group did not cover the center itself."""
+        """Voids the row's upper bound, and its lower bound for the group of `label`, which did not cover that center."""
         cdef int64_t size = self.plan.block_size, group = place // size * self.packed.n_groups + self.packed.group_of[label]
         bounds[place] = INFINITY
         if self.keeps_blocks:
@@ -123,10 +124,12 @@ cdef class Int8Screen(FastScreen):
 cdef int allocate_scratch(Int8Screen screen, Int8Scratch* scratch, Memory* memory) except -1 nogil:
     cdef int64_t size = screen.plan.block_size + KM_TILE
     cdef int64_t capacity = screen.plan.block_size * clamp(screen.centers.k // PAIR_COST, MIN_PAIRS, MAX_PAIRS)
-    cdef int64_t room = capacity + KM_TILE * (screen.packed.group_size + 1)  # the kernel overshoots by up to one tile's pairs
+    # The kernel may add one tile's pairs beyond the capacity, and it writes up to a vector past the last pair.
+    cdef int64_t room = capacity + KM_TILE * (screen.packed.group_size + 1)
     cdef int32_t* lists = <int32_t*>alloc(memory, 2 * room, sizeof(int32_t))
     scratch.pairs = km_pairs(lists, lists + room, 0, capacity)
     scratch.min_lower = <float*>alloc(memory, size, sizeof(float))
+    # Four lists of rows share one buffer with `ends`, in which `sort_by_lead` needs two more entries than there are groups.
     scratch.lead = <int32_t*>alloc_zeroed(memory, 4 * size + screen.packed.n_groups + 2, sizeof(int32_t))
     scratch.active, scratch.listed = scratch.lead + size, scratch.lead + 2 * size
     scratch.votes, scratch.ends = scratch.lead + 3 * size, scratch.lead + 4 * size
@@ -144,7 +147,7 @@ cdef int screen_block(Int8Screen screen, Block* block, int32_t* doubtful) noexce
     cdef const km_kernels* kernels = screen.context.kernels
     cdef const km_centering* packing = &screen.centering.packing
     cdef const km_group* groups = screen.packed.groups
-    cdef Int8Scratch scratch = screen.scratch[block.thread]
+    cdef Int8Scratch scratch = screen.scratch[block.thread]  # a copy, so its list of pairs starts empty
     cdef int64_t home = block.index if screen.keeps_blocks else block.thread, first = home * screen.plan.block_size
     cdef km_int8_rows rows = km_int8_rows(screen.codes + first * screen.stride, screen.info + first, block.bound,
                                           screen.stride, screen.packed.octets)
@@ -161,11 +164,10 @@ cdef int screen_block(Int8Screen screen, Block* block, int32_t* doubtful) noexce
     if stand_ins:
         n_doubtful = skip_long_rows(screen, &rows, &scratch, n_active, doubtful)
         n_active -= n_doubtful
-    if n_active + n_doubtful == 0 or 2 * n_doubtful > block.count:
+    if n_active + n_doubtful == 0 or 2 * n_doubtful > block.count:  # no row is left, or most are too long
         return -1 if n_doubtful else 0
 
     # Each row is screened against its most promising group first, so that its upper bound is tight for the others.
-    scratch.pairs.count = 0
     sort_by_lead(&scratch, n_active, screen.packed.n_groups)
     for g in range(screen.packed.n_groups):
         count = scratch.ends[g + 1] - scratch.ends[g]
@@ -219,7 +221,8 @@ cdef int loosen_bounds(Int8Screen screen, const Block* block, const km_int8_rows
     cdef int64_t row, at
     cdef int i
     kernels.raise_upper_bounds(rows.upper, block.labels, screen.packed.drift, screen.centers.k, block.count)
-    kernels.age_bounds(screen.packed.groups, screen.packed.n_groups, lower, screen.pitch, block.count, scratch.min_lower, NULL)
+    kernels.age_bounds(screen.packed.groups, screen.packed.n_groups, lower, screen.pitch, block.count, scratch.min_lower,
+                       NULL)
     cdef int count = kernels.list_overlaps(scratch.min_lower, rows.upper, block.count, scratch.active)
     for i in range(count):
         row = scratch.active[i]
@@ -308,17 +311,21 @@ cdef void decide_pairs(Int8Screen screen, Block* block, float* lower, Int8Scratc
         length = sqrt(raw[i]) * factor
         block.nonfinite |= not isfinite(best[row[i]])
         block.bound[row[i]] = min(block.bound[row[i]], length * <float>(1 + BOUND_SLACK) + abs_error)
-        # A loser lowers its group's bound. The winner does not, so its length is raised above the cap. The slack is
-        # doubled because the stamp, which replaces the lowest three bits, can raise the bound by up to 8.4e-7.
+        # A loser lowers its group's bound. The winner must not, so its length is raised above every bound. The slack is
+        # doubled because the stamp, which replaces the lowest three bits, can raise a bound by 8.4e-7 of its value.
         length = max(min(length * <float>(1 - 2 * BOUND_SLACK) - abs_error, MAX_BOUND), won * (2 * MAX_BOUND) - 1)
         memcpy(&bits, &length, sizeof(bits))
         bound = <int32_t*>lower + group_of[center[i]] * pitch + row[i]
-        bound[0] = min(bound[0], bits & -KM_STAMPS | stamp)  # positive floats order as their bits do, and others bound nothing
+        # Positive floats are ordered as their bits are. If either float is negative so is the result, which is always safe.
+        bound[0] = min(bound[0], bits & -KM_STAMPS | stamp)
 
 
 cdef void measure_pairs(Int8Screen screen, const Block* block, const km_pairs* pairs, double* raw) noexcept nogil:
-    """The pairs come group by group, so the centers stay in the cache. Adjacent pairs of one row share one fetch of it."""
-    cdef int32_t picks[KM_BATCH + 1]
+    """Writes each pair's raw distance.
+
+    The pairs come group by group, so the centers stay in the cache. Adjacent pairs of one row share one fetch of it.
+    """
+    cdef int32_t picks[KM_BATCH]
     cdef int32_t position[KM_BATCH]
     cdef km_batch* batch
     cdef int64_t done = 0, count, last, i

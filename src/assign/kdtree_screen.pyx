@@ -1,6 +1,7 @@
 """The k-d tree screen, for rows of a few columns. Each block has a tree over a float32 copy, and rows need no bounds."""
 
 cimport cython
+from libc.stdint cimport int32_t
 
 from ..data.centers cimport center_at
 from ..data.metric cimport norm_bytes
@@ -17,12 +18,7 @@ cdef enum:
     SINGLE_SWEEP_ROWS = 32
     MIN_TREE_ROWS = 4096
     MAX_PAIRS = 1073741824  # rows times centers in a block, which bounds the wait for Ctrl-C if the boxes rule nothing out
-    MAX_TASKS_PER_THREAD = 4  # regions are swept one by one, so with several of them each thread needs more, smaller blocks
-
-cdef enum TreeState:
-    NOT_BUILT
-    BUILT
-    RELABELLED  # the labels that its nodes remember are out of date
+    REGION_BLOCKS = 4  # the fewest blocks a thread if there are several regions, since each region is shared out on its own
 
 cdef extern from *:
     const double MAX_COORDINATE "3e17"  # of a packed center; the squares of four such still add up within float32
@@ -36,15 +32,16 @@ cdef class KdTreeScreen(FastScreen):
         cdef int64_t k = self.centers.k, d = self.rows.d, threads = self.context.threads, n = plan.max_rows
         cdef int64_t size = clamp(SINGLE_SWEEP_ROWS * k, MIN_TREE_ROWS, KDTREE_MAX_ROWS)
         size = clamp(MAX_PAIRS // k, KM_TILE, KDTREE_MAX_ROWS if plan.expected_sweeps > 1 else size)
-        cdef int64_t parts = threads * min(plan.regions * plan.regions, <int>MAX_TASKS_PER_THREAD)
+        cdef int64_t parts = threads * (<int>REGION_BLOCKS if plan.regions > 1 else 1)
+        # The blocks are made equal, and their number a multiple of `parts`, so that the threads finish together.
         size = round_up(ceil_div(n, round_up(ceil_div(n, size), parts)), KM_TILE)
-        cdef int64_t blocks = ceil_div(n, size) + plan.regions - 1
+        cdef int64_t blocks = ceil_div(n, size) + plan.regions - 1  # each region may end in a partly filled block
         cdef int leaf_size = clamp(size // k, KDTREE_LEAF_ROWS // 4, KDTREE_LEAF_ROWS)
         self.shape = km_kdtree(NULL, NULL, km_kdtree_pitch(size), d, leaf_size, km_kdtree_max_nodes(size, leaf_size))
         self.tree_bytes = round_up(column_count(&self.shape) * self.shape.pitch * sizeof(float)
                                    + self.shape.max_nodes * sizeof(km_kdnode), KM_CACHE_LINE)
-        cdef double row_bytes = SCREEN_BYTES_PER_ROW + BYTES_PER_VALUE * d - norm_bytes(self.rows.metric) + SCREEN_FIXED_BYTES / n
-        if plan.expected_sweeps > 1 and self.tree_bytes <= row_bytes * size:
+        cdef double row_bytes = SCREEN_BYTES_PER_ROW + BYTES_PER_VALUE * d - norm_bytes(self.rows.metric)
+        if plan.expected_sweeps > 1 and self.tree_bytes <= (row_bytes + SCREEN_FIXED_BYTES / n) * size:
             self.shape.columns = <float*>alloc_optional(memory, blocks, self.tree_bytes)
         self.keeps_trees = self.shape.columns != NULL
         if not self.keeps_trees:
@@ -52,14 +49,17 @@ cdef class KdTreeScreen(FastScreen):
                 return False
             self.shape.columns = <float*>alloc(memory, threads, self.tree_bytes)
         set_block_size(plan, size)
-        plan.no_row_bounds, self.block_size, self.pitch = True, size, round_up(k, KM_TILE)
-        self.states = <char*>alloc_zeroed(memory, plan.blocks, 1)
+        plan.no_row_bounds, self.pitch = True, round_up(k, KM_TILE)
+        self.built = <char*>alloc_zeroed(memory, plan.blocks, 1)
         self.packed = <float*>alloc_zeroed(memory, (d + 1) * self.pitch, sizeof(float))
         self.scratch = <float**>alloc_each(memory, threads, km_kdtree_scratch_size(d, self.shape.pitch, k), sizeof(float))
         return True
 
     cdef int prepare(self, const Centering* centering, bint new_sweep) except -1 nogil:
-        """A center that is too far out is pulled in. That brings it nearer to every row, so none wrongly rules it out."""
+        """Packs the centers. A coordinate that is too large, of either sign, is replaced by MAX_COORDINATE.
+
+        That is safe, because the kernel decides a row only in favor of a center within 2^50, which is far nearer.
+        """
         cdef int64_t d = self.rows.d, c, j
         cdef double value
         self.centering = centering
@@ -72,26 +72,22 @@ cdef class KdTreeScreen(FastScreen):
 
     cdef bint assign(self, Block* block) noexcept nogil:
         cdef km_kdtree tree = self.shape
-        cdef char state = self.states[block.index] if self.keeps_trees else <char>NOT_BUILT
+        cdef bint new_tree = not self.built[block.index]
         cdef km_batch* batch
         cdef int done = 0
         tree.columns = <float*>(<char*>tree.columns + (block.index if self.keeps_trees else block.thread) * self.tree_bytes)
         tree.nodes = <km_kdnode*>(tree.columns + column_count(&tree) * tree.pitch)
-        if state == NOT_BUILT:
+        if new_tree:
             while done < block.count:
                 batch = fetch(self.context, block.rows, block.thread, block.start + done, NULL, block.count - done)
                 self.context.kernels.kdtree_add_rows(batch, &self.centering.packing, &tree, done)
                 done += batch.count
             self.context.kernels.kdtree_build(&tree, block.count, &self.centering.packing, self.scratch[block.thread])
-        self.states[block.index] = BUILT
+            self.built[block.index] = self.keeps_trees
         self.fallback.settle(block, self.context.kernels.kdtree_assign(
-            &tree, self.packed, self.pitch, self.centers.k, block.fresh or state != BUILT, self.scratch[block.thread],
+            &tree, self.packed, self.pitch, self.centers.k, block.fresh or new_tree, self.scratch[block.thread],
             block.labels, self.fallback.scratch[block.thread].doubtful))
         return True
-
-    cdef void forget(self, int64_t place, int32_t label, float* bounds) noexcept nogil:
-        if self.states[place // self.block_size] == BUILT:
-            self.states[place // self.block_size] = RELABELLED
 
 
 cdef inline int64_t column_count(const km_kdtree* tree) noexcept nogil:

@@ -20,7 +20,7 @@ cdef struct Cut:
 cdef struct Regions:
     int count
     int main  # the region with the most distinct rows
-    bint saw_zero_rows  # in the sample, which leaves them out
+    bint saw_zero_rows  # some sampled row was a zero row, and was left out of the sample
     Cut cuts[MAX_REGIONS]
 
 

@@ -1,20 +1,20 @@
-"""Finding groups of rows that lie far apart, so that the screens can work on each from an origin of its own.
+"""Finding regions: sets of rows that lie far apart, so that the screens can work on each from an origin of its own.
 
-A screen's error grows with a row's distance from the origin. If some rows hold a code such as -9999, no one origin is near
-them all, and the error can exceed the gaps between their centers. Such groups are separated by a wide, empty gap in some
+A screen's error grows with a row's distance from the origin. If some rows hold a sentinel such as -9999, no one origin is
+near all rows, and the error can exceed the distances between centers. Such sets are separated by a wide, empty gap in some
 column, which a small sample shows. Regions change the time, never the result.
 """
 
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcmp, memset
 
 from ..data.batch cimport normalized_value_at
 from ..data.metric cimport length_of
 from ..data.reader cimport fetch, read_row
 from ..data.referee cimport raw_between
 from ..data.rows cimport scale_of
-from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
+from ..runtime.arena cimport Scope, alloc, alloc_zeroed, close_scope, open_scope
 from ..runtime.arithmetic cimport ceil_div, clamp, hash64, round_up
 from ..runtime.kernels cimport KM_BATCH, km_batch
 from ..runtime.tuning cimport REGION_GAP, UNSCREENABLE_GAP
@@ -31,9 +31,10 @@ cdef int find_regions(Context context, const Rows* rows, int k, double gap, Regi
                       Memory* memory) except -1 nogil:
     """Samples the rows, and cuts them at gaps that are `gap` times as wide as the distance between two nearby rows.
 
-    A group needs a region only if it is large enough to get more than one of the k centers, since a lone center has no
-    rival nearby. Nor do the copies of one row need a region, unless they are too far out to be screened at all. But the
-    int8 screen, with its smaller gap, leaves the rows near a far center to float32 in every sweep, so there they do.
+    The rows beyond a gap need a region only if they are enough for about 1.5 of the k centers, since a lone center has no
+    rival nearby. For the same reason the copies of one row count once, with two exceptions. One is that they are too far
+    out to be screened at all. The other is the int8 screen, which asks for a smaller gap: it would leave the rows near a
+    far center to float32 in every sweep.
     """
     regions.count, regions.main, regions.saw_zero_rows = 1, 0, read_sample(context, rows, sample, memory)
     cdef int min_rows = max(2, sample.count // REGION_SHARE, <int>(1.5 * sample.count / k))
@@ -61,7 +62,7 @@ cdef int find_regions(Context context, const Rows* rows, int k, double gap, Regi
 
 
 cdef int read_sample(Context context, const Rows* rows, RegionSample* sample, Memory* memory) except -1 nogil:
-    """Reads one row from each of some even strata, and returns whether any was a zero row.
+    """Cuts the rows into equal strata, reads one row from each, and returns whether any was a zero row.
 
     Small inputs give one row in 32, to keep a call cheap. Large ones give up to one in 256, so that smaller regions show.
     """
@@ -70,6 +71,7 @@ cdef int read_sample(Context context, const Rows* rows, RegionSample* sample, Me
     cdef double* point = <double*>alloc(memory, count * rows.stride, sizeof(double))
     sample.count = 0
     for i in range(count):
+        # The hash's top 32 bits, read as a fraction, give the position in the stratum.
         row = i * stratum + <int64_t>((hash64(i + 1) >> 32) * <uint64_t>min(stratum, 1 << 30) >> 32)
         if read_row(context, rows, 0, row, point) or (sample.count == 0 and i == count - 1):
             sample.point[sample.count], sample.region[sample.count] = point, 0
@@ -81,7 +83,7 @@ cdef int read_sample(Context context, const Rows* rows, RegionSample* sample, Me
 
 cdef void measure_steps(Context context, const Rows* rows, RegionSample* sample, double* near, double* far) noexcept nogil:
     """Measures the step from each distinct row to the next. `far` gets the longest, and `near` the second shortest, which
-    is likely to stay inside a group. A step of zero shows a common row, and all of its copies are marked."""
+    is likely to stay inside one region. A step of zero shows a repeated row, and its later copies are marked."""
     cdef double shortest = INFINITY, second = INFINITY, longest = 0, raw
     cdef int last = 0, i, other
     for i in range(1, sample.count):
@@ -118,7 +120,7 @@ cdef bint cut_region(const Rows* rows, RegionSample* sample, Regions* regions, i
             widest, column, start, width = (high - low) * scale_of(rows, j), j, low, high - low
     if not min_gap < widest < INFINITY:
         return False
-    # The gap is looked for at 30% and at 70% of the range. With a code on either side, the middle is where the bulk lies.
+    # The gap is looked for at 30% and at 70% of the range, because with sentinels at both ends the bulk lies in the middle.
     for j in range(2):
         low, high, above = -INFINITY, INFINITY, 0
         for i in range(count):
@@ -156,14 +158,15 @@ cdef struct Sorting:
 
 cdef int sort_by_region(Context context, const Rows* rows, const Regions* regions, int64_t multiple, int64_t* order,
                         int64_t* starts, int64_t* ends) except -1 nogil:
-    """Lists each region's rows, ascending, from order[starts[r]] up to order[ends[r]]. Each start is a `multiple`.
+    """Lists each region's rows, ascending, from order[starts[r]] up to order[ends[r]].
 
-    One more list follows those of the regions. It has the zero rows, if a scan has found any.
+    Each start is a multiple of `multiple`. One more list follows those of the regions. It has the zero rows, if a scan
+    has found any.
     """
     cdef Scope scope = open_scope(&context.arena)
     cdef int64_t tasks = ceil_div(rows.n, ROWS_PER_TASK), lists = regions.count + 1, place = 0, at, region, task
     cdef Sorting job = Sorting(rows, regions, <uint8_t*>alloc(scope.memory, rows.n, 1),
-                               <int64_t*>alloc(scope.memory, tasks * lists, sizeof(int64_t)), order)
+                               <int64_t*>alloc_zeroed(scope.memory, tasks * lists, sizeof(int64_t)), order)
     context.parallel_for(classify_task, &job, rows.n, ROWS_PER_TASK, rows.n * (10.0 + 2 * regions.count))
     for region in range(lists):
         starts[region] = place = round_up(place, multiple)
@@ -176,16 +179,14 @@ cdef int sort_by_region(Context context, const Rows* rows, const Regions* region
     return 0
 
 
-cdef void classify_task(Context context, void* data, int64_t first, int64_t end, int thread) noexcept nogil:
+cdef void classify_task(Context context, void* data, int64_t start, int64_t end, int thread) noexcept nogil:
     """Finds each row's region, and counts the rows of each. The loops have no branch on the data."""
     cdef Sorting job = (<Sorting*>data)[0]
-    cdef int64_t counts[MAX_REGIONS + 1]
     cdef int region[KM_BATCH]
     cdef int lists = job.regions.count + 1, count, found, c, i
-    cdef int64_t start = first
+    cdef int64_t* counts = job.offsets + start // ROWS_PER_TASK * lists
     cdef km_batch* batch = NULL
     cdef Cut cut
-    memset(counts, 0, sizeof(counts))
     while start < end:
         count = min(<int64_t>job.rows.batch_rows, end - start)
         memset(region, 0, count * sizeof(int))
@@ -207,7 +208,6 @@ cdef void classify_task(Context context, void* data, int64_t first, int64_t end,
                 found += region[i] == c
             counts[c] += found
         start += count
-    memcpy(job.offsets + first // ROWS_PER_TASK * lists, counts, lists * sizeof(int64_t))
 
 
 cdef inline double value_in_column(const km_batch* batch, int row, int64_t column) noexcept nogil:

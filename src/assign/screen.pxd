@@ -8,24 +8,25 @@ from .centering cimport Centering
 
 
 cdef enum Purpose:
-    ONE_SWEEP  # no bounds are kept
-    FIT  # many sweeps of all rows
-    MINI_BATCHES  # a sweep of each of some runs of rows; the last run may be swept again
-    SEQUENTIAL  # the same, and each row's margin is read between the sweeps
+    ONE_SWEEP  # all rows are swept once, so no bounds are kept
+    FIT  # all rows are swept many times
+    MINI_BATCHES  # one run of rows after another is swept, and the last run may be swept again
+    SEQUENTIAL  # like MINI_BATCHES, but the caller reads each row's margin between the sweeps
 
 
-# The sweeps that a screen must serve. The rows have "places", which are cut into blocks. A row's place is its number, counted
-# from the first row of the sweep. But if the rows are sorted by region, each region starts a new block.
+# The sweeps that a screen must serve. A row's "place" is its position in a sweep, and the places are cut into blocks.
+# Usually the rows keep the order of the input. If they are sorted by region, each region starts a new block, which leaves
+# some places unused.
 cdef struct SweepPlan:
     Purpose purpose
     int64_t max_rows  # in one sweep
     int64_t expected_sweeps  # of the same rows
     int regions
-    bint sorted
-    # The screen that serves the sweeps sets the rest.
+    bint sorted  # the rows are sorted by region, and the zero rows come last
+    # The assigner chooses a block size for the float32 screen. A fast screen may change it, and the fields below.
     int block_size
     int64_t places, blocks
-    bint no_row_bounds
+    bint no_row_bounds  # the screen keeps what it knows for whole blocks, so `Block.bound` is NULL
 
 
 # Consecutive places that one thread labels in one task.
@@ -33,23 +34,20 @@ cdef struct Block:
     const Rows* rows  # in the order of the places
     int64_t start  # the first of those rows
     int count
-    int64_t index
+    int64_t index  # the block's number, counted over all regions
     int thread
     bint fresh  # this screen has no bounds from the last sweep
     bint nonfinite  # gets set if the distance from some row to its nearest center is not finite
     int32_t* labels
-    float* bound  # one for each row, which the screen may keep from sweep to sweep
+    float* bound  # for each row: its margin or, on the int8 screen, the upper bound on the distance to its center
 
 
 cdef class Screen:
     cdef Context context
     cdef Centers centers
-    cdef const Rows* rows  # for their shape and metric; the values come with each block
+    cdef const Rows* rows  # the rows of the centers. A sweep reads its values from `Block.rows` instead
     cdef const Centering* centering  # of the region that is being swept
 
-    cdef int allocate(self, SweepPlan* plan, const Centering* centering) except -1 nogil
-    cdef void restart(self) noexcept nogil
-    cdef void regroup(self) noexcept nogil
     cdef int prepare(self, const Centering* centering, bint new_sweep) except -1 nogil
     cdef bint accepts(self, int64_t block, bint fresh) noexcept nogil
     cdef bint assign(self, Block* block) noexcept nogil
@@ -58,7 +56,7 @@ cdef class Screen:
 
 
 cdef inline double sweep_cycles(int64_t d, int64_t k) noexcept nogil:
-    """About what it costs to label one row in float32: reading and packing it, and a product with every center."""
+    """Estimates the cycles to label one row in float32: to read and pack it, and to multiply it by every center."""
     return 8 + d + k * (d + 4) / 24.0
 
 

@@ -1,4 +1,4 @@
-"""Which screen serves which work. All of those choices are made here, and none of them changes a result."""
+"""Choosing the screen for each kind of work. No choice changes a result."""
 
 from ..data.metric cimport normalizes, uses_l1
 from ..runtime.kernels cimport KM_GROUP, km_kernels
@@ -20,7 +20,7 @@ cdef Float32Screen new_float32_screen(Context context, Centers centers):
 
 
 cdef FastScreen choose_fast_screen(Float32Screen fallback, const SweepPlan* plan):
-    """The screen that goes before the float32 one in the sweeps of a fit, a query or a stream. None if none would pay."""
+    """Returns the screen to try before the float32 one in these sweeps, or None if no fast screen would pay."""
     cdef const km_kernels* kernels = fallback.context.kernels
     cdef const Rows* rows = fallback.rows
     cdef int64_t k = fallback.centers.k, d = rows.d, n = plan.max_rows
@@ -61,9 +61,10 @@ cdef int allocate_for_ranking(Float32Screen screen, int n_nearest, Memory* memor
 
 
 cdef bint screens_ranking(Context context, const Rows* rows, int64_t k, int n, double* cycles) noexcept nogil:
-    """Whether `nearest` should screen, or measure every center with one row in each lane. `cycles` gets a row's cost.
+    """Whether a query for each row's n nearest centers should use the float32 screen. `cycles` gets the cost of a row.
 
-    After a screen the referee takes one row at a time, which has a high fixed cost.
+    The other way is to measure every center, with one row in each lane. That can be faster, because after a screen the
+    referee takes one row at a time, which has a high fixed cost.
     """
     cdef double in_lanes = k * (rows.d + 6 + 2.0 * n) / context.kernels.lanes * 2
     cdef double after_screen = sweep_cycles(rows.d, k) + 100 + n * (40 + rows.d / 2.0)
@@ -73,15 +74,18 @@ cdef bint screens_ranking(Context context, const Rows* rows, int64_t k, int n, d
 
 
 cdef bint screens_seeding(const Rows* rows, int centers, int trials) noexcept nogil:
-    """Whether k-means++ should screen its trials, once it has so many centers.
+    """Whether k-means++ should screen its trials, once it has chosen this many centers.
 
-    A trial wins about one row in as many as there are centers, so at first a screen would let most rows through.
+    Each trial wins a share of about 1 / centers of the rows, so with fewer centers than trials most rows would pass.
     """
     return SEEDING_SCREEN_MIN_COLUMNS <= rows.longest <= MAX_SCREENED_COLUMNS and centers > trials
 
 
 cdef bint screens_few_rows(const Rows* rows, int64_t k, int n) noexcept nogil:
-    """Whether a query for each row's n nearest centers should narrow them first. At least two thirds must be likely to go."""
+    """Whether a query for each row's n nearest centers should first drop the centers that no row can want.
+
+    About n centers remain for each row, and that must be at most a third of them all.
+    """
     return (k * rows.d >= FEW_ROWS_MIN_VALUES and FEW_ROWS_MIN_COLUMNS <= rows.d <= MAX_SCREENED_COLUMNS
             and rows.n < INT8_MIN_ROWS and 3 * rows.n * n <= k
             and not (rows.sparse or uses_l1(rows.metric) or rows.scale != NULL))

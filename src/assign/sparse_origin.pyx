@@ -1,7 +1,7 @@
 """The origin for screening sparse rows.
 
 It is zero in most columns, so that the rows stay sparse. But a column such as a timestamp, whose values are large and
-alike, would make the screen's error larger than every gap between centers. Such columns are centered.
+alike, would make the screen's error larger than every distance between centers. Such columns are centered.
 """
 
 from libc.math cimport fabs, frexp, ldexp, sqrt
@@ -60,8 +60,9 @@ cdef int center_columns(Context context, const Rows* rows, km_centering* packing
                         Memory* memory) except -1 nogil:
     cdef uint8_t* seen = <uint8_t*>alloc_zeroed(memory, rows.d, 2)  # how many of the sampled rows have each column
     cdef uint8_t* alike = seen + rows.d  # how often its value was like the one before
+    # A centered column is stored in at least one in ALIKE_SHARE of the sampled rows, which limits how many there can be.
     cdef int32_t* centered = <int32_t*>alloc(memory, min(rows.d, ALIKE_SHARE * rows.longest), sizeof(int32_t))
-    cdef double* last = packing.factor  # borrowed: the factors are set later
+    cdef double* last = packing.factor  # each column's last value. It borrows the factors, which are set later
     cdef double value, size
     cdef int64_t e, j
     cdef km_batch* batch

@@ -17,7 +17,9 @@ cdef inline void write_distances(Metric metric, const double* raw, int64_t count
     cdef void* values = out.values
     cdef uint64_t signs = 0
     cdef int64_t c
-    for c in range(count):  # adding 1 to an exponent of all ones carries into the sign, which finds infinity and NaN
+    # Infinity and NaN have an exponent of all ones, so adding 1 to it carries into the sign. A NaN may also have the sign
+    # set already. No finite raw distance is negative.
+    for c in range(count):
         signs |= bits[c] + (<uint64_t>1 << 52) | bits[c]
     if out.float32:
         for c in range(count):

@@ -29,17 +29,18 @@ cdef struct Ranking:
 
 
 cdef int fill_nearest(Context context, Float32Screen screen, int n, int32_t* labels, Output* out) except -1 nogil:
-    """`screen` has the rows and the centers. It is allocated here, if it is used."""
+    """Takes the rows and the centers from `screen`. The screen is allocated here, and only if it is used."""
     cdef const Rows* rows = screen.rows
     cdef double cycles = 0
-    cdef Ranking job = Ranking(<void*>screen, n, screens_ranking(context, rows, screen.centers.k, n, &cycles), NULL, labels, out)
+    cdef bint screened = screens_ranking(context, rows, screen.centers.k, n, &cycles)
+    cdef Ranking job = Ranking(<void*>screen, n, screened, NULL, labels, out)
     cdef Scope scope = open_scope(&context.arena)
-    if job.screened:
+    if screened:
         allocate_for_ranking(screen, n, scope.memory)
         screen.prepare(screen.centering, True)
     # Each thread has a tile's results. Without a screen it also has the transposed rows, and their table of distances.
     job.scratch = <double**>alloc_each(scope.memory, context.threads,
-                                       KM_TILE * (n if job.screened else 2 * n + rows.d + screen.centers.k), sizeof(double))
+                                       KM_TILE * (n if screened else 2 * n + rows.d + screen.centers.k), sizeof(double))
     cdef int64_t tiles = clamp(<int64_t>(CYCLES_PER_TASK / TASK_SHRINKAGE / cycles / KM_TILE), 1, MAX_TILES_PER_TASK)
     context.parallel_for(nearest_task, &job, rows.n, KM_TILE * tiles, rows.n * cycles)
     close_scope(&scope)

@@ -12,7 +12,7 @@ from ..runtime.tuning cimport CYCLES_PER_TASK
 from .distances cimport write_distances
 
 cdef enum:
-    COLUMNS_PER_TASK = 64  # so many columns of all centers stay in the first-level cache
+    COLUMNS_PER_TASK = 64  # a center writes to one cache line a column, and these stay in the cache for the next center
     TASK_SHRINKAGE = 4  # tasks are this many times shorter than usual, because rows differ in length
 
 
@@ -35,7 +35,8 @@ cdef int fill_sparse_distances(Context context, const Rows* rows, Centers center
     if table.columns != NULL:
         context.parallel_for(transpose_task, &table, rows.d, COLUMNS_PER_TASK, 3.0 * rows.d * table.width)
     table.raw = <double**>alloc_each(scope.memory, context.threads, table.width, sizeof(double))
-    context.parallel_for(rows_task, &table, rows.n, 1 + <int64_t>(rows.n * CYCLES_PER_TASK / TASK_SHRINKAGE / cycles), cycles)
+    context.parallel_for(rows_task, &table, rows.n, 1 + <int64_t>(rows.n * CYCLES_PER_TASK / TASK_SHRINKAGE / cycles),
+                         cycles)
     close_scope(&scope)
     return 0
 

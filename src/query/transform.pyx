@@ -14,9 +14,9 @@ from ..data.centers cimport center_at
 from ..data.metric cimport correct_zero_row, uses_l1
 from ..data.reader cimport fetch
 from ..data.referee cimport points_for, raw_between, transpose_points
-from ..runtime.arena cimport Memory, Scope, alloc, alloc_each, alloc_zeroed, close_scope, open_scope
+from ..runtime.arena cimport Scope, alloc, alloc_each, alloc_zeroed, close_scope, open_scope
 from ..runtime.arithmetic cimport TINY, clamp, round_up
-from ..runtime.kernels cimport KM_PARTS, KM_PRODUCT_ROWS, KM_TILE, km_batch, km_points
+from ..runtime.kernels cimport KM_PRODUCT_ROWS, KM_TILE, km_batch, km_points
 from ..runtime.tuning cimport CYCLES_PER_TASK, EXPANSION_MIN_COLUMNS, EXPANSION_MIN_ROWS, MAX_SCREENED_COLUMNS
 from .distances cimport write_distances
 
@@ -39,36 +39,30 @@ cdef struct DistanceTable:
     double* columns  # the centers, transposed
     double* origin  # of the expansion, or NULL
     double* norms  # the centers' squared distances from that origin
-    double** scratch  # for each thread: a batch's raw distances, two more rows of `width`, and the batch as points
+    double** scratch  # for each thread: a batch's raw distances, two rows of `width` for `expand`, and the batch as points
     Output* out
 
 
 cdef int fill_distances(Context context, const Rows* rows, Centers centers, Output* out) except -1 nogil:
-    cdef int64_t k = centers.k, d = rows.d, width = round_up(k, KM_TILE), size = min(<int>BATCH_ROWS, rows.batch_rows)
+    cdef int64_t k = centers.k, d = rows.d, width = round_up(k, KM_TILE), size = min(<int>BATCH_ROWS, rows.batch_rows), c
     cdef double cycles = k * (3 + d / 8.0)
     cdef DistanceTable table = DistanceTable(rows, &centers.points, k, width, NULL, NULL, NULL, NULL, out)
     cdef Scope scope = open_scope(&context.arena)
-    table.columns = <double*>alloc(scope.memory, width * d, sizeof(double))
+    cdef double* points = centers.points.values
     if (not uses_l1(rows.metric) and EXPANSION_MIN_COLUMNS <= d <= MAX_SCREENED_COLUMNS and k > KM_TILE // 2
             and rows.n >= EXPANSION_MIN_ROWS):
-        prepare_expansion(context, &table, centers, scope.memory)
-    else:
-        transpose_points(context, rows, centers.points.values, NULL, k, table.columns)
-    table.scratch = <double**>alloc_each(scope.memory, context.threads, (size + 2) * width + size * rows.stride, sizeof(double))
+        table.origin = choose_centering(context, rows, scope.memory).packing.origin
+        table.norms = <double*>alloc_zeroed(scope.memory, width, sizeof(double))
+        points = <double*>alloc(scope.memory, k * rows.stride, sizeof(double))
+        for c in range(k):
+            table.norms[c] = shift_point(context, rows, center_at(centers, c), table.origin, points + c * rows.stride)
+    table.columns = <double*>alloc(scope.memory, width * d, sizeof(double))
+    transpose_points(context, rows, points, NULL, k, table.columns)
+    table.scratch = <double**>alloc_each(scope.memory, context.threads, (size + 2) * width + size * rows.stride,
+                                         sizeof(double))
     context.parallel_for(table_task, &table, rows.n,
                          size * clamp(<int64_t>(CYCLES_PER_TASK / cycles / size), 1, MAX_BATCHES_PER_TASK), rows.n * cycles)
     close_scope(&scope)
-    return 0
-
-
-cdef int prepare_expansion(Context context, DistanceTable* table, Centers centers, Memory* memory) except -1 nogil:
-    cdef int64_t stride = centers.points.stride, c
-    cdef double* shifted = <double*>alloc(memory, table.k * stride, sizeof(double))
-    table.origin = choose_centering(context, table.rows, memory).packing.origin
-    table.norms = <double*>alloc_zeroed(memory, table.width, sizeof(double))
-    for c in range(table.k):
-        table.norms[c] = shift_point(context, table.rows, center_at(centers, c), table.origin, shifted + c * stride)
-    transpose_points(context, table.rows, shifted, NULL, table.k, table.columns)
     return 0
 
 
@@ -104,8 +98,9 @@ cdef void table_task(Context context, void* data, int64_t start, int64_t end, in
 
 cdef void expand(Context context, const DistanceTable* table, const km_batch* batch, const km_points* points,
                  double* raw) noexcept nogil:
-    cdef double* exact = raw + BATCH_ROWS * table.width
-    cdef int32_t* again = <int32_t*>(exact + table.width + KM_PARTS // 2)
+    """Writes a batch's raw distances by the expansion, and has the referee correct those that it may have got wrong."""
+    cdef int32_t* again = <int32_t*>(raw + BATCH_ROWS * table.width)  # the centers to measure again
+    cdef double* exact = <double*>(again + table.width)  # it comes last, because the kernel writes a little past its end
     cdef double norm[BATCH_ROWS]
     cdef double front, back, limit
     cdef int64_t padded = round_up(batch.count, KM_PRODUCT_ROWS), stride = points.stride, count, i, c

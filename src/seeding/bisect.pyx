@@ -15,16 +15,20 @@ from ..runtime.tuning cimport BISECTING_ROWS_PER_CENTER, SPLIT_ROWS, SPLIT_TOGET
 from .two_means cimport Split
 
 
+# One round of splits, which are made side by side.
 cdef struct Level:
     void* splitter
     Entry* chosen  # the clusters to split
-    int64_t* spare
+    int64_t* spare  # scratch for `divide`
     int clusters  # before this level's splits
     uint64_t seed
 
 
 cdef int start_one_cluster(Splitter splitter) except -1 nogil:
-    """Makes cluster 0 of enough rows for a start. They come from even strata of the rows of positive weight."""
+    """Gives cluster 0 enough members for a start, one from each of some equal strata of the rows of positive weight.
+
+    With few centers it still takes several times the rows that one split reads, so that the next levels have enough too.
+    """
     cdef int64_t wanted = max(BISECTING_ROWS_PER_CENTER * <int64_t>splitter.centers.k, 4 * SPLIT_ROWS), count = 0, row, i
     cdef int64_t* members = splitter.members
     for row in range(splitter.rows.n):
@@ -55,6 +59,7 @@ cdef int bisect(Splitter splitter, int clusters) except -1 nogil:
     cdef Level job = Level(<void*>splitter, <Entry*>alloc(scope.memory, k, sizeof(Entry)),
                            <int64_t*>alloc(scope.memory, last.start + last.count, sizeof(int64_t)), clusters, 0)
     cdef int64_t rows
+    # Even with nothing to split, this call draws a seed, and all later random numbers depend on that.
     find_splits(splitter, clusters if clusters < k else 0)
     while job.clusters < k:
         for c in range(job.clusters):

@@ -19,9 +19,9 @@ cdef class KMeansPlusPlus:
     cdef int32_t* owner  # that center
     cdef double* reach  # a row with no more mass than its owner's reach cannot be nearer to any trial
     cdef int center, winner  # the center that is being chosen, and the trial that becomes it
-    cdef double* savings  # for each chunk and trial
-    cdef int32_t* gains  # rows that some trials would win, with a bit for each; a chunk's list starts at its first row
-    cdef int* n_gains  # the length of each chunk's list
+    cdef double* savings  # for each chunk and trial, what that trial would take off the chunk's cost
+    cdef int32_t* improved  # the rows that some trial would win, with a bit for each such trial, in a list for each chunk
+    cdef int* n_improved  # the length of each chunk's list, which starts at the index of the chunk's first row
     cdef double** scratch
 
     cdef int seed(self, int32_t* owner) except -1 nogil

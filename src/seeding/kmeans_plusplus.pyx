@@ -3,7 +3,7 @@
 cimport cython
 from libc.math cimport M_E
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from ..assign.centering cimport choose_centering
 from ..assign.screen_choice cimport new_float32_screen, screens_seeding
@@ -17,7 +17,7 @@ from ..runtime.kernels cimport KM_BATCH, KM_GAIN_SHIFT, KM_TILE, km_batch, km_po
 from .weighted_sampler cimport SAMPLER_CHUNK, draw_rows, open_sampler, update_total
 
 cdef enum:
-    MAX_TRIALS = 16  # each has a bit in `gains`
+    MAX_TRIALS = 16  # each has a bit in `improved`
     PITCH = KM_BATCH + KM_TILE  # between one trial's distances to a batch and the next one's
     TILE_VALUES = 2048  # so many transposed values stay in the first-level cache
     TILE_ROWS = 16  # rows are transposed in multiples of this
@@ -29,7 +29,7 @@ cdef extern from *:
 
 cdef KMeansPlusPlus new_kmeans_plusplus(Context context, Centers centers):
     cdef KMeansPlusPlus seeder = KMeansPlusPlus.__new__(KMeansPlusPlus)
-    cdef int trials = 2  # 2 + ln k, rounded down. The C library's logarithm may differ between platforms
+    cdef int trials = 2  # it becomes 2 + ln k, rounded down, without the C library's `log`, which varies by platform
     cdef double k = centers.k
     while k >= M_E and trials < MAX_TRIALS:
         k, trials = k / M_E, trials + 1
@@ -43,7 +43,7 @@ cdef KMeansPlusPlus new_kmeans_plusplus(Context context, Centers centers):
 @cython.no_gc
 cdef class KMeansPlusPlus:
     cdef int seed(self, int32_t* owner) except -1 nogil:
-        """`owner` is scratch, with an entry for each row."""
+        """Places all centers. `owner` is scratch, with an entry for each row."""
         cdef Scope scope = open_scope(&self.context.arena)
         cdef int64_t drawn[MAX_TRIALS]
         cdef double cycles = self.rows.n * (4 + self.rows.d / 4.0)
@@ -81,24 +81,28 @@ cdef int allocate(KMeansPlusPlus seeder) except -1 nogil:
         seeder.screen.reserve(choose_centering(seeder.context, seeder.rows, memory), 0, 1)
     seeder.reach = <double*>alloc_zeroed(memory, seeder.centers.k, sizeof(double))
     seeder.savings = <double*>alloc(memory, seeder.sampler.chunks * MAX_TRIALS, sizeof(double))
-    seeder.gains = <int32_t*>alloc(memory, seeder.rows.n + 1, sizeof(int32_t))
-    seeder.n_gains = <int*>alloc(memory, seeder.sampler.chunks, sizeof(int))
-    seeder.scratch = <double**>alloc_each(memory, seeder.context.threads, seeder.trials.k * PITCH + transposed, sizeof(double))
+    seeder.improved = <int32_t*>alloc(memory, seeder.rows.n, sizeof(int32_t))
+    seeder.n_improved = <int*>alloc(memory, seeder.sampler.chunks, sizeof(int))
+    seeder.scratch = <double**>alloc_each(memory, seeder.context.threads, seeder.trials.k * PITCH + transposed,
+                                          sizeof(double))
     return 0
 
 
 cdef void find_reach(KMeansPlusPlus seeder) noexcept nogil:
-    """A trial cannot win a row that lies within half the trial's distance of the row's own center."""
+    """Sets each center's reach, which is half its distance to the nearest trial, or 0 if measuring that would not pay.
+
+    By the triangle inequality, no trial can win a row that lies within that reach of its own center.
+    """
     cdef double half = raw_of(seeder.rows.metric, 0.5) * (1 - REACH_SLACK), nearest
-    cdef bint worthwhile = seeder.rows.n >= REACH_ROWS * <int64_t>seeder.center and not seeder.rows.sparse
     cdef int c, t
-    for c in range(seeder.center):
-        nearest = HUGE if worthwhile else 0
-        if worthwhile:
+    memset(seeder.reach, 0, seeder.center * sizeof(double))
+    if seeder.rows.n >= REACH_ROWS * <int64_t>seeder.center and not seeder.rows.sparse:
+        for c in range(seeder.center):
+            nearest = HUGE
             for t in range(seeder.trials.k):
                 nearest = min(nearest, raw_between(seeder.context, seeder.rows, center_at(seeder.centers, c),
                                                    center_at(seeder.trials, t)))
-        seeder.reach[c] = half * nearest
+            seeder.reach[c] = half * nearest
 
 
 cdef int best_trial(KMeansPlusPlus seeder) noexcept nogil:
@@ -120,37 +124,38 @@ cdef void trial_task(Context context, void* seeder, int64_t start, int64_t end, 
 
 
 cdef void try_chunk(Context context, KMeansPlusPlus seeder, int64_t start, int64_t end, int thread) noexcept nogil:
-    """Adds up what each trial would save on a chunk, and lists the rows that would gain."""
+    """Adds up what each trial would save on a chunk, and lists the rows that some trial would win."""
     cdef const double* mass = seeder.sampler.mass + start
     cdef const double* weight = seeder.rows.weight + start if seeder.rows.weight != NULL else NULL
     cdef double* raw = seeder.scratch[thread]
-    cdef double savings[MAX_TRIALS]
     cdef int32_t picks[SAMPLER_CHUNK + KM_TILE]
-    cdef int32_t* gains = seeder.gains + start
+    cdef int32_t* improved = seeder.improved + start
     cdef km_batch* batch
     cdef int64_t chunk = start // SAMPLER_CHUNK, done = 0
+    cdef double* savings = seeder.savings + chunk * MAX_TRIALS
     cdef int64_t count = context.kernels.list_beyond_reach(mass, seeder.owner + start, seeder.reach, end - start, picks)
     if screens_seeding(seeder.rows, seeder.center, seeder.trials.k):
         count = seeder.screen.keep_within(thread, start, picks, count, mass)
-    memset(savings, 0, sizeof(savings))
+    memset(savings, 0, MAX_TRIALS * sizeof(double))
     while done < count:
         batch = fetch(context, seeder.rows, thread, start, picks + done, count - done)
-        measure_trials(context, seeder.trials, batch, raw, raw + seeder.trials.k * PITCH)
-        gains += context.kernels.sum_savings(raw, PITCH, seeder.trials.k, picks + done, batch.count, mass, weight,
-                                             seeder.sampler.totals[chunk], savings, gains)
+        measure_trials(context, seeder.trials, batch, raw)
+        improved += context.kernels.sum_savings(raw, PITCH, seeder.trials.k, picks + done, batch.count, mass, weight,
+                                                seeder.sampler.totals[chunk], savings, improved)
         done += batch.count
-    memcpy(seeder.savings + chunk * MAX_TRIALS, savings, sizeof(savings))
-    seeder.n_gains[chunk] = gains - (seeder.gains + start)
+    seeder.n_improved[chunk] = improved - (seeder.improved + start)
 
 
-cdef void measure_trials(Context context, Centers trials, const km_batch* batch, double* raw, double* columns) noexcept nogil:
-    cdef int size = max(1, TILE_VALUES // batch.d // TILE_ROWS) * TILE_ROWS, done = 0
+cdef void measure_trials(Context context, Centers trials, const km_batch* batch, double* raw) noexcept nogil:
+    """Writes the raw distance from row i to trial t at raw[t * PITCH + i]. Dense rows are transposed behind those."""
+    cdef double* columns = raw + trials.k * PITCH
+    cdef int size = max(1, TILE_VALUES // batch.d // TILE_ROWS) * TILE_ROWS, done = 0, t
     cdef km_batch part = batch[0]
     cdef km_points trial
     if batch.sparse != NULL:
-        for done in range(trials.k):
-            trial = points_from(&trials.points, done)
-            context.kernels.measure(batch, &trial, NULL, NULL, batch.count, raw + done * PITCH)
+        for t in range(trials.k):
+            trial = points_from(&trials.points, t)
+            context.kernels.measure(batch, &trial, NULL, NULL, batch.count, raw + t * PITCH)
         return
     while done < batch.count:
         part.row, part.count = batch.row + done, min(size, batch.count - done)
@@ -165,10 +170,10 @@ cdef void adopt_task(Context context, void* seeder, int64_t start, int64_t end, 
 
 
 cdef void adopt_chunk(Context context, KMeansPlusPlus seeder, int64_t start, int64_t end, int thread) noexcept nogil:
-    """Gives the winning trial the rows that gain by it. The first center gets every row of positive weight."""
+    """Gives the new center the rows that it wins. The first center gets every row of positive weight."""
     cdef double* mass = seeder.sampler.mass + start
     cdef int32_t* owner = seeder.owner + start
-    cdef const int32_t* gains = seeder.gains + start
+    cdef const int32_t* improved = seeder.improved + start
     cdef km_points winner = points_from(&seeder.trials.points, seeder.winner)
     cdef int32_t center = seeder.center, bit = KM_GAIN_SHIFT + seeder.winner
     cdef double raw[KM_BATCH]
@@ -179,9 +184,9 @@ cdef void adopt_chunk(Context context, KMeansPlusPlus seeder, int64_t start, int
         memset(owner, 0, (end - start) * sizeof(int32_t))
         count = context.kernels.list_beyond_reach(mass, owner, seeder.reach, end - start, picks)
     else:
-        for i in range(seeder.n_gains[start // SAMPLER_CHUNK]):
-            picks[count] = gains[i] % (1 << KM_GAIN_SHIFT)
-            count += gains[i] >> bit & 1
+        for i in range(seeder.n_improved[start // SAMPLER_CHUNK]):
+            picks[count] = improved[i] % (1 << KM_GAIN_SHIFT)
+            count += improved[i] >> bit & 1
     while done < count:
         batch = fetch(context, seeder.rows, thread, start, picks + done, count - done)
         size = batch.count

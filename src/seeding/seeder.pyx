@@ -1,4 +1,4 @@
-"""The textbook starts."""
+"""The plain starts: k-means++, random rows, random points within the columns' ranges, or given centers."""
 
 cimport cython
 from libc.stdint cimport int64_t
@@ -28,7 +28,7 @@ cdef Seeder new_seeder(Context context, Centers centers, object init):
 @cython.no_gc
 cdef class Seeder:
     cdef int seed(self, int restart, int32_t* scratch) except -1 nogil:
-        """`scratch` has an entry for each row."""
+        """Places the centers for one restart. `scratch` has an entry for each row."""
         self.centers.stop_rounding()
         if self.start == KMEANS_PLUSPLUS:
             return self.plusplus.seed(scratch)

@@ -20,8 +20,8 @@ from ..runtime.tuning cimport FAR_ROW, SPLIT_ITERATIONS, SPLIT_ROWS
 from ..update.members cimport fetch_members, list_members
 
 cdef enum:
-    SCRATCH_POINTS = 5  # two poles, two sums and a mean
-    HEADROOM = 70  # values above 1 are scaled down by this many binary digits, so that their sums cannot overflow
+    SCRATCH_POINTS = 4  # the two poles, and then a sum for each
+    HEADROOM = 70  # if some value is above 1, all are divided by 2 to this power, so that no sum of rows overflows
 
 
 cdef Splitter new_splitter(Context context, Centers centers):
@@ -51,12 +51,11 @@ cdef class Splitter:
         return 0
 
     cdef void find_split(self, int cluster, uint64_t seed, bint recenter, int thread) noexcept nogil:
-        """With `recenter`, the cluster's center first moves to the mean of some of its members."""
+        """Tries two cuts, and keeps the better. With `recenter`, the center first moves to the mean of some members."""
         cdef Split* split = &self.splits[cluster]
         cdef int64_t stride = self.rows.stride, step = 1 + split.count // SPLIT_ROWS, far = -1, j
         cdef double* center = center_at(self.centers, cluster)
         cdef double* poles = self.scratch[thread]
-        cdef double* mean = poles + (SCRATCH_POINTS - 1) * stride
         cdef double weights[2]
         cdef int _done
         split.gain = 0
@@ -65,20 +64,20 @@ cdef class Splitter:
             move_poles(self, split, step, False, thread, weights)
         if recenter:
             self.centers.place(cluster, poles)
-        memcpy(mean, poles, stride * sizeof(double))
         cdef int64_t row = draw_member(self, cluster, hash64(seed + cluster), thread, &far)
         if row < 0:
             return
-        # The first try starts from the row that was drawn and its mirror image about the mean.
+        # The first try starts from the row that was drawn and its mirror image about the mean, which `poles` now holds.
+        memcpy(poles + stride, poles, stride * sizeof(double))
         read_row(self.context, self.rows, thread, row, poles)
         for j in range(stride):
-            poles[stride + j] = mean[j] - (poles[j] - mean[j])
+            poles[stride + j] -= poles[j] - poles[stride + j]
         for _done in range(SPLIT_ITERATIONS):
             if not move_poles(self, split, step, True, thread, weights):
                 break
         else:
             keep_if_better(self, cluster, weights, poles)
-        # The second sets a far row, and any like it, against the rest. It reads every member, since such a group is small.
+        # The second try sets a far row, and any like it, against the rest. They may be few, so it reads every member.
         if far >= 0 or split.gain == 0:
             read_row(self.context, self.rows, thread, far if far >= 0 else row, poles)
             memcpy(poles + stride, center, stride * sizeof(double))
@@ -119,7 +118,7 @@ cdef class Splitter:
 
 
 cdef int64_t draw_member(Splitter splitter, int cluster, uint64_t seed, int thread, int64_t* far) noexcept nogil:
-    """Draws a member by its share of the cluster's cost, or returns -1 if there is no cost.
+    """Draws a member by its share of the cluster's cost, or returns -1 if there is no cost or only one member.
 
     If the cluster has rows that are far out, `far` gets one: the drawn row if it is such a row, or else the farthest.
     """
@@ -129,7 +128,9 @@ cdef int64_t draw_member(Splitter splitter, int cluster, uint64_t seed, int thre
     cdef double raw[KM_BATCH]
     cdef km_batch* batch
     cdef double total = 0, weights = 0, target = 0, drawn_raw = 0, max_raw = 0, factor = weight_factor(splitter.rows), weight
-    while count > 1 and done < count:
+    if count < 2:
+        return -1
+    while done < count:
         batch = fetch_members(splitter.context, splitter.rows, thread, members + done, count - done, 1)
         measure(splitter.context, batch, &center, NULL, NULL, batch.count, raw)
         for i in range(batch.count):
@@ -148,6 +149,7 @@ cdef int64_t draw_member(Splitter splitter, int cluster, uint64_t seed, int thre
 
 
 cdef km_points pair_of(Splitter splitter, double* poles, double* norms) noexcept nogil:
+    """Presents the two poles to the referee. `norms` has room for two values a pole."""
     cdef km_points pair = points_for(splitter.rows, poles, norms)
     update_norm(splitter.context, splitter.rows, &pair, 0)
     update_norm(splitter.context, splitter.rows, &pair, 1)
@@ -183,7 +185,7 @@ cdef bint move_poles(Splitter splitter, const Split* split, int64_t step, bint t
                                 factor=ldexp(1, -HEADROOM if rows.ranges.values.largest > 1 else 0))
     cdef double weight[KM_BATCH]
     cdef int32_t side[KM_BATCH]
-    cdef int32_t nowhere[KM_BATCH]
+    cdef int32_t nowhere[KM_BATCH]  # -1 for each row, which tells the kernel that it leaves no sum
     cdef km_batch* batch
     cdef double norms[4]
     cdef km_points pair = pair_of(splitter, poles, norms)
@@ -218,7 +220,8 @@ cdef void keep_if_better(Splitter splitter, int cluster, double* weights, double
     cdef Split* split = &splitter.splits[cluster]
     for j in range(2):
         weights[j] *= project(splitter.context, rows.metric, rows.d, poles + j * stride, poles + j * stride)
-    cdef double gain = merger_cost(rows.metric, weights[0], weights[1], raw_between(splitter.context, rows, poles, poles + stride))
+    cdef double raw = raw_between(splitter.context, rows, poles, poles + stride)
+    cdef double gain = merger_cost(rows.metric, weights[0], weights[1], raw)
     if isfinite(gain) and gain > split.gain:
         split.gain, split.share = gain, weights[0] / (weights[0] + weights[1])
         for j in range(stride):

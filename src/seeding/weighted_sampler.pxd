@@ -12,7 +12,7 @@ cdef enum:
 cdef struct Sampler:
     const Rows* rows
     double* mass
-    double* totals
+    double* totals  # the sum of the chances in each chunk of rows
     int64_t chunks
 
 

@@ -78,7 +78,10 @@ cdef int64_t find_row(Context context, const Sampler* sampler, double target) no
 
 
 cdef inline int64_t find_entry(const double* chances, int64_t count, double* target) noexcept nogil:
-    """Also makes the target relative to that entry. If rounding carries it past the end, the last positive entry has it."""
+    """Returns the entry at which the running total passes the target, and takes the earlier entries off the target.
+
+    If rounding carries the target past the end, it returns the last positive entry.
+    """
     cdef double left = target[0]
     cdef int64_t i
     for i in range(count):
