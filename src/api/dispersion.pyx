@@ -8,7 +8,7 @@ from ..data.dataset cimport Dataset, borrow
 from ..data.metric cimport metric_named, with_euclidean_norm
 from ..data.referee cimport points_for
 from ..data.rows cimport weight_of
-from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
+from ..runtime.arena cimport alloc
 from ..runtime.context cimport Context, new_context, poll_interrupt
 from ..runtime.kernels cimport km_points
 from ..update.cluster_stats cimport ClusterStats, new_cluster_stats
@@ -20,13 +20,14 @@ cdef struct Clustering:
     void* stats
     const int32_t* labels
     double* means
-    double* sums
+    double* sums  # three for each cluster
 
 
 def dispersion(X, list models, n_threads):
-    """For each model fitted to X: its clusters' means, and over their members the sums of 1, of distances and of squares.
+    """For each model fitted to X: each cluster's mean, and three sums over the cluster's members.
 
-    Distances are Euclidean, between normalized rows if the models' metric normalizes them.
+    The sums are their count, their distances from the mean, and the squares of those. Distances are Euclidean,
+    between normalized rows if the models' metric normalizes them.
     """
     cdef Dataset data = borrow(X, with_euclidean_norm(metric_named(models[0].metric, True)), None, None, models[0].scale_)
     cdef Context context = new_context(n_threads, data.rows.n * (10.0 + data.rows.d))
@@ -41,7 +42,7 @@ def dispersion(X, list models, n_threads):
         labels, k = model.labels_, len(model.cluster_centers_)
         means, sums, stats = np.zeros((k, data.rows.stride)), np.zeros((k, 3)), new_cluster_stats(context, &data.rows, k)
         job = Clustering(<void*>stats, &labels[0], &means[0, 0], &sums[0, 0])
-        context.run(dispersion_work, &job, INFINITY)
+        context.run(dispersion_work, &job, INFINITY)  # a run this long releases its memory before the next model
         results.append((np.asarray(means)[:, :data.rows.d], np.asarray(sums)))
     return results
 
@@ -51,8 +52,7 @@ cdef int dispersion_work(void* job) except -1 nogil:
 
 
 cdef int add_up(ClusterStats stats, const Clustering* job) except -1 nogil:
-    cdef Scope scope = open_scope(&stats.context.arena)
-    cdef double* raw = <double*>alloc(scope.memory, stats.rows.n, sizeof(double))
+    cdef double* raw = <double*>alloc(&stats.context.arena.memory, stats.rows.n, sizeof(double))
     cdef km_points points = points_for(stats.rows, job.means, NULL)
     cdef int64_t row
     cdef int c
@@ -69,5 +69,4 @@ cdef int add_up(ClusterStats stats, const Clustering* job) except -1 nogil:
             job.sums[3 * job.labels[row] + 1] += sqrt(raw[row])
             job.sums[3 * job.labels[row] + 2] += raw[row]
         poll_interrupt(stats.context, row)
-    close_scope(&scope)
     return 0

@@ -18,20 +18,20 @@ cdef class Fit:
     cdef Settings settings
     cdef Source source
     cdef Centers centers
-    cdef object listener
     cdef int n_init
-    cdef readonly double cycles
+    cdef readonly double cycles  # of one sweep over the resident rows
+    cdef int32_t* labels  # of the present restart
 
     # The stages. A fit has a seeder or a search, and the others only where they apply.
     cdef Seeder seeder
     cdef Search search
     cdef Online online
     cdef Lloyd resident  # iterates over the rows in memory
-    cdef Lloyd limited  # then does so under the size limits
-    cdef bint renumbers  # the clusters first, to suit unequal limits
-    cdef Lloyd remote  # or iterates over all rows, if the resident ones are only a sample
-    cdef Seeder remote_start  # gives it the best centers of the restarts
-    cdef LocalSearch remote_rescue  # and looks for far rows that the sample has missed
+    cdef Lloyd limited  # iterates over those rows within the size limits
+    cdef bint renumbers  # the limits are unequal, so the clusters are first matched to them by size
+    cdef Lloyd remote  # iterates over all rows, if the resident ones are only a sample
+    cdef Seeder remote_start  # starts `remote` from the given centers, or from those of the best restart
+    cdef LocalSearch remote_rescue  # gives centers to any far rows that the sample has missed
 
     # The best result so far. The pointers are into the arrays of `learned`.
     cdef dict learned

@@ -37,7 +37,7 @@ cdef enum:
 
 @cython.no_gc
 cdef class Fit:
-    """It is made and read with the GIL, and computed without it. Python has checked the arguments.
+    """A Fit is made and read with the GIL, and computed without it. Python has checked the arguments.
 
     `init` is a name or an array. `known` has fewer centers, from an earlier fit, for the search to go on from. `limits` has
     the smallest and the largest size of each cluster.
@@ -45,8 +45,7 @@ cdef class Fit:
 
     def __init__(self, Settings settings, X, names, weights, init, int n_init, uint64_t seed, listener, known=None,
                  limits=None):
-        self.settings, self.n_init, self.listener = settings, n_init, listener
-        self.source = source_for(X)
+        self.settings, self.n_init, self.source = settings, n_init, source_for(X)
         self.source.set_up(X, names, weights, settings.rules, settings.standardize, settings.tol > 0, seed)
         cdef const Rows* rows = &self.source.resident.rows
         cdef bint to_float32 = gives_float32(rows) and not settings.batch_size
@@ -66,7 +65,7 @@ cdef class Fit:
             self.learned["_lengths"] = new_vector(settings.k, FLOAT64, &self.lengths)
         if names is not None:
             self.learned["feature_names_in_"] = np.array(names, object)
-        make_stages(self, rows, init, known, limits, to_float32)
+        make_stages(self, rows, init, listener, known, limits, to_float32)
 
     def limit_copies(self, double size):
         """No copy of the rows that only saves time may take more than this many bytes."""
@@ -78,23 +77,24 @@ cdef class Fit:
 
     def attributes(self):
         """The fitted attributes, by name."""
-        self.learned["labels_"] = self.source.all_labels(self.learned["labels_"], self.learned["cluster_centers_"])
-        self.learned["inertia_"], self.learned["n_iter_"], self.learned["converged_"] = self.inertia, self.n_iter, self.converged
-        return self.learned
+        cdef dict learned = self.learned
+        learned["labels_"] = self.source.all_labels(learned["labels_"], learned["cluster_centers_"])
+        learned["inertia_"], learned["n_iter_"], learned["converged_"] = self.inertia, self.n_iter, self.converged
+        return learned
 
     cdef int compute(self) except -1 nogil:
         return self.context.run_without_gil(run_stages, <void*>self)
 
 
 cdef Source source_for(X):
-    """This is where a kind of input gets its Source."""
+    """Chooses the Source for an input. Arrays are ruled out first, because a `hasattr` that fails is slow."""
     cdef Layout layout
     if not read_layout(X, &layout) and hasattr(X, "draw_sample"):
         return RemoteSource.__new__(RemoteSource)
     return Source.__new__(Source)
 
 
-cdef int make_stages(Fit fit, const Rows* rows, init, known, limits, bint to_float32) except -1:
+cdef int make_stages(Fit fit, const Rows* rows, init, listener, known, limits, bint to_float32) except -1:
     cdef Settings settings = fit.settings
     cdef Context context = fit.context
     cdef bint given = not isinstance(init, str), searches = not given and init == "auto" and not settings.batch_size
@@ -102,8 +102,8 @@ cdef int make_stages(Fit fit, const Rows* rows, init, known, limits, bint to_flo
     cdef Centers centers = new_centers(context, rows, settings.k, searches and equal_limits)
     cdef Sweep final_sweep = fit.source.final_sweep(context, centers)
     cdef LloydSettings lloyd = settings.for_lloyd(rows.n, searches, final_sweep is None, to_float32)
-    fit.centers = centers
-    fit.resident = new_lloyd(new_local_sweep(context, centers, settings.expected_sweeps(lloyd, searches)), lloyd, fit.listener)
+    cdef Sweep sweep = new_local_sweep(context, centers, settings.expected_sweeps(lloyd, searches))
+    fit.centers, fit.resident = centers, new_lloyd(sweep, lloyd, listener)
     if searches:
         fit.search = new_search(fit.resident, settings.effort, known, limits)
     else:
@@ -112,9 +112,9 @@ cdef int make_stages(Fit fit, const Rows* rows, init, known, limits, bint to_flo
         fit.online = new_online(context, centers, settings.batch_size, settings.decay, 0)
     if limits is not None:
         lloyd.schedule.momentum, fit.renumbers = LIMITED_MOMENTUM, not (equal_limits or given)
-        fit.limited = new_lloyd(new_size_limited_sweep(context, centers, limits), lloyd, fit.listener)
+        fit.limited = new_lloyd(new_size_limited_sweep(context, centers, limits), lloyd, listener)
     if final_sweep is not None:
-        fit.remote = new_lloyd(final_sweep, settings.for_lloyd(fit.source.n_rows, searches, True, to_float32), fit.listener)
+        fit.remote = new_lloyd(final_sweep, settings.for_lloyd(fit.source.n_rows, searches, True, to_float32), listener)
         fit.remote_start = fit.seeder if given else new_seeder(context, centers, fit.learned["cluster_centers_"])
         fit.n_init = 0 if given else fit.n_init
         if searches and fit.source.n_rows > rows.n:
@@ -130,60 +130,54 @@ cdef int run_stages(void* fit) except -1 nogil:
 
 
 cdef int run_restarts(Fit fit) except -1 nogil:
-    cdef int32_t* labels = fit.best_labels
     cdef int ending, restart
+    fit.labels, fit.inertia = fit.best_labels, INFINITY
     if fit.n_init > 1:
-        labels = <int32_t*>alloc(&fit.context.arena.memory, fit.centers.rows.n, sizeof(int32_t))
-    fit.inertia = INFINITY
+        fit.labels = <int32_t*>alloc(&fit.context.arena.memory, fit.centers.rows.n, sizeof(int32_t))
     for restart in range(fit.n_init):
-        ending = from_seeds(fit, restart, labels) if fit.search is None else from_search(fit, labels)
+        ending = from_seeds(fit, restart) if fit.search is None else from_search(fit)
         if ending == CANCELLED or (fit.search is not None and fit.search.solved):
             break
     return 0
 
 
-cdef int from_seeds(Fit fit, int restart, int32_t* labels) except -1 nogil:
+cdef int from_seeds(Fit fit, int restart) except -1 nogil:
     """Makes one restart from a textbook start. Like the next three functions, it returns the Ending."""
     cdef Epochs epochs = Epochs(fit.settings.max_iter, fit.settings.shuffle, fit.best_weights, fit.lengths, done=0)
     cdef int ending
-    fit.seeder.seed(restart, labels)
-    if fit.online is not None:
-        ending = run_epochs(fit.online, fit.resident.sweep, &epochs, fit.listener, labels)
-        return keep_if_best(fit, fit.resident.sweep, NULL, epochs.done, ending)
+    fit.seeder.seed(restart, fit.labels)
+    if fit.online is not None:  # it has only one restart, so it can keep its running weights in the result
+        ending = run_epochs(fit.online, fit.resident.sweep, &epochs, fit.resident.listener, fit.labels)
+        return keep_if_best(fit, fit.resident.sweep, fit.resident.sweep.inertia(), epochs.done, ending)
     if fit.limited is not None:
-        return finish_within_limits(fit, labels, False)
+        return finish_within_limits(fit, False)
     if restart == 0:  # the screens' copies of the rows serve all restarts
         fit.resident.allocate()
-    fit.resident.start(labels)
+    fit.resident.start(fit.labels)
     ending = fit.resident.run(False)
-    return keep_if_best(fit, fit.resident.sweep, NULL, fit.resident.n_iter, ending)
+    return keep_if_best(fit, fit.resident.sweep, fit.resident.sweep.inertia(), fit.resident.n_iter, ending)
 
 
-cdef int from_search(Fit fit, int32_t* labels) except -1 nogil:
+cdef int from_search(Fit fit) except -1 nogil:
     cdef Scope scope = open_scope(&fit.context.arena)
     cdef Costs costs
-    cdef int ending = fit.search.run(labels, &costs)
+    cdef int ending = fit.search.run(fit.labels, &costs)
     if fit.limited is None:
-        keep_if_best(fit, fit.resident.sweep, &costs, fit.resident.n_iter, ending)
+        keep_if_best(fit, fit.resident.sweep, costs.inertia, fit.resident.n_iter, ending)
     close_scope(&scope)
-    return ending if fit.limited is None else finish_within_limits(fit, labels, fit.search.is_cancelled())
+    return ending if fit.limited is None else finish_within_limits(fit, fit.search.is_cancelled())
 
 
-cdef int finish_within_limits(Fit fit, int32_t* labels, bint cancelled) except -1 nogil:
-    cdef Scope scope = open_scope(&fit.context.arena)
+cdef int finish_within_limits(Fit fit, bint cancelled) except -1 nogil:
     if fit.renumbers:
-        fit.resident.sweep.allocate()
-        fit.resident.sweep.start(labels)
-        fit.resident.sweep.assign()
-        (<SizeLimitedSweep>fit.limited.sweep).match_sizes(fit.resident.sweep.stats)
-        close_scope(&scope)
-        scope = open_scope(&fit.context.arena)
+        (<SizeLimitedSweep>fit.limited.sweep).match_sizes(fit.resident.sweep, fit.labels)
+    cdef Scope scope = open_scope(&fit.context.arena)
     fit.limited.allocate()
-    fit.limited.start(labels)
+    fit.limited.start(fit.labels)
     if fit.search is not None and not cancelled:
         fit.limited.descend(fit.settings.effort.limited)
     cdef int ending = fit.limited.run(cancelled)
-    keep_if_best(fit, fit.limited.sweep, NULL, fit.limited.n_iter, ending)
+    keep_if_best(fit, fit.limited.sweep, fit.limited.sweep.inertia(), fit.limited.n_iter, ending)
     close_scope(&scope)
     return ending
 
@@ -197,41 +191,32 @@ cdef int finish_remotely(Fit fit) except -1 nogil:
     fit.remote.sweep.sum_costs(INFINITY, &costs)
     if fit.remote_rescue is not None and fit.remote_rescue.rescue(costs, False):
         ending = fit.remote.run(False)
-    fit.inertia = INFINITY  # the sample's result is no rival
-    return keep_if_best(fit, fit.remote.sweep, NULL, fit.remote.n_iter, ending)
+    fit.inertia = INFINITY  # so that this result replaces that of the sample
+    return keep_if_best(fit, fit.remote.sweep, fit.remote.sweep.inertia(), fit.remote.n_iter, ending)
 
 
-cdef struct Renumbering:
-    const int32_t* labels
-    const int32_t* rank
-    int32_t* out
-
-
-cdef int keep_if_best(Fit fit, Sweep sweep, const Costs* known, int64_t n_iter, int ending) except -1 nogil:
-    """Copies a sweep's solution into the result, with the clusters numbered by rank. `known` has its costs, or is NULL."""
+cdef int keep_if_best(Fit fit, Sweep sweep, double inertia, int64_t n_iter, int ending) except -1 nogil:
+    """Makes a sweep's solution the result if it beats that, with the clusters numbered by rank. Returns `ending`."""
     cdef const int32_t* rank = fit.centers.rank
-    cdef Renumbering job = Renumbering(sweep.labels, rank, fit.best_labels)
-    cdef Costs costs
     cdef int c
-    if known == NULL:
-        sweep.sum_costs(0, &costs)
-        known = &costs
-    if not known.inertia < fit.inertia:
+    if not inertia < fit.inertia:
         return ending
-    fit.inertia, fit.n_iter, fit.n_empty = known.inertia, n_iter, sweep.stats.n_empty
+    fit.inertia, fit.n_iter, fit.n_empty = inertia, n_iter, sweep.stats.n_empty
     fit.converged = ending == CONVERGED or ending == WITHIN_TOL
     fit.centers.export(fit.best_centers, fit.resident.settings.to_float32)
     for c in range(fit.centers.k):
         fit.best_sizes[rank[c]] = sweep.stats.counts[c].rows
-        if fit.online is None:
+        if fit.online is None:  # an online fit has left its running weights there
             fit.best_weights[rank[c]] = sweep.stats.weight(c)
-    if fit.remote is None and (fit.centers.sorted_by_value or sweep.labels != fit.best_labels):
-        fit.context.parallel_for(renumber_task, &job, sweep.rows.n, LABELS_PER_TASK, sweep.rows.n)
+    if fit.remote is None and (fit.centers.sorted_by_value or fit.labels != fit.best_labels):
+        fit.context.parallel_for(renumber_task, <void*>fit, sweep.rows.n, LABELS_PER_TASK, sweep.rows.n)
     return ending
 
 
-cdef void renumber_task(Context context, void* data, int64_t start, int64_t end, int thread) noexcept nogil:
-    cdef Renumbering job = (<Renumbering*>data)[0]
+cdef void renumber_task(Context context, void* fit, int64_t start, int64_t end, int thread) noexcept nogil:
+    cdef const int32_t* labels = (<Fit>fit).labels
+    cdef const int32_t* rank = (<Fit>fit).centers.rank
+    cdef int32_t* out = (<Fit>fit).best_labels
     cdef int64_t row
     for row in range(start, end):
-        job.out[row] = job.rank[job.labels[row]]
+        out[row] = rank[labels[row]]

@@ -1,7 +1,7 @@
 """Many independent fits, spread over the cores with no Python between them.
 
-A fit that fails raises an exception, which takes a thread that Python knows. So the helpers here are Python's threads and
-not the pool's. Giving a pool thread a Python state would end the process if memory were short.
+A fit that fails raises an exception, which only a thread with a Python state can do. So the helpers here are Python's
+threads and not the pool's. Giving a pool thread such a state would end the process if memory were short.
 """
 
 cimport cython
@@ -16,8 +16,6 @@ from .fit cimport Fit
 from _thread import allocate_lock, start_new_thread
 from operator import attrgetter
 
-cdef object cycles_of = attrgetter("cycles")
-
 
 @cython.no_gc
 cdef class FitQueue:
@@ -25,22 +23,20 @@ cdef class FitQueue:
     cdef list owned  # keeps the fits alive for as long as any helper runs
     cdef void** fits  # the largest first, so that no thread is left with a long one at the end
     cdef int64_t count
-    cdef int64_t taken
+    cdef int64_t taken  # how many turns the threads have claimed
     cdef dict errors
 
 
 def execute_all(list fits, n_threads):
     """Computes every Fit, and returns a dictionary of the errors of those that failed."""
     cdef FitQueue queue = FitQueue.__new__(FitQueue)
-    cdef double remaining = 0
     cdef Fit fit
-    for fit in fits:
-        remaining += fit.cycles
+    cdef double remaining = sum([fit.cycles for fit in fits])
     cdef Context context = new_context(n_threads, remaining)
     queue.context, queue.owned, queue.errors = context, fits, dict.fromkeys(fits)
     queue.fits = <void**>alloc(memory_of(&context.arena, <void*>queue, sizeof(FitQueue)), len(fits), sizeof(void*))
     context.check_interrupt()
-    for fit in sorted(fits, key=cycles_of, reverse=True):
+    for fit in sorted(fits, key=attrgetter("cycles"), reverse=True):
         # A fit that is over half of one thread's share of the work runs now, on all threads. The others get one thread each.
         if fit.context.threads > 1 and fit.cycles * 2 * context.threads > remaining:
             fit.context.join(context, fit.context.threads, True)
@@ -112,7 +108,7 @@ cdef int compute_fits(FitQueue queue, bint is_caller, void** current) except -1 
 
 
 cdef void record_error(FitQueue queue, Fit fit, object error) noexcept:
-    """An error is that fit's own, unless it came from a signal handler. Then it ends all fits."""
+    """Records an error for the fit that raised it. An error from a signal handler is kept for the whole call instead."""
     if not is_set(queue.context.stop):
         queue.errors[fit] = error  # the key is already there, so this needs no memory
     elif (fit is None or fit.context.handles_signals) and queue.context.signal_error is None:

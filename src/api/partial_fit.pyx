@@ -9,7 +9,6 @@ from libc.string cimport memcpy, memset
 
 from ..assign.screen cimport sweep_cycles
 from ..data.centers cimport loading_cycles, new_centers
-from ..data.costs cimport inertia_of
 from ..data.dataset cimport Dataset, borrow, borrow_centers
 from ..data.metric cimport Metric, metric_named, normalizes
 from ..data.rows cimport Rows
@@ -35,7 +34,7 @@ cdef class StreamLearner:
         self.names, self.values, self.learned = tuple(given), tuple(given.values()), {"_metric": metric}
 
     def learn(self, dict state, X, names, weights, bint checked=False):
-        """Updates the attributes in `state`, all at once.
+        """Updates the attributes in `state`, all at once. `checked` says that Python has checked X, which may be sparse.
 
         Returns False instead if Python must check something first: the form of X or of the state, or a changed parameter.
         """
@@ -47,12 +46,12 @@ cdef class StreamLearner:
         centers = state.get("cluster_centers_")
         if checked:
             rows.n, rows.d = X.shape
-        if not ((checked or read_layout(X, &rows)) and read_layout(centers, &model) and rows.d == model.d) or "_waiting" in state:
+        if not ((checked or read_layout(X, &rows)) and read_layout(centers, &model) and rows.d == model.d):
             return False
         cdef int64_t k = model.n
         cdef const double* counts = vector_data(state.get("cluster_weights_"), k)
         cdef const double* lengths = vector_data(state.get("_lengths"), k) if normalizes(self.metric) else counts
-        if counts == NULL or lengths == NULL:
+        if counts == NULL or lengths == NULL or "_waiting" in state:
             return False
 
         cdef Step step = Step.__new__(Step)
@@ -80,10 +79,12 @@ cdef class StreamLearner:
 
 @cython.no_gc
 cdef class Step:
+    """What one call works on without the GIL."""
+
     cdef Dataset data
     cdef Dataset model
     cdef Online online
-    # The results.
+    # The results. The pointers are into the new attributes' arrays.
     cdef double* centers
     cdef double* counts
     cdef double* lengths
@@ -113,7 +114,7 @@ cdef int take_step(Step step, Context context, Online online, const Rows* rows) 
             raise_bad_count(c, step.counts[c])
 
     online.relabel(step.labels)
-    step.inertia, step.n_unseeded = inertia_of(context, rows, &online.centers.points, step.labels), online.n_unseeded
+    step.inertia, step.n_unseeded = online.inertia(step.labels), online.n_unseeded
     online.centers.export(step.centers, False)
     memset(step.sizes, 0, k * sizeof(int64_t))
     for row in range(rows.n):

@@ -52,8 +52,11 @@ cdef class Query:
     cdef double inertia
 
 
-def predict(X, names, centers, scale, str metric, n_threads):
-    return find_labels(new_query(X, names, centers, scale, metric, n_threads, None))
+cpdef predict(X, names, centers, scale, str metric, n_threads):
+    cdef Query query = new_query(X, names, centers, scale, metric, n_threads, None)
+    labels = new_vector(query.data.rows.n, INT32, &query.labels)
+    execute(query, LABELS)
+    return labels
 
 
 cpdef tuple plain_arguments(dict state, X):
@@ -69,18 +72,12 @@ cpdef tuple plain_arguments(dict state, X):
 
 
 def predict_plain(dict state, X):
-    """`predict` on the plain arguments, in one call. None if there are no plain arguments."""
+    """Does `plain_arguments` and `predict` in one call from Python. Returns None if the former does."""
     arguments = plain_arguments(state, X)
     if arguments is None:
         return None
     X, names, centers, scale, metric, n_threads = arguments
-    return find_labels(new_query(X, names, centers, scale, metric, n_threads, None))
-
-
-cdef object find_labels(Query query):
-    labels = new_vector(query.data.rows.n, INT32, &query.labels)
-    execute(query, LABELS)
-    return labels
+    return predict(X, names, centers, scale, metric, n_threads)
 
 
 def inertia(X, names, centers, scale, str metric, n_threads, weights):
@@ -92,7 +89,7 @@ def inertia(X, names, centers, scale, str metric, n_threads, weights):
 def nearest(X, names, centers, scale, str metric, n_threads, int n):
     cdef Query query = new_query(X, names, centers, scale, metric, n_threads, None)
     labels = new_matrix(query.data.rows.n, n, INT32, &query.labels)
-    distances = new_matrix(query.data.rows.n, n, FLOAT32 if query.out.float32 else FLOAT64, &query.out.values)
+    distances = new_distances(query, n)
     query.n_nearest = n
     execute(query, NEAREST)
     return labels, distances
@@ -100,7 +97,7 @@ def nearest(X, names, centers, scale, str metric, n_threads, int n):
 
 def transform(X, names, centers, scale, str metric, n_threads):
     cdef Query query = new_query(X, names, centers, scale, metric, n_threads, None)
-    distances = new_matrix(query.data.rows.n, query.model.rows.n, FLOAT32 if query.out.float32 else FLOAT64, &query.out.values)
+    distances = new_distances(query, query.model.rows.n)
     execute(query, ALL_DISTANCES)
     return distances
 
@@ -124,6 +121,10 @@ cdef Query new_query(X, names, centers, scale, str metric, n_threads, weights):
     return query
 
 
+cdef object new_distances(Query query, int64_t columns):
+    return new_matrix(query.data.rows.n, columns, FLOAT32 if query.out.float32 else FLOAT64, &query.out.values)
+
+
 cdef int execute(Query query, Kind kind) except -1:
     cdef const Rows* rows = &query.data.rows
     query.kind = kind
@@ -141,17 +142,18 @@ cdef int answer_query(void* query) except -1 nogil:
 
 
 cdef int answer(Query query, Context context, const Rows* rows) except -1 nogil:
-    cdef Memory* memory = &context.arena.memory  # a scope would take a tenth of a small call, and the context ends here
+    cdef Memory* memory = &context.arena.memory  # the context ends with this call, so no scope is needed
     cdef const Rows* model = &query.model.rows
     cdef Rows narrowed
     cdef int64_t i
     query.model.open(context)
     query.data.open(context)
     if query.kind != ALL_DISTANCES and query.kind != OWN_DISTANCES and screens_few_rows(rows, model.n, query.n_nearest):
+        # Only the centers that can be among some row's nearest are kept, and the labels are mapped back below.
         narrow_centers(context, rows, model, query.n_nearest, &narrowed, memory)
         model = &narrowed
     if query.centers is None:
-        label_few_rows(context, rows, model, query.labels, <double*>alloc(memory, rows.stride, sizeof(double)))
+        label_few_rows(context, rows, model, query.labels)
     else:
         query.centers.load_fixed(model)
         answer_from_centers(query, context, rows, memory)
@@ -190,9 +192,9 @@ cdef int answer_from_centers(Query query, Context context, const Rows* rows, Mem
     return 0
 
 
-cdef int label_few_rows(Context context, const Rows* rows, const Rows* model, int32_t* labels, double* scratch) except -1 nogil:
-    """Uses the referee alone, with the roles swapped: the centers are read in place, as a batch, and each row is the point."""
-    cdef km_points point = points_for(rows, scratch, NULL)
+cdef int label_few_rows(Context context, const Rows* rows, const Rows* model, int32_t* labels) except -1 nogil:
+    """Labels a few rows by the referee alone. The roles are swapped: the centers are the batch, and a row is the point."""
+    cdef km_points point = points_for(rows, <double*>alloc(&context.arena.memory, rows.stride, sizeof(double)), NULL)
     cdef double best, total
     cdef km_batch* batch
     cdef int64_t row, first

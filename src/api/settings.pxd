@@ -12,7 +12,7 @@ cdef class Settings:
     cdef readonly str metric
     cdef readonly object standardize
     cdef readonly object n_threads
-    cdef Metric rules
+    cdef Metric rules  # what the name in `metric` stands for
     cdef int64_t max_iter
     cdef public int n_init
     cdef public double tol  # in scikit-learn's meaning; 0 under tol="auto"

@@ -17,12 +17,12 @@ cdef class Settings:
         self.standardize, self.max_iter, self.n_threads, self.n_init = standardize, max_iter, n_threads, 1
 
     cdef LloydSettings for_lloyd(self, int64_t n_rows, bint searched, bint final, bint to_float32) noexcept:
-        """The settings for iterating over so many rows, perhaps after a search.
+        """The settings for iterating over `n_rows` rows. `searched` says that a search has placed the centers.
 
         Iterations that are not `final` only find a start on a sample, so they keep the default `max_iter` and `tol`.
         """
-        cdef LloydSettings lloyd = LloydSettings(self.max_iter if final else <int64_t>SAMPLE_MAX_ITER, self.tol if final else 0,
-                                                 Schedule(0, 0, 0), searched, to_float32)
+        cdef int64_t max_iter = self.max_iter if final else <int64_t>SAMPLE_MAX_ITER
+        cdef LloydSettings lloyd = LloydSettings(max_iter, self.tol if final else 0, Schedule(0, 0, 0), searched, to_float32)
         if n_rows > SMALL_INPUT_ROWS:
             lloyd.schedule.momentum = self.effort.finish.momentum
             if self.auto_tol or not final:
@@ -35,5 +35,5 @@ cdef class Settings:
         if self.batch_size:  # an online fit makes one sweep, at its end
             return 1
         if searched and not lloyd.schedule.iterations:
-            return KDTREE_SWEEPS
+            return KDTREE_SWEEPS  # the number is unknown, so assume enough to repay any screen
         return 1 + self.n_init * min(lloyd.max_iter, lloyd.schedule.iterations or lloyd.max_iter)

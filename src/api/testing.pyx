@@ -1,4 +1,4 @@
-"""A window for tests: on the screens' bounds, to hold against the true distances, and on the arena. Fits never use it."""
+"""Lets tests see the screens' bounds, to compare with the true distances, and try the arena. Fits never use this."""
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t
@@ -48,7 +48,7 @@ def trace_sweeps(X, path, str metric, divisors=None):
             centers.move(c, &points[0, 0])
         sweep.assign()
         published = np.array(<double[:centers.k, :data.rows.stride]>centers.published)[:, :data.rows.d]
-        steps.append({"centers": published, "labels": np.array(labels), **estimates(sweep.assigner), **bounds(sweep.assigner)})
+        steps.append(dict(centers=published, labels=np.array(labels), **estimates(sweep.assigner), **bounds(sweep.assigner)))
     return steps
 
 
@@ -115,7 +115,7 @@ cdef dict estimates(Assigner assigner):
 
 
 cdef dict bounds(Assigner assigner):
-    cdef int64_t n = assigner.rows.input_n, size = assigner.plan.block_size, place, row, group
+    cdef int64_t n = assigner.rows.input_n, size = assigner.plan.block_size, place, row, group, at
     cdef Int8Screen int8 = assigner.fast if isinstance(assigner.fast, Int8Screen) else None
     cdef double[::1] margin = np.full(n, np.nan), own = np.full(n, np.nan)
     cdef double[:, ::1] others = np.full((n, assigner.centers.k), np.nan)
@@ -128,15 +128,15 @@ cdef dict bounds(Assigner assigner):
                 own[row] = assigner.bounds[place] / factor
                 for c in range(assigner.centers.k):
                     group = int8.packed.group_of[c]
+                    at = (place // size * int8.packed.n_groups + group) * int8.pitch + place % size
                     if c != assigner.labels[row]:
-                        others[row, c] = aged(int8.lower[(place // size * int8.packed.n_groups + group) * int8.pitch + place % size],
-                                              &int8.packed.groups[group]) / factor
+                        others[row, c] = aged(int8.lower[at], &int8.packed.groups[group]) / factor
             elif assigner.bounds != NULL:
                 margin[row] = assigner.bounds[place] / factor
     return {"margin": np.asarray(margin), "own": np.asarray(own), "others": np.asarray(others)}
 
 
 cdef double aged(float bound, const km_group* group):
-    """A stored lower bound as it stands now."""
+    """A stored lower bound, less the group's drift since the sweep that is stamped in the bound's lowest bits."""
     cdef int stamp = (<int32_t*>&bound)[0] & (KM_STAMPS - 1)
     return bound - (group.decay[stamp] if stamp != group.stamp else 0)

@@ -3,7 +3,6 @@ from libc.stdint cimport int32_t, int64_t
 from ..data.centers cimport Centers
 from ..lloyd.sweep cimport Sweep
 from ..runtime.context cimport Context
-from ..update.cluster_stats cimport ClusterStats
 from .move_queues cimport MoveQueues
 
 
@@ -16,24 +15,24 @@ cdef struct FlowNode:
 
 cdef class SizeLimitedSweep(Sweep):
     cdef MoveQueues moves
-    cdef object limits  # keeps the next two alive
+    cdef object limits  # keeps the array of the next two alive
     cdef const int64_t* min_sizes
     cdef const int64_t* max_sizes
     cdef FlowNode* nodes
     cdef double* prices
     cdef int64_t surplus  # the sum of the quotas, less the number of rows
 
-    # The state of Dijkstra's algorithm. For a node that has been settled, the first two are infinite.
+    # The state of Dijkstra's algorithm. `open_prices` and `tentative` are infinite for a node that has been settled.
     cdef double* open_prices
-    cdef double* tentative
-    cdef int64_t* previous
+    cdef double* tentative  # the shortest distance found so far
+    cdef int64_t* previous  # the node before each on its path, or -1 at a path's start
     cdef int32_t* settled  # in the order in which they were settled
 
     cdef int allocate(self) except -1 nogil
     cdef int start(self, int32_t* labels) except -1 nogil
     cdef int64_t assign(self) except -1 nogil
     cdef int64_t min_size(self, int cluster) noexcept nogil
-    cdef int match_sizes(self, ClusterStats unlimited) except -1 nogil
+    cdef int match_sizes(self, Sweep unlimited, int32_t* labels) except -1 nogil
 
 
 cdef SizeLimitedSweep new_size_limited_sweep(Context context, Centers centers, const int64_t[:, ::1] limits)

@@ -10,7 +10,6 @@ from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy, memset
 
 from ..data.centers cimport center_at
-from ..data.costs cimport inertia_of
 from ..data.errors cimport raise_nonfinite
 from ..data.rows cimport weight_factor
 from ..runtime.arena cimport Memory, Scope, alloc, alloc_zeroed, close_scope, memory_of, open_scope
@@ -20,7 +19,7 @@ from .move_queues cimport cheapest_row
 
 
 cdef SizeLimitedSweep new_size_limited_sweep(Context context, Centers centers, const int64_t[:, ::1] limits):
-    """`limits` has two rows, the smallest and the largest size of each cluster. The caller has checked that they can be met."""
+    """`limits` has two rows: each cluster's smallest and largest size. The caller has checked that they can be met."""
     cdef SizeLimitedSweep sweep = SizeLimitedSweep.__new__(SizeLimitedSweep)
     sweep.set_up(context, centers, centers.rows)
     sweep.limits, sweep.min_sizes, sweep.max_sizes = limits, &limits[0, 0], &limits[1, 0]
@@ -65,16 +64,19 @@ cdef class SizeLimitedSweep(Sweep):
     cdef int64_t min_size(self, int cluster) noexcept nogil:
         return self.min_sizes[cluster]
 
-    cdef int match_sizes(self, ClusterStats unlimited) except -1 nogil:
-        """Renumbers the centers, so that the clusters which are larger without limits get the larger limits."""
+    cdef int match_sizes(self, Sweep unlimited, int32_t* labels) except -1 nogil:
+        """Renumbers the centers, so that the clusters which are larger under `unlimited` get the larger limits."""
         cdef Scope scope = open_scope(&self.context.arena)
         cdef int64_t k = self.centers.k, stride = self.centers.points.stride, c
         cdef Entry* found = <Entry*>alloc(scope.memory, 2 * k, sizeof(Entry))
         cdef Entry* wanted = found + k
         cdef double* values = <double*>alloc(scope.memory, k * stride, sizeof(double))
+        unlimited.allocate()
+        unlimited.start(labels)
+        unlimited.assign()
         memcpy(values, center_at(self.centers, 0), k * stride * sizeof(double))
         for c in range(k):
-            found[c], wanted[c] = Entry(unlimited.counts[c].rows, c), Entry(self.min_sizes[c] + self.max_sizes[c], c)
+            found[c], wanted[c] = Entry(unlimited.stats.counts[c].rows, c), Entry(self.min_sizes[c] + self.max_sizes[c], c)
         sort_entries(found, k)
         sort_entries(wanted, k)
         for c in range(k):
@@ -84,16 +86,17 @@ cdef class SizeLimitedSweep(Sweep):
 
 
 cdef int review_prices(SizeLimitedSweep flow) except -1 nogil:
-    """Makes the slack node's price 0. Any prices will do for a start, so all are reset if some exceeds the whole inertia.
+    """Shifts the prices so that the slack node's is 0. If one then exceeds the whole inertia, all are reset to 0.
 
-    Such prices are left from far worse centers, and would drown the rows' costs in rounding errors.
+    Such a price is left from far worse centers, and would drown the rows' costs in rounding errors. Resetting is safe,
+    because any prices will do for a start.
     """
     cdef double largest = 0, base = flow.prices[flow.centers.k]
     cdef int node
     for node in range(flow.centers.k + 1):
         flow.prices[node] -= base
         largest = max(largest, fabs(flow.prices[node]))
-    if largest > 0 and largest > weight_factor(flow.rows) * inertia_of(flow.context, flow.rows, &flow.centers.points, flow.labels):
+    if largest > 0 and largest > weight_factor(flow.rows) * flow.inertia():
         memset(flow.prices, 0, (flow.centers.k + 1) * sizeof(double))
     return 0
 
@@ -113,7 +116,7 @@ cdef void set_quotas(SizeLimitedSweep flow) noexcept nogil:
 
 
 cdef void set_quota(SizeLimitedSweep flow, int cluster, int64_t quota) noexcept nogil:
-    """A step from a cluster to the slack node raises its quota, and a step back lowers it. Both are free within the limits."""
+    """A step from a cluster to the slack node raises its quota, and a step back lowers it. Within limits, both are free."""
     cdef int64_t k = flow.centers.k, width = flow.moves.width
     flow.surplus += quota - flow.nodes[cluster].quota
     flow.nodes[cluster].quota = quota
@@ -122,6 +125,7 @@ cdef void set_quota(SizeLimitedSweep flow, int cluster, int64_t quota) noexcept 
 
 
 cdef inline int64_t excess(SizeLimitedSweep flow, int node) noexcept nogil:
+    """How many rows a node has too many. It is negative if the node is short."""
     return flow.surplus if node == flow.centers.k else flow.moves.sizes[node] - flow.nodes[node].quota
 
 

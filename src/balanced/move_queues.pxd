@@ -13,6 +13,7 @@ cdef struct MoveQueue:
     Entry* heap
     int32_t size, capacity
     double limit
+    Entry first  # the heap starts out here, with room for one entry
 
 
 @cython.final
@@ -22,16 +23,15 @@ cdef class MoveQueues:
     cdef Centers centers
     cdef int32_t* labels
     cdef int64_t* sizes
-    cdef int64_t width  # of a list with a value for each cluster: padded, and at least one longer than k
+    cdef int64_t width  # the padded length of a list with a value for each cluster and for the slack node
     cdef double* cheapest  # from each cluster to each: a lower bound on what the cheapest move adds to the cost
-    cdef MoveQueue* queues
-    cdef Entry* first_heaps  # each queue starts with a heap of one entry
+    cdef MoveQueue* queues  # k by k, from each cluster to each
     cdef int32_t* heads  # of each cluster's linked list of rows
-    cdef int32_t* after
+    cdef int32_t* after  # each row's neighbors in that list, or -1
     cdef int32_t* before
     cdef double* columns  # the centers, transposed
     cdef double** scratch
-    cdef Entry* candidates
+    cdef Entry* candidates  # scratch for `refill`
     cdef const double* prices
     cdef bint nonfinite
 

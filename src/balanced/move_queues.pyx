@@ -52,7 +52,6 @@ cdef class MoveQueues:
         cdef int32_t row
         self.prices = prices
         self.queues = <MoveQueue*>alloc(memory, <int64_t>k * k, sizeof(MoveQueue))
-        self.first_heaps = <Entry*>alloc(memory, <int64_t>k * k, sizeof(Entry))
         # A tie goes to the first lane, so for labelling the centers lie in the order in which they will be published.
         transpose_points(self.context, self.rows, self.centers.points.values, self.centers.order, k, self.columns)
         self.context.parallel_for(label_task, <void*>self, self.rows.n, ROWS_PER_TASK, cycles)
@@ -83,7 +82,7 @@ cdef class MoveQueues:
     cdef int move(self, int32_t row, int target) except -1 nogil:
         """Moves a row, and enters it in the queues of its new cluster."""
         cdef int source = self.labels[row], k = self.centers.k, other
-        cdef const double* raw = measure_rows(self, 0, &row, 1)
+        cdef const double* raw = measure_rows(self, 0, 0, &row, 1)
         cdef double weight = weight_of(self.rows, row) * weight_factor(self.rows), extra
         cdef MoveQueue* queue
         if self.before[row] < 0:
@@ -119,11 +118,12 @@ cdef inline int next_rows(MoveQueues moves, int32_t* row, int max_rows, int32_t*
     return count
 
 
-cdef double* measure_rows(MoveQueues moves, int thread, const int32_t* picks, int count) noexcept nogil:
-    """Returns the raw distances from some rows to all centers. The rows' lists are `width` apart."""
+cdef double* measure_rows(MoveQueues moves, int thread, int64_t start, const int32_t* picks, int count) noexcept nogil:
+    """Returns the raw distances to all centers from the rows that `fetch` would give. The rows' lists are `width` apart."""
     cdef double* raw = moves.scratch[thread] + LISTS * moves.width
     cdef km_points points = points_for(moves.rows, raw + BATCH_ROWS * moves.width, NULL)
-    moves.context.kernels.read_points(fetch(moves.context, moves.rows, thread, 0, picks, count), points.values, points.stride)
+    cdef km_batch* batch = fetch(moves.context, moves.rows, thread, start, picks, count)
+    moves.context.kernels.read_points(batch, points.values, points.stride)
     moves.context.kernels.tabulate(moves.columns, moves.centers.k, moves.rows.d, &points, count, raw, moves.width)
     return raw
 
@@ -137,16 +137,13 @@ cdef void label_rows(MoveQueues moves, int64_t start, int64_t end, int thread) n
     cdef double* totals = moves.scratch[thread]
     cdef double* prices = totals + 2 * width
     cdef const double* raw
-    cdef int32_t picks[BATCH_ROWS]
     cdef double factor = weight_factor(moves.rows), weight
     cdef int count, best, i
     for c in range(width):
         prices[c] = moves.prices[moves.centers.order[c]] if c < k else INFINITY
     while start < end:
         count = min(min(<int>BATCH_ROWS, moves.rows.batch_rows), end - start)
-        for i in range(count):
-            picks[i] = start + i
-        raw = measure_rows(moves, thread, picks, count)
+        raw = measure_rows(moves, thread, start, NULL, count)
         for i in range(count):
             weight = weight_of(moves.rows, start + i) * factor
             for c in range(width):
@@ -155,7 +152,7 @@ cdef void label_rows(MoveQueues moves, int64_t start, int64_t end, int thread) n
             if best < 0:
                 set_flag(&moves.nonfinite)
                 return
-            # A row without weight costs nothing anywhere. Among the lowest prices it takes the nearest center, if it has one.
+            # A row without weight costs nothing anywhere. It takes the nearest of the centers with the lowest price.
             if weight == 0 and not has_no_direction(moves.rows, start + i):
                 for c in range(k):
                     best = c if totals[c] == totals[best] and raw[c] < raw[best] else best
@@ -171,6 +168,7 @@ cdef void queues_task(Context context, void* moves, int64_t cluster, int64_t end
 cdef void start_queues(MoveQueues moves, int source, int thread) noexcept nogil:
     """Starts each of a cluster's queues with its one cheapest row."""
     cdef int64_t width = moves.width, k = moves.centers.k, c
+    cdef MoveQueue* queues = moves.queues + source * k
     cdef double* lowest = moves.scratch[thread]
     cdef int64_t* best = <int64_t*>lowest + width
     cdef double* no_prices = <double*>memset(lowest + 2 * width, 0, width * sizeof(double))
@@ -185,14 +183,13 @@ cdef void start_queues(MoveQueues moves, int source, int thread) noexcept nogil:
         count, batches = next_rows(moves, &row, BATCH_ROWS, picks), batches + 1
         if batches % BATCHES_PER_POLL == 0 and moves.context.is_interrupted(thread):
             return
-        raw = measure_rows(moves, thread, picks, count)
+        raw = measure_rows(moves, thread, 0, picks, count)
         for i in range(count):
             moves.context.kernels.relax(raw, raw[source], weight_of(moves.rows, picks[i]) * factor, 0, no_prices, picks[i],
                                         lowest, best, k)
             raw += width
     for c in range(k):
-        moves.first_heaps[source * k + c] = Entry(lowest[c], best[c])
-        moves.queues[source * k + c] = MoveQueue(moves.first_heaps + source * k + c, lowest[c] < INFINITY, 1, lowest[c])
+        queues[c] = MoveQueue(&queues[c].first, lowest[c] < INFINITY, 1, lowest[c], Entry(lowest[c], best[c]))
         moves.cheapest[source * width + c] = lowest[c]
 
 
@@ -208,7 +205,7 @@ cdef inline void enqueue(MoveQueue* queue, Entry entry) noexcept nogil:
 
 
 cdef int refill(MoveQueues moves, MoveQueue* queue, int source, int target) except -1 nogil:
-    """Measures all rows of the source, and keeps the cheapest: several times as many as the queue had before."""
+    """Measures all rows of the source, and keeps the cheapest: at least twice the queue's capacity, if it has so many."""
     cdef Memory* memory = memory_of(&moves.context.arena, <void*>moves, sizeof(MoveQueues))
     cdef double raw[2][KM_BATCH]
     cdef int32_t picks[KM_BATCH]

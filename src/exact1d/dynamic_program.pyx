@@ -12,17 +12,18 @@ from ..data.metric cimport uses_medians
 from ..runtime.arena cimport Memory, Scope, alloc, alloc_zeroed, close_scope, open_scope
 from ..runtime.context cimport poll_interrupt
 from ..runtime.tuning cimport MAX_TABLE_ENTRIES, MEDIAN_SLOWNESS
-from .monotone_search cimport CutCell, Layer, best_step, next_layer
-from .segment_cost cimport Segments, index_segments, moments_of, segment_center, segment_cost, segment_weight
+from .monotone_search cimport CutCell, Layer, LayerStep, best_step, next_layer
+from .segment_cost cimport Segments, index_segments, moments_between, segment_center, segment_cost, segment_weight
 from .sorted_column cimport sort_column
 
 cdef enum:
-    COARSEST = 8  # cells to a cluster in the first table
+    COARSEST = 8  # the first table has about this many cells for each cluster
     FINER = 4  # each later table has this many times more
     TABLE_EXCESS = 4  # a table may turn out this many times larger than the limit on its estimate
 
 cdef extern from *:
-    const double COST_SLACK "1e-9"  # far more than the rounding error of a sum of costs, so that the optimum is never omitted
+    # This is far more than the relative rounding error of a sum of costs, so the optimum is never omitted.
+    const double COST_SLACK "1e-9"
 
 
 # Cut j lies before value cuts[j]. Cuts 0 and k are the column's ends.
@@ -43,7 +44,7 @@ cdef struct Table:
 
 
 cdef int place_optimum(Context context, Centers centers) except -1 nogil:
-    """Returns False, and leaves the centers alone, if the table would be too large."""
+    """Puts the centers at the optimum. Returns False instead, and leaves them alone, if the table would be too large."""
     cdef Scope scope = open_scope(&context.arena)
     cdef double* point = <double*>alloc_zeroed(scope.memory, centers.points.stride, sizeof(double))
     cdef Problem problem
@@ -79,13 +80,13 @@ cdef int solve(Problem* problem, Context context, Memory* memory) except -1 nogi
     for j in range(k + 1):
         problem.low[j], problem.high[j], problem.cuts[j] = j, count - k + j, j * count // k
     problem.high[0], problem.low[k], problem.bound = 0, count, INFINITY
-    rate_cuts(problem)
+    update_bound(problem)
     while problem.bound > 0:
         scope, before = open_scope(&context.arena), problem.bound
         exact = lay_grid(problem, &table, fineness, context, scope.memory)
         if not forward(problem, &table, context, scope.memory):
             return False
-        rate_cuts(problem)
+        update_bound(problem)
         # If the bound has more than halved, this table's rounding errors were on the scale of a far worse solution.
         if exact and 2 * problem.bound >= before:
             break
@@ -99,8 +100,8 @@ cdef inline double max_entries(const Problem* problem) noexcept nogil:
     return MAX_TABLE_ENTRIES / (MEDIAN_SLOWNESS if problem.segments.median else 1)
 
 
-cdef void rate_cuts(Problem* problem) noexcept nogil:
-    """Lowers the bound to the true cost of the present cuts."""
+cdef void update_bound(Problem* problem) noexcept nogil:
+    """Lowers the bound to the true cost of the present cuts, if that is less."""
     cdef double cost = 0
     cdef int j
     for j in range(problem.k):
@@ -115,10 +116,13 @@ cdef inline double limit_of(const Problem* problem) noexcept nogil:
 cdef int lay_grid(const Problem* problem, Table* table, double fineness, Context context, Memory* memory) except -1 nogil:
     """Makes cells of about 1 / fineness of a cluster. Returns whether every cell that can hold a cut is one position."""
     cdef int64_t count = problem.segments.column.count, place = 0, span
-    # An even cluster of weight W and width h costs W h^2 / 12, or W h / 4 about its median.
-    cdef double max_cost = problem.bound / problem.k / (fineness * fineness) * (4 if problem.segments.median else 12 / fineness)
+    # An even cluster of weight W and width h costs W h^2 / 12, or W h / 4 about its median. A cell may have the W h^2,
+    # or the W h, of a part of an average cluster that is `fineness` times lighter and narrower.
+    cdef double shape = 4 if problem.segments.median else 12 / fineness
+    cdef double max_cost = problem.bound / problem.k / (fineness * fineness) * shape
     cdef bint exact = True
     cdef int j = 0
+    # There are count + 1 positions, and `starts` has one entry more than there are cells.
     table.starts, table.count = <int64_t*>alloc(memory, count + 2, sizeof(int64_t)), 0
     while place <= count:
         while problem.high[j] < place:
@@ -158,8 +162,7 @@ cdef int list_cells(const Problem* problem, Table* table, bint downward, Context
         else:
             cells[i].entry, cells[i].exit = table.starts[i], table.starts[i + 1] - 1
     for i in range(last):
-        cells[i].onward = moments_of(&problem.segments, min(cells[i].exit, cells[i + 1].exit),
-                                   max(cells[i].exit, cells[i + 1].exit))
+        cells[i].onward = moments_between(&problem.segments, cells[i].exit, cells[i + 1].exit)
         poll_interrupt(context, i)
     return 0
 
@@ -191,18 +194,18 @@ cdef int forward(Problem* problem, Table* table, Context context, Memory* memory
     list_cells(problem, table, False, context)
     for j in range(1, problem.k + 1):
         layers[j].costs = layers[j - 1].costs + layers[j - 1].end - layers[j - 1].first
-        next_layer(context, &problem.segments, table.cells, &layers[j - 1], &layers[j], limit_of(problem))
+        next_layer(context, LayerStep(&problem.segments, table.cells, &layers[j - 1]), &layers[j], limit_of(problem))
         if layers[j].end == layers[j].first:  # this happens only if costs have underflowed
             return False
     for j in range(problem.k - 1, 0, -1):
-        cell = best_step(context, &problem.segments, table.cells, &layers[j], cell)
+        cell = best_step(context, LayerStep(&problem.segments, table.cells, &layers[j]), cell)
         problem.cuts[j] = (table.starts[cell] + table.starts[cell + 1] - 1) // 2
     return True
 
 
 cdef int backward(Problem* problem, Table* table, Context context, Memory* memory) except -1 nogil:
     """Fills a table from the other end, and narrows each cut's range to the cells that a good enough path goes through."""
-    cdef double* room = <double*>alloc(memory, 2 * table.count, sizeof(double))
+    cdef double* room = <double*>alloc(memory, 2 * table.count, sizeof(double))  # for two layers, used in turn
     cdef int64_t last = table.count - 1, first, end, i
     cdef Layer before = Layer(0, 1, room), layer
     cdef const Layer* ahead
@@ -213,7 +216,7 @@ cdef int backward(Problem* problem, Table* table, Context context, Memory* memor
         ahead = &table.layers[j]
         layer = Layer(max(table.count - ahead.end, before.first), table.count - ahead.first,
                       room + (problem.k - j) % 2 * table.count)
-        next_layer(context, &problem.segments, table.cells, &before, &layer, limit_of(problem))
+        next_layer(context, LayerStep(&problem.segments, table.cells, &before), &layer, limit_of(problem))
         first, end = layer.end, layer.first
         for i in range(layer.first, layer.end):
             if layer.costs[i - layer.first] + ahead.costs[last - i - ahead.first] <= limit_of(problem):

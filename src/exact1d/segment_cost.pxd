@@ -35,7 +35,12 @@ cdef inline Moments merge_moments(Moments a, Moments b) noexcept nogil:
         return a
     cdef double apart = (b.anchor - a.anchor) + (b.offset - a.offset), share = b.weight / (a.weight + b.weight)
     return Moments(a.weight + b.weight, a.anchor, a.offset + apart * share,
-                 a.cost + (b.cost + apart * apart * (share * a.weight)))
+                   a.cost + (b.cost + apart * apart * (share * a.weight)))
+
+
+cdef inline Moments moments_between(const Segments* segments, int64_t a, int64_t b) noexcept nogil:
+    """The moments of the values between two positions, in either order."""
+    return moments_of(segments, min(a, b), max(a, b))
 
 
 cdef inline double segment_weight(const Segments* segments, int64_t start, int64_t end) noexcept nogil:

@@ -47,7 +47,8 @@ cdef Moments moments_of(const Segments* segments, int64_t start, int64_t end) no
     cdef int64_t low = ceil_div(start, LEAF), high = end // LEAF
     if low >= high:
         return one_by_one(&segments.column, start, end)
-    cdef Moments left = one_by_one(&segments.column, start, low * LEAF), right = one_by_one(&segments.column, high * LEAF, end)
+    cdef Moments left = one_by_one(&segments.column, start, low * LEAF)
+    cdef Moments right = one_by_one(&segments.column, high * LEAF, end)
     low, high = low + segments.leaves, high + segments.leaves
     while low < high:
         if low & 1:

@@ -2,14 +2,13 @@
 
 cimport cython
 
-from ..data.costs cimport Costs
 from ..data.metric cimport may_cycle
 from ..runtime.arena cimport Memory, memory_of
 from ..runtime.tuning cimport MOMENTUM_ITERATIONS
 from ..update.updater cimport new_updater
 from .momentum cimport allocate_momentum, extrapolate
 from .progress cimport report
-from .stopping cimport has_cycled, within_tolerance
+from .stopping cimport Visited, has_cycled, within_tolerance
 
 
 cdef Lloyd new_lloyd(Sweep sweep, LloydSettings settings, object listener):
@@ -29,7 +28,7 @@ cdef class Lloyd:
         return allocate_momentum(&self.momentum, self.updater, memory) if self.settings.use_momentum else 0
 
     cdef int start(self, int32_t* labels) except -1 nogil:
-        """The centers are new."""
+        """Call this whenever the centers have been placed anew. `labels` has room for the rows in memory."""
         cdef double max_shift = self.settings.tol * self.sweep.rows.mean_variance if self.settings.tol > 0 else 0
         self.n_iter, self.tolerance = 0, Tolerance(max_shift, self.settings.schedule.min_gain, typical=0)
         return self.sweep.start(labels)
@@ -37,7 +36,7 @@ cdef class Lloyd:
     cdef int run(self, bint cancelled) except -1 nogil:
         """Iterates as the settings say, unless the fit has been `cancelled`. Returns the Ending.
 
-        Whichever it is, the labels then belong to the centers, and no cluster is needlessly empty.
+        However it ends, the labels are those of the final centers, and a cluster is empty only if no row can fill it.
         """
         cdef int ending = CANCELLED if cancelled else iterate(self)
         # Centers stay in float64 for as long as possible. If rounding them moves a row, the fit goes on with rounded ones.
@@ -65,20 +64,18 @@ cdef class Lloyd:
 
 
 cdef int iterate(Lloyd lloyd) except -1 nogil:
+    """Makes iterations that are counted and reported. Returns the Ending."""
     cdef int64_t done = 0, moved = 0
     cdef int ending = UNFINISHED
-    cdef Costs costs
+    cdef Visited* visited = NULL
     while ending == UNFINISHED and lloyd.n_iter < lloyd.settings.max_iter:
         ending = step(lloyd, &lloyd.tolerance, lloyd.settings.schedule.momentum, done, &moved)
         lloyd.n_iter, done = lloyd.n_iter + 1, done + 1
         if lloyd.listener is not None:
-            lloyd.sweep.sum_costs(0, &costs)
-            if report(lloyd.listener, b"lloyd", lloyd.n_iter, costs.inertia, moved, lloyd.sweep.centers):
+            if report(lloyd.listener, b"lloyd", lloyd.n_iter, lloyd.sweep.inertia(), moved, lloyd.sweep.centers):
                 return CANCELLED
-        if ending == UNFINISHED and may_cycle(lloyd.sweep.rows.metric):
-            if has_cycled(&lloyd.history, lloyd.sweep.centers, done - 1,
-                          memory_of(&lloyd.sweep.context.arena, <void*>lloyd, sizeof(Lloyd))):
-                break
+        if ending == UNFINISHED and may_cycle(lloyd.sweep.rows.metric) and has_cycled(&visited, lloyd.sweep.centers):
+            break
         if ending == UNFINISHED and done == lloyd.settings.schedule.iterations:
             return WITHIN_TOL
     return ending
@@ -87,7 +84,8 @@ cdef int iterate(Lloyd lloyd) except -1 nogil:
 cdef int step(Lloyd lloyd, Tolerance* tolerance, double momentum, int64_t done, int64_t* moved) except -1 nogil:
     """Makes one iteration, after `done` others in a row. Returns the Ending, which is UNFINISHED if more should follow."""
     if momentum > 0 and lloyd.settings.use_momentum and 0 < done < MOMENTUM_ITERATIONS and not lloyd.sweep.centers.rounded:
-        extrapolate(&lloyd.momentum, lloyd.updater, momentum if done > 1 else 0)  # the first step is a jump, not a trend
+        # A center's first step comes from an arbitrary start, so it says nothing about the direction of the next.
+        extrapolate(&lloyd.momentum, lloyd.updater, momentum if done > 1 else 0)
     moved[0] = lloyd.sweep.assign()
     cdef bint refilled = lloyd.sweep.fill_empty_clusters(False) > 0
     if not (lloyd.updater.update(lloyd.sweep.labels) or refilled):

@@ -1,4 +1,4 @@
-"""The sweep over rows in memory, in which each takes its nearest center."""
+"""The sweep that gives each row in memory its nearest center."""
 
 cimport cython
 

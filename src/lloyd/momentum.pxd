@@ -4,8 +4,7 @@ from ..update.updater cimport Updater
 
 cdef struct Momentum:
     void* updater
-    double* means  # where the update before the last one put each center
-    double* swept  # where each center was at the last sweep
+    double* points  # two for each center: where the update before the last one put it, and where the last sweep saw it
     double share  # the fraction of a center's last step that is added to its position
 
 

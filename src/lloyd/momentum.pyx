@@ -16,13 +16,12 @@ from ..runtime.context cimport Context
 
 cdef int allocate_momentum(Momentum* momentum, Updater updater, Memory* memory) except -1 nogil:
     cdef int64_t size = updater.centers.k * updater.centers.points.stride
-    momentum.updater, momentum.means = <void*>updater, <double*>alloc(memory, 2 * size, sizeof(double))
-    momentum.swept = momentum.means + size
+    momentum.updater, momentum.points = <void*>updater, <double*>alloc(memory, 2 * size, sizeof(double))
     return 0
 
 
 cdef int extrapolate(Momentum* momentum, Updater updater, double share) except -1 nogil:
-    """Call this right before every sweep. With a `share` of 0, as at first, it only notes where the centers are."""
+    """Call this right before every sweep. The first call needs a `share` of 0, which only notes where the centers are."""
     momentum.share = share
     return updater.context.parallel_for(extrapolate_task, momentum, updater.centers.k, updater.centers_per_task,
                                         4.0 * updater.centers.k * updater.centers.points.stride)
@@ -37,8 +36,8 @@ cdef void extrapolate_task(Context context, void* momentum, int64_t start, int64
 cdef void extrapolate_center(const Momentum* momentum, Updater updater, int c, int thread) noexcept nogil:
     cdef int64_t stride = updater.centers.points.stride, j
     cdef double* center = center_at(updater.centers, c)
-    cdef double* mean = momentum.means + c * stride
-    cdef double* swept = momentum.swept + c * stride
+    cdef double* mean = momentum.points + 2 * stride * c
+    cdef double* swept = mean + stride
     cdef double* value = updater.scratch[thread]
     cdef double share = momentum.share
     cdef double step = raw_between(updater.context, updater.centers.rows, center, mean) if share > 0 else 0

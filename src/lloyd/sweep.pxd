@@ -11,7 +11,7 @@ cdef class Sweep:
     cdef Context context
     cdef Centers centers
     cdef ClusterStats stats
-    # The rows that can be read here, and their labels. Unless the rows are on other machines, those are all of them.
+    # The rows that can be read here, and their labels. These are all rows, except in a DistributedSweep.
     cdef const Rows* rows
     cdef int32_t* labels
 
@@ -22,6 +22,7 @@ cdef class Sweep:
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil
     cdef void regroup(self) noexcept nogil
     cdef int sum_costs(self, double threshold, Costs* costs) except -1 nogil
+    cdef double inertia(self) except -1 nogil
     cdef int gather_far_rows(self, int64_t count, bint weighted) except -1 nogil
     cdef int64_t min_size(self, int cluster) noexcept nogil
     cdef int fill_empty_clusters(self, bint by_center) except -1 nogil

@@ -23,7 +23,7 @@ cdef class Sweep:
         return self.stats.allocate()
 
     cdef int start(self, int32_t* labels) except -1 nogil:
-        """The centers are new, and no row has a cluster. `labels` has room for the rows in memory."""
+        """Forgets all labels, after the centers have been placed anew. `labels` has room for the rows in memory."""
         self.labels = labels
         return self.stats.clear()
 
@@ -41,11 +41,19 @@ cdef class Sweep:
         """A hint that the centers now lie near the places where they will stay."""
 
     cdef int sum_costs(self, double threshold, Costs* costs) except -1 nogil:
-        """The costs of all rows under the present centers."""
+        """Finds the costs of all rows under the present centers. A `threshold` of 0 asks for the inertia alone."""
         return sum_costs(self.context, self.rows, &self.centers.points, self.labels, threshold, costs)
 
+    cdef double inertia(self) except -1 nogil:
+        cdef Costs costs
+        self.sum_costs(0, &costs)
+        return costs.inertia
+
     cdef int gather_far_rows(self, int64_t count, bint weighted) except -1 nogil:
-        """Makes sure that `rows` has the `count` farthest rows until the next `assign`, or with `weighted` the costliest."""
+        """Makes sure that `rows` has the `count` rows that are farthest from their centers, until the next `assign`.
+
+        With `weighted`, the rows are ranked by their costs times their weights.
+        """
         return 0
 
     cdef int64_t min_size(self, int cluster) noexcept nogil:
@@ -55,17 +63,18 @@ cdef class Sweep:
     cdef int fill_empty_clusters(self, bint by_center) except -1 nogil:
         """Gives each empty cluster a far row, and returns how many got one.
 
-        The row changes cluster, ahead of an update. Or with `by_center`, the center moves onto the row, ahead of a sweep.
+        The row changes cluster, and an update must follow. With `by_center` the center moves onto the row instead, and
+        `assign` must follow.
         """
         if not self.stats.n_empty:
             return 0
-        self.gather_far_rows(2 * <int64_t>self.centers.k, False)
+        self.gather_far_rows(2 * <int64_t>self.centers.k, False)  # with spares, since `find_donors` passes some over
         cdef Scope scope = open_scope(&self.context.arena)
         cdef int64_t* members = <int64_t*>alloc(scope.memory, 2 * <int64_t>self.centers.k, sizeof(int64_t))
         cdef int64_t* donor = members + self.centers.k
-        cdef double* point = <double*>alloc(scope.memory, 2 * self.rows.stride, sizeof(double))
+        cdef double* point = <double*>alloc(scope.memory, 2 * self.rows.stride, sizeof(double))  # `move` needs two
         cdef int c
-        for c in range(self.centers.k):  # a cluster gives rows away until it has one of these members left
+        for c in range(self.centers.k):  # `find_donors` takes all but one of these, which keeps the minimum size
             members[c] = min(self.stats.counts[c].members, 1 + self.stats.counts[c].rows - self.min_size(c))
         cdef int found = find_donors(self.context, self.rows, self.centers, self.labels, members, donor)
         for c in range(self.centers.k):

@@ -2,7 +2,6 @@
 
 from libc.string cimport memset
 
-from ..data.costs cimport inertia_of
 from ..data.reader cimport read_row
 from ..data.rows cimport Rows, subset, weight_of
 from ..lloyd.lloyd cimport CANCELLED, CONVERGED, UNFINISHED
@@ -30,8 +29,7 @@ cdef int run_epochs(Online online, Sweep sweep, Epochs* epochs, object listener,
         moved = online.learn(labels)
         if restart_empty(online, labels, members) == 0 and moved == 0:
             ending = CONVERGED
-        if listener is not None and report(listener, b"online", epochs.done,
-                                           inertia_of(online.context, &rows, &online.centers.points, labels), moved, online.centers):
+        if listener is not None and report(listener, b"online", epochs.done, online.inertia(labels), moved, online.centers):
             ending = CANCELLED
     close_scope(&scope)
 
@@ -61,7 +59,10 @@ cdef int64_t* random_order(Context context, int64_t n, Memory* memory) except NU
 
 
 cdef int restart_empty(Online online, int32_t* labels, int64_t* members) except -1 nogil:
-    """Starts each center that won no row in this pass afresh, on a far row. Returns how many it has moved."""
+    """Starts each center that won no row in this pass afresh, on a far row. Returns how many it has moved.
+
+    `members` is scratch, with room for two values a center.
+    """
     cdef int64_t* donor = members + online.centers.k
     cdef int64_t row
     cdef int found = 0, c

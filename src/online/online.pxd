@@ -13,10 +13,10 @@ cdef class Online:
     cdef const Rows* rows
     cdef Centers centers
     cdef int64_t batch_size
-    cdef double decay  # what is left of every count after one more row
-    cdef int n_unseeded  # the last centers, each of which waits for a row unlike all rows before it
-    cdef double* counts
-    cdef double* lengths  # if the metric normalizes: of each running mean, whose direction is the center
+    cdef double decay  # the factor by which every count shrinks with each row
+    cdef int n_unseeded  # so many centers, the last ones, still wait for a row that lies on no other center
+    cdef double* counts  # each center's running weight
+    cdef double* lengths  # of each running mean, if the metric normalizes; the center is only that mean's direction
     cdef double* points  # a batch of rows, and one more point
     cdef double nearest_raw  # of the row that the referee labelled last
     cdef int64_t work  # values read since the last check for Ctrl-C
@@ -27,13 +27,14 @@ cdef class Online:
     cdef int32_t* ahead  # their labels
     cdef double* before  # where the centers were when those were given
     cdef double max_drift  # the largest raw distance that any center has been from there
-    cdef float margin  # which a row must have had for its label to be right still
-    cdef int64_t doubts  # rows of this run that did not have it
+    cdef float margin  # a row's label is still right if its margin was larger than this
+    cdef int64_t doubts  # the rows of this run that the referee had to label again
     cdef bint all_ahead  # the last run had all rows
 
     cdef int allocate(self, const Rows* rows, double* counts, double* lengths) except -1 nogil
     cdef int64_t learn(self, int32_t* labels) except -1 nogil
     cdef int relabel(self, int32_t* labels) except -1 nogil
+    cdef double inertia(self, const int32_t* labels) except -1 nogil
     cdef double absorb(self, int32_t center, const double* point, double weight, const double* since) noexcept nogil
 
 

@@ -1,7 +1,7 @@
 """The online update: each row goes to its nearest center, which moves to the running mean of its rows.
 
-Even the sequential update labels a run of rows ahead, on the screens. At its turn a row keeps that label if the centers
-have since drifted by less than its margin. Otherwise the referee labels it again.
+The screens are fast only on many rows at once, so a run of rows is labelled ahead even if the batches are small. At its
+turn a row keeps that label if the centers have since drifted too little to change it. Otherwise the referee labels it.
 """
 
 cimport cython
@@ -12,6 +12,7 @@ from ..assign.assigner cimport label_holds, new_assigner
 from ..assign.screen cimport MINI_BATCHES, SEQUENTIAL
 from ..data.batch cimport normalized_value_at
 from ..data.centers cimport center_at, published_at
+from ..data.costs cimport inertia_of
 from ..data.errors cimport raise_nonfinite
 from ..data.metric cimport cost_of, length_of, normalizes, project
 from ..data.reader cimport fetch, read_row
@@ -24,7 +25,7 @@ from ..runtime.kernels cimport km_batch, km_points
 from ..runtime.tuning cimport FEW_ROWS, MAX_LOOKAHEAD, MIN_LOOKAHEAD
 
 cdef enum:
-    MAX_SMALL_BATCH = 256  # at least MIN_LOOKAHEAD; a larger batch is labelled ahead as a whole
+    MAX_SMALL_BATCH = 256  # must be at least MIN_LOOKAHEAD, the size from which a batch is labelled ahead as a whole
     VALUES_PER_POLL = 1048576
     ROW_OVERHEAD = 64  # handling a sparse row takes about as long as reading this many values
 
@@ -84,30 +85,32 @@ cdef class Online:
 
     cdef int relabel(self, int32_t* labels) except -1 nogil:
         """After `learn`, gives each row its nearest center as they are now."""
-        cdef int64_t start = 0, count
-        cdef int c
-        if self.all_ahead:  # the bounds from the lookahead still serve
+        cdef int64_t start = 0, count, row, c
+        if self.assigner is None:
+            for row in range(self.rows.n):
+                read_row(self.context, self.rows, 0, row, self.points)
+                labels[row] = ask_referee(self, row, self.points)
+        elif self.all_ahead:  # the bounds from the lookahead still serve
             for c in range(self.centers.k):
                 if self.centers.drift[c] >= 0:
                     self.centers.measure_drift(c, self.before + c * self.rows.stride)
             self.assigner.sweep()
             memcpy(labels, self.ahead, self.rows.n * sizeof(int32_t))
-            return 0
-        while start < self.rows.n:
-            count = min(self.lookahead if self.assigner is not None else 1, self.rows.n - start)
-            if self.assigner is not None:
+        else:
+            while start < self.rows.n:
+                count = min(self.lookahead, self.rows.n - start)
                 label_ahead(self, start, count)
                 memcpy(labels + start, self.ahead, count * sizeof(int32_t))
-            else:
-                read_row(self.context, self.rows, 0, start, self.points)
-                labels[start] = ask_referee(self, start, self.points)
-            start += count
+                start += count
         return 0
 
-    cdef double absorb(self, int32_t center, const double* point, double weight, const double* since) noexcept nogil:
-        """Adds a weighted point to a running mean: n += w, and m += w * (x - m) / n. A center with count 0 becomes the point.
+    cdef double inertia(self, const int32_t* labels) except -1 nogil:
+        return inertia_of(self.context, self.rows, &self.centers.points, labels)
 
-        If `since` is not NULL, the answer is the center's new raw distance from that point.
+    cdef double absorb(self, int32_t center, const double* point, double weight, const double* since) noexcept nogil:
+        """Adds a weighted point to a running mean: n += w, and m += w * (x - m) / n.
+
+        A center with count 0 becomes the point. Unless `since` is NULL, returns the center's new raw distance from there.
         """
         cdef double count = self.counts[center], raw
         self.counts[center] = count + weight
@@ -156,6 +159,7 @@ cdef int64_t learn_rows(Online online, int64_t start, int64_t count, bint ahead,
     cdef int64_t stride = rows.stride, batch_size = 1 if online.n_unseeded else online.batch_size
     cdef int64_t moved = 0, done = 0, in_batch = 0, size, row, i
     cdef bint one_batch = ahead and batch_size >= count  # then the labels ahead are the right ones, whatever the drift
+    cdef bint tracks_drift = ahead and not one_batch
     cdef int32_t[MAX_SMALL_BATCH] batch_labels
     cdef double* point
     cdef double weight, raw
@@ -183,7 +187,7 @@ cdef int64_t learn_rows(Online online, int64_t start, int64_t count, bint ahead,
                     age_counts(online.counts, online.centers.k, online.decay)
                 if ahead:
                     note_position(online, center)
-                raw = online.absorb(center, point, weight, online.before + center * stride if ahead and not one_batch else NULL)
+                raw = online.absorb(center, point, weight, online.before + center * stride if tracks_drift else NULL)
                 if not raw <= online.max_drift:
                     online.max_drift, online.margin = raw, online.assigner.margin_needed(length_of(rows.metric, raw))
                 moved += labels[row] != center
@@ -194,7 +198,7 @@ cdef int64_t learn_rows(Online online, int64_t start, int64_t count, bint ahead,
 
 
 cdef int64_t learn_sparse_batch(Online online, int64_t start, int64_t count, int32_t* labels) except -1 nogil:
-    """The same for one batch of sparse rows that has been labelled ahead.
+    """Does the work of `learn_rows` for one batch of sparse rows that has been labelled ahead.
 
     Moving a dense center costs far more than reading a sparse row. So each center moves once, towards the mean of its rows.
     """
@@ -254,7 +258,7 @@ cdef inline int32_t present_label(Online online, int64_t row, bint ahead, const 
 
 
 cdef int32_t ask_referee(Online online, int64_t row, const double* point) except -1 nogil:
-    """`point` is the row, already read."""
+    """Returns a row's nearest center. `point` has the row's values."""
     cdef const km_points* centers = &online.centers.points
     cdef int32_t center
     if online.rows.sparse or has_no_direction(online.rows, row):

@@ -6,7 +6,7 @@ from ..runtime.context cimport Context
 from .mergers cimport Mergers
 
 
-cdef int move_far_rows(Mergers mergers, double min_cost, bint joining) except -1 nogil
+cdef int move_far_rows(Mergers mergers, double min_cost, bint may_join) except -1 nogil
 cdef int64_t list_costliest(Sweep sweep, double min_cost, int64_t room, int64_t* listed) except -1 nogil
 cdef double blend(Context context, const Rows* rows, const double* center, double held, const double* point, double weight,
                   double* out) noexcept nogil

@@ -24,15 +24,14 @@ from .search_tuning cimport FAR_ROWS_PER_CENTER
 cdef struct Contest:
     int32_t* heir  # the center that now stands for each cluster of the labels
     char* stale  # a cluster's partner has changed since their merger was priced
-    bint joining  # as `move_far_rows` says
     double* point  # the row whose turn it is
     double* blend  # two points
 
 
-cdef int move_far_rows(Mergers mergers, double min_cost, bint joining) except -1 nogil:
+cdef int move_far_rows(Mergers mergers, double min_cost, bint may_join) except -1 nogil:
     """For the rows that cost more than `min_cost`. Returns how many moved.
 
-    Without `joining`, a row that cannot pay for a center of its own does not look for another cluster either.
+    Without `may_join`, a row that cannot pay for a center of its own does not look for another cluster either.
     The mergers have been priced, and need pricing again if any row has moved. Only the centers change, not the labels.
     """
     mergers.sweep.gather_far_rows(far_rows_wanted(mergers.centers.k, FAR_ROWS_PER_CENTER), True)
@@ -43,7 +42,6 @@ cdef int move_far_rows(Mergers mergers, double min_cost, bint joining) except -1
     cdef int64_t count = list_costliest(mergers.sweep, min_cost, room, listed)
     cdef Contest contest
     cdef int moved = 0
-    contest.joining = joining
     contest.heir = <int32_t*>alloc(scope.memory, k, sizeof(int32_t))
     contest.stale = <char*>alloc_zeroed(scope.memory, k, 1)
     contest.point = <double*>alloc(scope.memory, 3 * stride, sizeof(double))
@@ -51,7 +49,7 @@ cdef int move_far_rows(Mergers mergers, double min_cost, bint joining) except -1
     for i in range(k):
         contest.heir[i] = i
     for i in range(count):
-        moved += move_row(mergers, mergers.context, mergers.rows, &contest, listed[i], contest.heir[mergers.sweep.labels[listed[i]]])
+        moved += move_row(mergers, mergers.rows, &contest, listed[i], may_join)
         mergers.context.check_interrupt()
     close_scope(&scope)
     return moved
@@ -82,19 +80,20 @@ cdef int64_t list_costliest(Sweep sweep, double min_cost, int64_t room, int64_t*
     return count
 
 
-cdef bint move_row(Mergers mergers, Context context, const Rows* rows, Contest* contest, int64_t row, int own) noexcept nogil:
-    cdef double weight = weight_of(rows, row) * weight_factor(rows), joining
-    cdef int target = own, freed, c
-    if not mergers.weights[own] > weight * (1 + 1e-9):  # it is all of its cluster
+cdef bint move_row(Mergers mergers, const Rows* rows, Contest* contest, int64_t row, bint may_join) noexcept nogil:
+    cdef double weight = weight_of(rows, row) * weight_factor(rows), saving, joining
+    cdef int own = contest.heir[mergers.sweep.labels[row]], target = own, freed, c
+    if not mergers.weights[own] > weight * (1 + 1e-9):  # the row is all of its cluster, but for rounding
         return False
-    read_row(context, rows, 0, row, contest.point)
-    cdef double rest = blend(context, rows, center_at(mergers.centers, own), mergers.weights[own], contest.point, -weight,
-                             contest.blend)
-    cdef double saving = merger_bound(rows.metric, weight, rest, raw_between(context, rows, contest.point, contest.blend))
+    read_row(mergers.context, rows, 0, row, contest.point)
+    cdef double rest = blend(mergers.context, rows, center_at(mergers.centers, own), mergers.weights[own], contest.point,
+                             -weight, contest.blend)
+    saving = merger_bound(rows.metric, weight, rest, raw_between(mergers.context, rows, contest.point, contest.blend))
     freed = cheapest_merger(mergers, contest)
-    if not (contest.joining or mergers.costs[freed] < saving):
+    if not (may_join or mergers.costs[freed] < saving):
         return False
     joining = cheapest_partner(mergers, contest.point, weight, own, &target)
+    # A gain of under a millionth may be only the rounding error of the blended centers.
     if not (isfinite(saving) and min(joining, mergers.costs[freed]) < saving * (1 - 1e-6)):
         return False
 
@@ -164,7 +163,7 @@ cdef double cheapest_partner(Mergers mergers, const double* point, double weight
     for c in range(mergers.centers.k):
         if c != besides:
             cost = merger_bound(mergers.rows.metric, weight, mergers.weights[c],
-                               raw_between(mergers.context, mergers.rows, point, center_at(mergers.centers, c)))
+                                raw_between(mergers.context, mergers.rows, point, center_at(mergers.centers, c)))
             if cost < lowest:
                 lowest, partner[0] = cost, c
     return lowest

@@ -20,7 +20,6 @@ cdef enum:
 
 
 cdef struct HartiganPass:
-    int k
     km_points means  # as the moves change them
     double* weights
     double* point
@@ -32,12 +31,12 @@ cdef int move_single_rows(Lloyd lloyd) except -1 nogil:
     """For Euclidean distance. The centers are the means of the labels, before and after. Returns whether any moved."""
     cdef Scope scope = open_scope(&lloyd.sweep.context.arena)
     cdef int64_t k = lloyd.sweep.centers.k, stride = lloyd.sweep.centers.points.stride
-    cdef double* memory = <double*>alloc(scope.memory, (k + 1 + ROWS) * stride + k * (1 + ROWS), sizeof(double))
-    cdef HartiganPass state = HartiganPass(k, points_for(lloyd.sweep.rows, memory, NULL), NULL, memory + k * stride, NULL, NULL)
+    cdef HartiganPass state
     cdef int done = 0, c
-    state.columns = state.point + stride
-    state.raw = state.columns + ROWS * stride
-    state.weights = state.raw + k * ROWS
+    state.means = points_for(lloyd.sweep.rows, <double*>alloc(scope.memory, k * stride, sizeof(double)), NULL)
+    state.point = <double*>alloc(scope.memory, (1 + ROWS) * stride, sizeof(double))
+    state.raw = <double*>alloc(scope.memory, k * (ROWS + 1), sizeof(double))
+    state.columns, state.weights = state.point + stride, state.raw + k * ROWS
     while done < HARTIGAN_PASSES:
         memcpy(state.means.values, lloyd.sweep.centers.points.values, k * stride * sizeof(double))
         for c in range(k):
@@ -57,21 +56,20 @@ cdef int64_t make_pass(Sweep sweep, Context context, const Rows* rows, HartiganP
     cdef const double* weights = state.weights
     cdef int32_t own, other
     cdef km_batch* batch
-    cdef int count, i
+    cdef int k = sweep.centers.k, count, i
     while start < rows.n:
         count = min(<int64_t>min(<int>ROWS, rows.batch_rows), rows.n - start)
         batch = fetch(context, rows, 0, start, NULL, count)
         context.kernels.transpose(batch, state.columns)
-        context.kernels.tabulate(state.columns, count, rows.d, &state.means, state.k, state.raw, ROWS)
+        context.kernels.tabulate(state.columns, count, rows.d, &state.means, k, state.raw, ROWS)
         for i in range(count):
             own, weight = sweep.labels[start + i], weight_of(rows, start + i) * factor
             own_raw = state.raw[own * ROWS + i]
-            if not 0 < weight < weights[own] * (1 - 1e-6):  # it has no weight, or is all of its cluster
+            if not 0 < weight < weights[own] * (1 - 1e-6):  # it has no weight or, but for rounding, all of its cluster's
                 continue
-            for other in range(state.k):
+            for other in range(k):
                 if ((other != own) & pays(own_raw, weights[own], state.raw[other * ROWS + i], weights[other], weight)
-                        and move_row(context, rows, state, start + i, weight, own, other)):
-                    sweep.relabel(start + i, other)
+                        and move_row(sweep, state, start + i, weight, own, other)):
                     moved += 1
                     break
         start += count
@@ -79,18 +77,21 @@ cdef int64_t make_pass(Sweep sweep, Context context, const Rows* rows, HartiganP
 
 
 cdef inline bint pays(double own_raw, double own_weight, double raw, double other_weight, double weight) noexcept nogil:
+    """Hartigan's test, without divisions. The 1e-9 keeps rounding errors from moving a tied row back and forth."""
     return raw * (other_weight * (own_weight - weight)) < own_raw * (own_weight * (1 - 1e-9) * (other_weight + weight))
 
 
-cdef bint move_row(Context context, const Rows* rows, HartiganPass* state, int64_t row, double weight, int own, int other) noexcept nogil:
-    """If it still pays with the means as they are now."""
-    cdef double* left = state.means.values + own * rows.stride
-    cdef double* joined = state.means.values + other * rows.stride
+cdef bint move_row(Sweep sweep, HartiganPass* state, int64_t row, double weight, int own, int other) noexcept nogil:
+    """Moves a row if that still pays with the means as they are now. Returns whether it has."""
+    cdef double* left = state.means.values + own * state.means.stride
+    cdef double* joined = state.means.values + other * state.means.stride
     cdef double* weights = state.weights
-    read_row(context, rows, 0, row, state.point)
-    if not pays(raw_between(context, rows, state.point, left), weights[own], raw_between(context, rows, state.point, joined), weights[other], weight):
+    read_row(sweep.context, sweep.rows, 0, row, state.point)
+    if not pays(raw_between(sweep.context, sweep.rows, state.point, left), weights[own],
+                raw_between(sweep.context, sweep.rows, state.point, joined), weights[other], weight):
         return False
     weights[own], weights[other] = weights[own] - weight, weights[other] + weight
-    context.kernels.update_mean(left, state.point, -weight, weights[own], &state.means, NULL)
-    context.kernels.update_mean(joined, state.point, weight, weights[other], &state.means, NULL)
+    sweep.context.kernels.update_mean(left, state.point, -weight, weights[own], &state.means, NULL)
+    sweep.context.kernels.update_mean(joined, state.point, weight, weights[other], &state.means, NULL)
+    sweep.relabel(row, other)
     return True

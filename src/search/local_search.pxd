@@ -57,7 +57,7 @@ cdef class LocalSearch:
 
 
 cdef LocalSearch new_local_search(Lloyd lloyd, Effort effort, RowKind kind, object listener)
-cdef LocalSearch new_sample_search(Context context, Dataset sample, int k, Effort effort, RowKind kind, object listener)
+cdef LocalSearch new_sample_search(Sweep whole, int64_t size, Effort effort, RowKind kind, object listener)
 
 
 cdef inline bint is_lumpy(Costs costs, int k) noexcept nogil:

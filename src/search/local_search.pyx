@@ -5,12 +5,14 @@ from libc.math cimport INFINITY
 
 from ..data.centers cimport new_centers
 from ..data.metric cimport is_sum_of_squares
+from ..data.sample cimport new_sample
 from ..lloyd.lloyd cimport LloydSettings, Schedule, new_lloyd
 from ..lloyd.local_sweep cimport new_local_sweep
 from ..lloyd.progress cimport report
 from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
+from ..runtime.kernels cimport KM_FLOAT64
 from ..runtime.tuning cimport KDTREE_SWEEPS
-from ..seeding.bisect cimport bisect, start_one_cluster
+from ..seeding.bisect cimport bisect, find_splits, start_one_cluster
 from ..seeding.kmeans_plusplus cimport new_kmeans_plusplus
 from ..seeding.seeder cimport seed_from_rows
 from .far_rows cimport move_far_rows
@@ -25,16 +27,19 @@ cdef LocalSearch new_local_search(Lloyd lloyd, Effort effort, RowKind kind, obje
     cdef Sweep sweep = lloyd.sweep
     cdef const Rows* rows = sweep.centers.rows
     cdef int k = sweep.centers.k
-    search.context, search.lloyd, search.sweep, search.rows, search.centers = sweep.context, lloyd, sweep, sweep.rows, sweep.centers
-    search.effort, search.kind, search.listener, search.share, search.swapper = effort, kind, listener, 1, new_swapper(sweep)
+    search.context, search.sweep, search.rows, search.centers = sweep.context, sweep, sweep.rows, sweep.centers
+    search.lloyd, search.effort, search.kind, search.listener = lloyd, effort, kind, listener
+    search.share, search.swapper = 1, new_swapper(sweep)
     if kind == SUMMARY or (k > 1 and (rows.sparse or (not is_sum_of_squares(rows.metric) and k <= effort.rival_centers))):
         search.plusplus = new_kmeans_plusplus(sweep.context, sweep.centers)
     return search
 
 
-cdef LocalSearch new_sample_search(Context context, Dataset sample, int k, Effort effort, RowKind kind, object listener):
-    """A local search with centers of its own, on a sample that is still to be filled."""
-    cdef Sweep sweep = new_local_sweep(context, new_centers(context, &sample.rows, k, False), KDTREE_SWEEPS)
+cdef LocalSearch new_sample_search(Sweep whole, int64_t size, Effort effort, RowKind kind, object listener):
+    """A local search with centers of its own, on a sample of a sweep's rows that is still to be filled."""
+    cdef Context context = whole.context
+    cdef Dataset sample = new_sample(whole.rows, size, kind == SUMMARY or whole.rows.type == KM_FLOAT64)
+    cdef Sweep sweep = new_local_sweep(context, new_centers(context, &sample.rows, whole.centers.k, False), KDTREE_SWEEPS)
     cdef Lloyd lloyd = new_lloyd(sweep, LloydSettings(0, 0, Schedule(0, 0, 0), use_momentum=True, to_float32=False), None)
     cdef LocalSearch search = new_local_search(lloyd, effort, kind, listener)
     search.sample = sample
@@ -93,7 +98,8 @@ cdef class LocalSearch:
             else:
                 if not failed:
                     self.price_mergers()
-                    self.swapper.find_splits()
+                    self.swapper.splitter.set_members(self.sweep.stats, self.sweep.labels)
+                    find_splits(self.swapper.splitter, self.centers.k)
                     made = self.swapper.swap(0, 0, True)
                 if failed or not self.swapper.promise > self.effort.free_gain * best:  # a guess could spoil a sure gain
                     made = self.swapper.swap(max_swaps, failures * failures, not failed)
@@ -173,7 +179,7 @@ cdef class LocalSearch:
         return 0
 
     cdef int polish(self, bint settle) except -1 nogil:
-        """Shakes the centers with a high momentum, if the effort allows it. With `settle`, descends until no label changes."""
+        """Shakes the centers with a high momentum, if the effort allows. With `settle`, descends until no label changes."""
         if is_tiny(self):
             return 0
         if self.effort.shake.iterations and self.centers.k > 1:
@@ -242,11 +248,11 @@ cdef double descend(LocalSearch search, Schedule schedule, double best) except -
 
 cdef inline double measure_costs(LocalSearch search, double best) except -1 nogil:
     """On a tiny input most rounds fail, and then their inertia is all that is needed."""
-    cdef Costs plain
+    cdef double inertia
     if is_tiny(search) and best < INFINITY:
-        search.sweep.sum_costs(0, &plain)
-        if not plain.inertia < best:
-            return plain.inertia
+        inertia = search.sweep.inertia()
+        if not inertia < best:
+            return inertia
     search.sweep.sum_costs(INFINITY, &search.costs)
     return search.costs.inertia
 

@@ -12,12 +12,11 @@ from ..data.cost_sampling cimport draw_by_cost
 from ..data.dataset cimport borrow_centers
 from ..data.metric cimport Metric, cost_of, normalizes, raw_of
 from ..data.reader cimport read_row
-from ..data.sample cimport copy_into_sample, draw_by_weight, new_sample
+from ..data.sample cimport copy_into_sample, draw_by_weight
 from ..exact1d.dynamic_program cimport place_optimum
 from ..lloyd.lloyd cimport CANCELLED, UNFINISHED, Schedule
 from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
 from ..runtime.arithmetic cimport TINY
-from ..runtime.kernels cimport KM_FLOAT64
 from ..runtime.tuning cimport SMALL_INPUT_ROWS
 from ..seeding.bisect cimport bisect
 from ..seeding.two_means cimport Splitter
@@ -29,24 +28,22 @@ from .summary cimport new_summary_search, search_summary
 
 cdef Search new_search(Lloyd lloyd, Effort effort, object known, object limits):
     cdef Search search = Search.__new__(Search)
-    cdef Context context = lloyd.sweep.context
     cdef const Rows* rows = lloyd.sweep.rows
-    cdef int k = lloyd.sweep.centers.k
-    cdef int64_t size = min(max(effort.max_per_center * k, effort.max_rows, rows.n // MAX_SHRINKAGE), rows.n // MIN_SHRINKAGE)
-    listener = lloyd.listener if rows.n > SMALL_INPUT_ROWS else None
+    cdef int64_t n = rows.n, k = lloyd.sweep.centers.k
+    cdef int64_t size = min(max(effort.max_per_center * k, effort.max_rows, n // MAX_SHRINKAGE), n // MIN_SHRINKAGE)
+    listener = lloyd.listener if n > SMALL_INPUT_ROWS else None
     search.converges = limits is None
     search.serves_far_rows = limits is None or ((limits[0] <= 1) & (limits[1].sum() - limits[1] >= rows.n - 1)).any()
     if not search.serves_far_rows:
         effort.sampling_error, effort.summary_rounds = INFINITY, 0
-    search.context, search.effort, search.lloyd, search.rows, search.centers = context, effort, lloyd, rows, lloyd.sweep.centers
+    search.context, search.lloyd, search.rows, search.centers = lloyd.sweep.context, lloyd, rows, lloyd.sweep.centers
+    search.effort, search.threshold = effort, INFINITY
     search.whole = new_local_search(lloyd, effort, TRUE_WEIGHTS, listener)
-    search.summary, search.threshold = new_summary_search(context, rows, k, effort), INFINITY
+    search.summary = new_summary_search(lloyd.sweep, effort)
     # With sparse rows, much of an iteration's time goes to the centers, which a sample does not shrink.
     if size >= max(effort.min_per_center * k, 2 * TINY_INPUT_ROWS) and not rows.sparse:
-        search.sampled = new_sample_search(context, new_sample(rows, size, rows.type == KM_FLOAT64), k, effort, UNIFORM_SAMPLE,
-                                           listener)
-        search.resampled = new_sample_search(context, new_sample(rows, size, rows.type == KM_FLOAT64), k, effort, TRUE_WEIGHTS,
-                                             listener)
+        search.sampled = new_sample_search(lloyd.sweep, size, effort, UNIFORM_SAMPLE, listener)
+        search.resampled = new_sample_search(lloyd.sweep, size, effort, TRUE_WEIGHTS, listener)
     if known is not None:
         search.known = borrow_centers(known, rows)
     return search

@@ -5,7 +5,6 @@ from ..data.rows cimport Rows
 from ..lloyd.sweep cimport Sweep
 from ..runtime.context cimport Context
 from ..runtime.heap cimport Entry
-from ..seeding.bisect cimport find_splits
 from ..seeding.two_means cimport Splitter
 from .mergers cimport Mergers
 
@@ -27,7 +26,6 @@ cdef class Swapper:
     cdef void keep(self) noexcept nogil
     cdef void restore(self) noexcept nogil
     cdef void put(self, int center, const double* point) noexcept nogil
-    cdef int find_splits(self) except -1 nogil
     cdef int relocate(self) except -1 nogil
     cdef int relocate_to_outlier(self) except -1 nogil
     cdef int jiggle(self) except -1 nogil

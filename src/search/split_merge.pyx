@@ -51,13 +51,8 @@ cdef class Swapper:
     cdef void put(self, int center, const double* point) noexcept nogil:
         jump(self, center, <double*>memcpy(self.splitter.scratch[0], point, self.centers.points.stride * sizeof(double)))
 
-    cdef int find_splits(self) except -1 nogil:
-        """Finds what each split would gain. The centers and the labels are the kept ones."""
-        self.splitter.set_members(self.sweep.stats, self.sweep.labels)
-        return find_splits(self.splitter, self.centers.k)
-
     cdef int relocate(self) except -1 nogil:
-        """Puts a random center on a random member. `find_splits` has listed those."""
+        """Puts a random center on a random member. The splitter has listed those."""
         cdef Split last = self.splitter.splits[self.centers.k - 1]
         cdef int64_t member = <int64_t>(self.context.uniform() * (last.start + last.count))
         read_row(self.context, self.rows, 0, self.splitter.members[member], self.splitter.scratch[0])

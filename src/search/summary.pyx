@@ -12,9 +12,9 @@ from ..data.centers cimport center_at
 from ..data.costs cimport inertia_of
 from ..data.dataset cimport Dataset
 from ..data.reader cimport read_row
-from ..data.rows cimport dense_layout, weight_factor, weight_of
-from ..data.sample cimport new_sample
+from ..data.rows cimport Rows, dense_layout, weight_factor, weight_of
 from ..runtime.arena cimport Memory, Scope, alloc, close_scope, open_scope
+from ..runtime.arrays cimport Layout
 from .far_rows cimport blend, far_rows_wanted, list_costliest
 from .local_search cimport SUMMARY, new_sample_search
 from .mergers cimport Mergers
@@ -22,9 +22,10 @@ from .search_tuning cimport (FIRST_SWAPS, OUTLIER_COST, SUMMARY_CENTERS, SUMMARY
                              SUMMARY_PASSES, SUMMARY_ROWS_PER_CENTER, SUMMARY_SHRINKAGE, SUMMARY_VALUES, TINY_INPUT_ROWS)
 
 
-cdef LocalSearch new_summary_search(Context context, const Rows* rows, int k, Effort effort):
+cdef LocalSearch new_summary_search(Sweep whole, Effort effort):
     """None if the input is as small as a summary would be, or the centers are too many or too long for one."""
-    cdef int64_t affordable = min(rows.n // SUMMARY_SHRINKAGE, 16 * <int64_t>k * k)
+    cdef const Rows* rows = whole.rows
+    cdef int64_t k = whole.centers.k, affordable = min(rows.n // SUMMARY_SHRINKAGE, 16 * k * k)
     cdef int64_t size = min(max(far_rows_wanted(k, SUMMARY_ROWS_PER_CENTER), affordable), <int64_t>TINY_INPUT_ROWS)
     if not (effort.summary_rounds and rows.n > TINY_INPUT_ROWS and size * rows.d <= SUMMARY_VALUES):
         return None
@@ -36,7 +37,7 @@ cdef LocalSearch new_summary_search(Context context, const Rows* rows, int k, Ef
     if rows.n >= SUMMARY_LARGE_INPUT:
         effort.summary_rounds += effort.summary_rounds // 2
     effort.hartigan_work = <double>size * k * rows.d
-    return new_sample_search(context, new_sample(rows, size, True), k, effort, SUMMARY, None)
+    return new_sample_search(whole, size, effort, SUMMARY, None)
 
 
 cdef int search_summary(LocalSearch local, LocalSearch summary, int64_t input_rows) except -1 nogil:
@@ -45,9 +46,7 @@ cdef int search_summary(LocalSearch local, LocalSearch summary, int64_t input_ro
     cdef int _pass
     for _pass in range(SUMMARY_PASSES):
         before = local.best.inertia
-        if not local.best.worst * input_rows > OUTLIER_COST * before:
-            break
-        if not search_once(local, summary):
+        if not (local.best.worst * input_rows > OUTLIER_COST * before and search_once(local, summary)):
             break
         if not local.try_centers() < before * (1 - local.effort.free_gain):
             break
@@ -66,7 +65,7 @@ cdef int search_once(LocalSearch local, LocalSearch summary) except -1 nogil:
     summary.sweep.assign()
     cdef double before = inertia_of(summary.context, summary.rows, &summary.centers.points, labels)
     summary.improve(summary.effort.summary_rounds, 1 + k // FIRST_SWAPS)
-    cdef bint better = summary.best.inertia < before * (1 - 1e-6)
+    cdef bint better = summary.best.inertia < before * (1 - 1e-6)  # a smaller gain would not repay a descent on all rows
     if better:
         for c in range(k):
             local.swapper.put(c, center_at(summary.centers, c))
@@ -93,6 +92,7 @@ cdef int summarize(Mergers mergers, Dataset summary, Memory* memory) except -1 n
         read_row(mergers.context, mergers.rows, 0, row, points + i * stride)
         if weights[c] > weights[i] * (1 + 1e-6):
             weights[c] = blend(mergers.context, mergers.rows, rest, weights[c], points + i * stride, -weights[i], rest)
-        else:  # nothing is left of the cluster
+        else:  # nothing but rounding errors is left of the cluster
             weights[c] = 0
-    return summary.fill(mergers.context, dense_layout(points, count, mergers.rows.d, stride, True), weights, mergers.rows.scale)
+    cdef Layout layout = dense_layout(points, count, mergers.rows.d, stride, True)
+    return summary.fill(mergers.context, layout, weights, mergers.rows.scale)

@@ -1,9 +1,9 @@
 """Rows that lie in chunks on other machines. A Python object, the `remote`, reaches them; ckmeans/_dask has one. It has:
 
 - `shape` and `dtype`, and `ranges`, which is the whole input's Ranges as a dict.
-- `column_stats()`: the rows of a ColumnStats over all chunks, as one array.
+- `column_stats()`: the ColumnStats of the whole input, as a 4 by d array.
 - `draw_sample(scale, seed)`: the resident rows and their weights. The remote keeps `scale` for its other answers.
-- `sweep(centers)`: whether any cluster has changed, and the sum of what api/chunk_worker.pyx's `sweep` gives for each chunk.
+- `sweep(centers)`: whether any cluster has changed, and the totals over all chunks of what `Chunk.sweep` gives.
 - `typical_rows()` and `far_rows(count, weighted)`: a few rows of positive weight, their weights, and their last labels.
 - `labels(centers)`: the value of `labels_`.
 """

@@ -11,10 +11,11 @@ from ..runtime.context cimport Context
 cdef class Source:
     cdef Dataset resident  # the rows that are in memory
     cdef int64_t n_rows  # of the whole input
-    cdef bint by_range, needs_variance
-    cdef bint described  # the next three are known
+    cdef bint by_range  # columns are divided by their ranges, and not by their deviations
+    cdef bint needs_variance
+    cdef bint described  # the divisors and the mean variance have been found
     cdef object scale  # the array of the columns' divisors, or None
-    cdef double* divisors
+    cdef double* divisors  # the values of that array, or NULL
     cdef double mean_variance
 
     cdef int set_up(self, X, names, weights, Metric metric, standardize, bint needs_variance, uint64_t seed) except -1

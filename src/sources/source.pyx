@@ -28,7 +28,7 @@ cdef class Source:
         return 0
 
     cdef Sweep final_sweep(self, Context context, Centers centers):
-        """A sweep over all rows, or None if they are all resident."""
+        """The sweep for the last iterations, over all rows. It is None if they are all resident."""
         return None
 
     cdef object all_labels(self, object resident_labels, object centers):
