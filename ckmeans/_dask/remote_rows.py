@@ -45,7 +45,7 @@ class RemoteRows:
         if self.shape[0] and not 0 < self.weight < math.inf:
             raise ValueError("the weights of X's rows, zero rows under cosine aside, must have a finite sum above 0")
         self.centers: Array | None = None  # of the last sweep
-        self.sums = np.empty(0)
+        self.clusters: tuple[Any, ...] = (None, None)  # their counts and sums in that sweep
 
     def column_stats(self) -> Array:
         """Pools the chunks' statistics. It works in units of each column's range, so that no square overflows."""
@@ -90,7 +90,8 @@ class RemoteRows:
 
     def sweep(self, centers: Array) -> tuple[bool, tuple[Any, ...]]:
         totals = self.data.reduce(tasks.sweep, tasks.join_sweeps, centers, self.ranges)
-        changed, self.centers, self.sums = not np.array_equal(totals[1], self.sums), centers, totals[1]
+        changed = not all(map(np.array_equal, totals[:2], self.clusters))
+        self.centers, self.clusters = centers, totals[:2]
         return changed, totals
 
     def typical_rows(self) -> tuple[Array, Array | None, Array]:

@@ -29,8 +29,9 @@ cdef class Chunk:
 
     cdef Context context
     cdef Dataset data
-    # `label_rows` sets these two.
+    # `label_rows` sets these. The assigner is kept because the arena may hold a snapshot of it.
     cdef Centers centers
+    cdef Assigner assigner
     cdef int32_t[::1] labels
 
     def __init__(self, X, names, weights, str metric, scale):
@@ -124,9 +125,9 @@ cdef int label_rows(Chunk chunk, values, ClusterStats stats) except -1:
     cdef const Rows* rows = &chunk.data.rows
     cdef Dataset model = borrow_centers(values, rows)
     chunk.centers, chunk.labels = new_centers(chunk.context, rows, model.rows.n, False), np.empty(rows.n, np.int32)
-    cdef Assigner assigner = new_assigner(chunk.context, chunk.centers, ONE_SWEEP, rows.n, 1, stats)
+    chunk.assigner = new_assigner(chunk.context, chunk.centers, ONE_SWEEP, rows.n, 1, stats)
     with nogil:
         chunk.centers.load_fixed(&model.rows)
-        assigner.allocate(rows)
-        assigner.restart(&chunk.labels[0], 0, rows.n)
-        return assigner.sweep()
+        chunk.assigner.allocate(rows)
+        chunk.assigner.restart(&chunk.labels[0], 0, rows.n)
+        return chunk.assigner.sweep()

@@ -21,6 +21,7 @@ cdef class Fit:
     cdef int n_init
     cdef readonly double cycles  # of one sweep over the resident rows
     cdef int32_t* labels  # of the present restart
+    cdef object restart_labels  # the array that holds those, if there is more than one restart
 
     # The stages. A fit has a seeder or a search, and the others only where they apply.
     cdef Seeder seeder

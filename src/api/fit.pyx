@@ -19,7 +19,7 @@ from ..lloyd.local_sweep cimport new_local_sweep
 from ..lloyd.sweep cimport Sweep
 from ..online.epochs cimport Epochs, run_epochs
 from ..online.online cimport new_online
-from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
+from ..runtime.arena cimport Scope, close_scope, open_scope
 from ..runtime.arithmetic cimport hash64
 from ..runtime.arrays cimport FLOAT32, FLOAT64, INT32, INT64, Layout, new_matrix, new_vector, read_layout
 from ..runtime.context cimport new_context
@@ -65,6 +65,8 @@ cdef class Fit:
             self.learned["_lengths"] = new_vector(settings.k, FLOAT64, &self.lengths)
         if names is not None:
             self.learned["feature_names_in_"] = np.array(names, object)
+        self.labels, self.inertia = self.best_labels, INFINITY
+        self.restart_labels = new_vector(rows.n, INT32, &self.labels) if n_init > 1 else None
         make_stages(self, rows, init, listener, known, limits, to_float32)
 
     def limit_copies(self, double size):
@@ -131,9 +133,6 @@ cdef int run_stages(void* fit) except -1 nogil:
 
 cdef int run_restarts(Fit fit) except -1 nogil:
     cdef int ending, restart
-    fit.labels, fit.inertia = fit.best_labels, INFINITY
-    if fit.n_init > 1:
-        fit.labels = <int32_t*>alloc(&fit.context.arena.memory, fit.centers.rows.n, sizeof(int32_t))
     for restart in range(fit.n_init):
         ending = from_seeds(fit, restart) if fit.search is None else from_search(fit)
         if ending == CANCELLED or (fit.search is not None and fit.search.solved):

@@ -7,12 +7,12 @@ from libc.string cimport memset
 from ..data.metric cimport length_of, normalizes, uses_l1
 from ..data.referee cimport raw_between
 from ..data.rows cimport scale_of
-from ..runtime.arena cimport Scope, alloc_zeroed, close_scope, open_scope
+from ..runtime.arena cimport alloc, alloc_zeroed
 from ..runtime.arithmetic cimport MAX_EXPONENT, clamp, round_up
 from ..runtime.heap cimport insert_sorted
 from ..runtime.kernels cimport KM_FLOAT64, KM_PAD
 from ..runtime.tuning cimport REGION_GAP
-from .regions cimport MAX_SAMPLED, RegionSample, find_regions
+from .regions cimport MAX_REGIONS, MAX_SAMPLED, RegionSample, find_regions
 from .sparse_origin cimport choose_sparse_origin
 
 cdef enum:
@@ -31,51 +31,41 @@ cdef extern from *:
 
 cdef Centering* choose_centering(Context context, const Rows* rows, Memory* memory) except NULL nogil:
     """Returns one centering for all rows. If they lie in several regions, it suits the main one."""
-    cdef Centering* centering = allocate_centerings(rows, 1, memory)
     cdef Regions regions
-    cdef RegionSample sample
-    if rows.sparse:
-        set_scale(rows, centering, choose_sparse_origin(context, rows, &centering.packing, &regions, memory))
-        return centering
-    cdef Scope scope = open_scope(&context.arena)
-    find_regions(context, rows, MAX_SAMPLED, REGION_GAP, &sample, &regions, scope.memory)
-    set_scale(rows, centering, find_origin(context, rows, &sample, regions.main, centering))
-    close_scope(&scope)
-    return centering
+    cdef Centering* centerings = choose_centerings(context, rows, MAX_SAMPLED, REGION_GAP, &regions, memory)
+    return centerings + regions.main
 
 
 cdef Centering* choose_centerings(Context context, const Rows* rows, int k, double gap, Regions* regions,
                                   Memory* memory) except NULL nogil:
     """Finds the regions, and returns a centering for each. All have the same scale, so lengths carry over between them."""
-    cdef Centering* centerings
+    cdef Centering* centerings = <Centering*>alloc(memory, MAX_REGIONS, sizeof(Centering))
     cdef RegionSample sample
     cdef double typical = 0, own
     cdef int region
-    if rows.sparse:  # the second region, if there is one, keeps the origin at zero
-        centerings = allocate_centerings(rows, 2, memory)
-        typical = choose_sparse_origin(context, rows, &centerings.packing, regions, memory)
+    if rows.sparse:
+        typical = choose_sparse_origin(context, rows, allocate_packing(rows, centerings, memory), regions, memory)
+        if regions.count == 2:  # the second region keeps its origin at zero
+            allocate_packing(rows, centerings + 1, memory)
     else:
         find_regions(context, rows, k, gap, &sample, regions, memory)
-        centerings = allocate_centerings(rows, regions.count, memory)
         for region in range(regions.count):
-            own = find_origin(context, rows, &sample, region, &centerings[region])
+            allocate_packing(rows, centerings + region, memory)
+            own = find_origin(context, rows, &sample, region, centerings + region)
             typical = own if region == regions.main else typical
     for region in range(regions.count):
-        set_scale(rows, &centerings[region], typical)
+        set_scale(rows, centerings + region, typical)
     return centerings
 
 
-cdef Centering* allocate_centerings(const Rows* rows, int count, Memory* memory) except NULL nogil:
-    cdef Centering* centerings = <Centering*>alloc_zeroed(memory, count, sizeof(Centering))
-    cdef int64_t width = round_up(rows.d, KM_PAD), i
-    cdef km_centering* packing
-    for i in range(count):
-        packing = &centerings[i].packing
-        # The origin and the factors lie in one buffer, first in float64 and then in float32.
-        packing.origin = <double*>alloc_zeroed(memory, 2 * width, sizeof(double) + sizeof(float))
-        packing.factor, packing.origin32 = packing.origin + width, <float*>(packing.origin + 2 * width)
-        packing.factor32, packing.l1 = packing.origin32 + width, uses_l1(rows.metric)
-    return centerings
+cdef km_centering* allocate_packing(const Rows* rows, Centering* centering, Memory* memory) except NULL nogil:
+    cdef km_centering* packing = &(<Centering*>memset(centering, 0, sizeof(Centering))).packing
+    cdef int64_t width = round_up(rows.d, KM_PAD)
+    # The origin and the factors lie in one buffer, first in float64 and then in float32.
+    packing.origin = <double*>alloc_zeroed(memory, 2 * width, sizeof(double) + sizeof(float))
+    packing.factor, packing.origin32 = packing.origin + width, <float*>(packing.origin + 2 * width)
+    packing.factor32, packing.l1 = packing.origin32 + width, uses_l1(rows.metric)
+    return packing
 
 
 cdef void set_scale(const Rows* rows, Centering* centering, double typical) noexcept nogil:

@@ -217,6 +217,12 @@ def test_heavy_tails_end_as_low_as_in_memory(form, weighted):
         assert found.inertia_ <= 1.01 * expected
 
 
+def test_an_inertia_that_overflows_only_when_the_chunks_are_added_is_refused():
+    X = np.tile([[6e153], [-6e153]], (4, 1))
+    with pytest.raises(ValueError, match="overflow float64"):
+        KMeans(1, init=np.zeros((1, 1))).fit(da.from_array(X, (2, 1)))
+
+
 def test_too_few_distinct_rows():
     with pytest.warns(UserWarning, match="only 2 of the clusters"):
         model = KMeans(4).fit(da.from_array(np.array([[1.0, 2], [3, 4]] * 50), (30, 2)))
