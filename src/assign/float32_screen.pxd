@@ -28,8 +28,6 @@ cdef class Float32Screen(Screen):
     cdef Float32Scratch* scratch  # for each thread
 
     cdef int reserve(self, const Centering* centering, int block_size, int n_nearest) except -1 nogil
-    cdef int prepare(self, const Centering* centering, bint new_sweep) except -1 nogil
-    cdef bint assign(self, Block* block) noexcept nogil
     cdef int filter(self, Block* block, int32_t** active) noexcept nogil
     cdef int screen_rows(self, Block* block, const int32_t* active, int count) noexcept nogil
     cdef void settle(self, Block* block, int count) noexcept nogil

@@ -1,9 +1,8 @@
 from libc.stdint cimport int16_t, int32_t, int64_t
 
 from ..runtime.kernels cimport km_packed_centers
-from .centering cimport Centering
 from .float32_screen cimport Estimates, FastScreen
-from .screen cimport Block, SweepPlan
+from .screen cimport Block
 
 
 cdef class Int16Screen(FastScreen):
@@ -13,9 +12,6 @@ cdef class Int16Screen(FastScreen):
     cdef int64_t stride, pitch  # the codes in a row, and in a block
     cdef char* states  # a CopyState for each block
 
-    cdef int allocate(self, SweepPlan* plan, const Centering* centering) except -1 nogil
-    cdef int prepare(self, const Centering* centering, bint new_sweep) except -1 nogil
-    cdef bint assign(self, Block* block) noexcept nogil
     cdef bint has_copy(self, const Block* block) noexcept nogil
     cdef void estimate(self, const Block* block, const int32_t* active, int64_t first, int count,
                        Estimates* found) noexcept nogil

@@ -15,7 +15,9 @@ from ..runtime.arena cimport Memory, alloc_optional, alloc_zeroed, memory_of
 from ..runtime.arithmetic cimport round_up
 from ..runtime.context cimport Context
 from ..runtime.kernels cimport KM_BATCH, KM_INT16_RADIUS, km_batch, km_int16_block_size
+from .centering cimport Centering
 from .float32_screen cimport Float32Scratch, store_estimates
+from .screen cimport SweepPlan
 
 cdef enum:
     ROWS_PER_DOUBT = 8  # a block goes back to float32 for good once more than one row in this many is left in doubt

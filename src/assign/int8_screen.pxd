@@ -1,10 +1,9 @@
 from libc.stdint cimport int8_t, int32_t, int64_t
 
 from ..runtime.kernels cimport km_code_info, km_pairs
-from .centering cimport Centering
 from .float32_screen cimport FastScreen
 from .int8_centers cimport Int8Centers
-from .screen cimport Block, SweepPlan
+from .screen cimport SweepPlan
 
 
 cdef struct Int8Scratch:
@@ -36,11 +35,3 @@ cdef class Int8Screen(FastScreen):
     cdef int64_t grouping_sweep  # the sweep that puts nearby centers into the same groups
     cdef bint regrouped  # this is that sweep, so the old bounds are void
     cdef int64_t tried, failed  # how many blocks of the present region have been tried, and how many given up
-
-    cdef int allocate(self, SweepPlan* plan, const Centering* centering) except -1 nogil
-    cdef void restart(self) noexcept nogil
-    cdef void regroup(self) noexcept nogil
-    cdef int prepare(self, const Centering* centering, bint new_sweep) except -1 nogil
-    cdef bint accepts(self, int64_t block, bint fresh) noexcept nogil
-    cdef bint assign(self, Block* block) noexcept nogil
-    cdef void forget(self, int64_t place, int32_t label, float* bounds) noexcept nogil

@@ -19,9 +19,9 @@ from ..runtime.context cimport increment_counter, read_counter
 from ..runtime.kernels cimport (KM_BATCH, KM_CACHE_LINE, KM_STAMPS, KM_TILE, km_batch, km_centering, km_group, km_int8_rows,
                                 km_int8_scratch_size, km_kernels)
 from ..runtime.tuning cimport BYTES_PER_VALUE, SCREEN_FIXED_BYTES
-from .centering cimport BOUND_SLACK
+from .centering cimport BOUND_SLACK, Centering
 from .int8_centers cimport STAND_IN_LENGTH, STAND_IN_REACH
-from .screen cimport FIT, ONE_SWEEP, set_block_size
+from .screen cimport FIT, ONE_SWEEP, Block, set_block_size
 
 cdef enum:
     BLOCK_CODES = 393216  # a block with this many codes stays in the second-level cache while all groups are screened

@@ -3,9 +3,7 @@ from libc.stdint cimport int64_t
 from ..runtime.arithmetic cimport clamp
 from ..runtime.kernels cimport KM_KDTREE_COLUMNS, km_kdtree
 from ..runtime.tuning cimport KDTREE_SWEEPS
-from .centering cimport Centering
 from .float32_screen cimport FastScreen
-from .screen cimport Block, SweepPlan
 
 
 cdef class KdTreeScreen(FastScreen):
@@ -16,10 +14,6 @@ cdef class KdTreeScreen(FastScreen):
     cdef float* packed  # the centers, column by column, and then their numbers
     cdef int64_t pitch  # between those columns
     cdef float** scratch
-
-    cdef int allocate(self, SweepPlan* plan, const Centering* centering) except -1 nogil
-    cdef int prepare(self, const Centering* centering, bint new_sweep) except -1 nogil
-    cdef bint assign(self, Block* block) noexcept nogil
 
 
 cdef inline bint kdtree_pays(int64_t k, int64_t d, int64_t sweeps) noexcept nogil:

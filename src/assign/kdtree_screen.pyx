@@ -11,7 +11,8 @@ from ..runtime.arithmetic cimport ceil_div, round_up
 from ..runtime.kernels cimport (KM_CACHE_LINE, KM_TILE, km_batch, km_kdnode, km_kdtree_max_nodes, km_kdtree_pitch,
                                 km_kdtree_scratch_size)
 from ..runtime.tuning cimport BYTES_PER_VALUE, KDTREE_LEAF_ROWS, KDTREE_MAX_ROWS, SCREEN_BYTES_PER_ROW, SCREEN_FIXED_BYTES
-from .screen cimport set_block_size
+from .centering cimport Centering
+from .screen cimport Block, SweepPlan, set_block_size
 
 cdef enum:
     # For a single sweep a deep tree does not pay, so it has only this many rows for each center, or MIN_TREE_ROWS.

@@ -28,10 +28,6 @@ cdef class SizeLimitedSweep(Sweep):
     cdef int64_t* previous  # the node before each on its path, or -1 at a path's start
     cdef int32_t* settled  # in the order in which they were settled
 
-    cdef int allocate(self) except -1 nogil
-    cdef int start(self, int32_t* labels) except -1 nogil
-    cdef int64_t assign(self) except -1 nogil
-    cdef int64_t min_size(self, int cluster) noexcept nogil
     cdef int match_sizes(self, Sweep unlimited, int32_t* labels) except -1 nogil
 
 

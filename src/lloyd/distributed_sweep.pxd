@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 
 from ..data.centers cimport Centers
-from ..data.costs cimport Costs, sum_costs
+from ..data.costs cimport Costs
 from ..data.rows cimport Rows
 from ..runtime.context cimport Context
 from ..update.exact_sums cimport ExactSums
@@ -13,11 +13,6 @@ cdef class DistributedSweep(Sweep):
     cdef object gathered  # keeps the few rows that are here, and their labels, alive
     cdef Rows view  # those rows, with the scale and the ranges of the whole input
     cdef Costs costs  # of the last sweep; only `inertia` and `worst` are known
-
-    cdef int allocate(self) except -1 with gil
-    cdef int64_t assign(self) except -1 with gil
-    cdef int sum_costs(self, double threshold, Costs* costs) except -1 nogil
-    cdef int gather_far_rows(self, int64_t count, bint weighted) except -1 with gil
 
 
 cdef DistributedSweep new_distributed_sweep(Context context, Centers centers, object remote)

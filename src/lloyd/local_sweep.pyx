@@ -1,6 +1,7 @@
 """The sweep that gives each row in memory its nearest center."""
 
 cimport cython
+from libc.stdint cimport int32_t
 
 from ..assign.assigner cimport new_assigner
 from ..assign.screen cimport FIT

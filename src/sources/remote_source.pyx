@@ -9,11 +9,15 @@
 """
 
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
+from ..data.centers cimport Centers
 from ..data.column_stats cimport ColumnStats, column_stats_in
 from ..data.dataset cimport borrow
+from ..data.metric cimport Metric
 from ..lloyd.distributed_sweep cimport new_distributed_sweep
+from ..lloyd.sweep cimport Sweep
+from ..runtime.context cimport Context
 
 
 @cython.no_gc
