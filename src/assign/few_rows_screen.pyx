@@ -69,11 +69,14 @@ cdef void estimate_task(Context context, void* data, int64_t start, int64_t end,
 cdef void mark_wanted(const float* estimates, int64_t k, int n, double g, double slack, double* smallest,
                       int64_t* wanted) noexcept nogil:
     """Marks all centers except those that are surely farther from one row than n others are."""
+    cdef float nth = INFINITY  # a copy of smallest[n - 1] that can stay in a register
     cdef int64_t c
     for c in range(n):
         smallest[c] = INFINITY
     for c in range(k):
-        insert_sorted(smallest, n, estimates[c])
-    cdef double limit = (sqrt(smallest[n - 1]) + slack) * (1 + g) / (1 - g) + slack
+        if estimates[c] < nth:
+            insert_sorted(smallest, n, estimates[c])
+            nth = <float>smallest[n - 1]
+    cdef double limit = (sqrt(nth) + slack) * (1 + g) / (1 - g) + slack
     for c in range(k):
         wanted[c] |= not ((limit * limit < estimates[c]) & (estimates[c] < INFINITY))

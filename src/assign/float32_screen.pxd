@@ -1,3 +1,4 @@
+cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from ..data.rows cimport Rows
@@ -36,6 +37,7 @@ cdef class Float32Screen(Screen):
 
 
 # A screen that works on a smaller copy of the rows, and hands what it cannot decide to the float32 screen.
+@cython.no_gc
 cdef class FastScreen(Screen):
     cdef Float32Screen fallback
     cdef double region_gap  # the `gap` for `find_regions`; a screen with a larger error needs regions sooner

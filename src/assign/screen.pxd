@@ -1,3 +1,4 @@
+cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from ..data.centers cimport Centers
@@ -42,6 +43,7 @@ cdef struct Block:
     float* bound  # for each row: its margin or, on the int8 screen, the upper bound on the distance to its center
 
 
+@cython.no_gc
 cdef class Screen:
     cdef Context context
     cdef Centers centers

@@ -1,3 +1,4 @@
+cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from ..data.centers cimport Centers
@@ -7,6 +8,7 @@ from ..runtime.context cimport Context
 from ..update.cluster_stats cimport ClusterStats
 
 
+@cython.no_gc
 cdef class Sweep:
     cdef Context context
     cdef Centers centers

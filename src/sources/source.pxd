@@ -1,3 +1,4 @@
+cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
 from ..data.centers cimport Centers
@@ -8,6 +9,7 @@ from ..lloyd.sweep cimport Sweep
 from ..runtime.context cimport Context
 
 
+@cython.no_gc
 cdef class Source:
     cdef Dataset resident  # the rows that are in memory
     cdef int64_t n_rows  # of the whole input
