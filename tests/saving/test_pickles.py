@@ -3,6 +3,7 @@
 import io
 import pickle
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -44,6 +45,12 @@ def test_a_pickle_of_0_1_opens_in_a_new_process(name, expression, expected):
 def test_a_stream_that_0_1_saved_with_joblib_keeps_its_buffered_rows():
     load = f"__import__('joblib').load({str(OLD / 'stream.joblib')!r})"
     assert in_a_new_process(load, "type(loaded._waiting) is ckmeans.SeedBuffer, loaded._waiting.count") == "True 8"
+
+
+def test_the_task_behind_the_lazy_labels_of_a_dask_fit_of_0_1_still_runs():
+    """The file holds the task without its graph, because Dask's own classes change between its releases."""
+    task = pickle.loads((OLD / "dask-task.pkl").read_bytes())  # centers (0, 0) and (4, 100), scale (1, 100)
+    assert task(np.array([[0.0, 100.0], [4.0, 0.0]])).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(
