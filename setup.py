@@ -83,9 +83,11 @@ def library() -> Extension:
         nthreads=JOBS,
         quiet=True,
     )
+    generated = [module.sources[0] for module in translated]
+    remove_all_but(generated, CORE, "*.c")
     return Extension(
         LIBRARY,
-        [*map(str, sorted(KERNELS.rglob("*.c"))), *(module.sources[0] for module in translated)],
+        [*map(str, sorted(KERNELS.rglob("*.c"))), *generated],
         depends=[*map(str, sorted(KERNELS.rglob("*.h")))],
         include_dirs=[str(KERNELS), numpy.get_include()],
         extra_compile_args=FLAGS + os.environ.get("CKMEANS_CFLAGS", "").split(),
