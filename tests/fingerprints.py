@@ -43,6 +43,9 @@ def fits():
         weights, scaled = rows(700, 1)[:, 0], metric != "cosine"
         yield f"{metric} weights", KMeans(6, init="bounds", standardize=scaled, **same).fit(X, None, weights)
         yield f"{metric} sampled", KMeans(4, effort="fast", **same).fit(rows(21_000, 2))
+        groups = np.repeat(rows(80, 24), 8 + np.arange(80) ** 4 // 25_000, axis=0)
+        groups = groups + rows(len(groups), 24) % 16
+        yield f"{metric} separate groups", KMeans(80, effort="fast", **same).fit(groups)
         tails = rows(24_000, 6)
         yield f"{metric} outliers", KMeans(6, **same).fit(tails[:, :3] / (tails[:, 3:] % 1 + 2.0**-18))
         yield f"{metric} one column", KMeans(7 if scaled else 2, **same).fit(rows(3000, 1) - 99)

@@ -21,8 +21,9 @@ from ..runtime.tuning cimport SMALL_INPUT_ROWS
 from ..seeding.bisect cimport bisect
 from ..seeding.two_means cimport Splitter
 from .local_search cimport TRUE_WEIGHTS, UNIFORM_SAMPLE, has_heavy_tail, is_lumpy, new_local_search, new_sample_search
-from .search_tuning cimport (FIRST_SWAPS, LONE_ROW_SHARE, MAX_SHRINKAGE, MERGER_RELIEF, MIN_SHRINKAGE, SMALL_ROUNDS_WORK,
-                             TINY_INPUT_ROWS)
+from .search_tuning cimport (FIRST_SWAPS, LONE_ROW_SHARE, MAX_SHRINKAGE, MERGER_RELIEF, MIN_SHRINKAGE, SEPARATING_ROUNDS,
+                             SMALL_ROUNDS_WORK, TINY_INPUT_ROWS)
+from .separation cimport may_join_groups
 from .summary cimport new_summary_search, search_summary
 
 
@@ -67,6 +68,9 @@ cdef class Search:
                 search_sample_by_cost(self, labels)
             self.suspect = False
             ending = leave_sample(self, labels, costs)
+        if ending != CANCELLED and checks_groups(self) and may_join_groups(self.whole.swapper.mergers):
+            self.whole.make_sure_swaps(SEPARATING_ROUNDS)
+            ending = converge(self, costs)
         if ending != CANCELLED and checks_far_rows(self) and self.whole.rescue(costs[0], costs.excess > self.spare):
             ending = converge(self, costs) if self.converges else ending
         return ending
@@ -77,6 +81,11 @@ cdef class Search:
 
 cdef inline bint checks_far_rows(Search search) noexcept nogil:
     return search.serves_far_rows and not (search.solved or search.is_cancelled())
+
+
+cdef inline bint checks_groups(Search search) noexcept nogil:
+    """A tiny input has had restarts and many rounds instead."""
+    return search.converges and checks_far_rows(search) and search.centers.k > 2 and search.rows.n > TINY_INPUT_ROWS
 
 
 cdef int search_sample(Search search) except -1 nogil:

@@ -22,6 +22,7 @@ cdef class Splitter:
     cdef int64_t* members
     cdef Split* splits
     cdef double* axes  # for each cluster, the vector from its second half's mean to its first half's
+    cdef bint checks_gains  # on all members; the few that a split was found on overstate its gain, most in many columns
     cdef double** scratch
 
     cdef int allocate(self) except -1 nogil

@@ -76,7 +76,8 @@ cdef class Splitter:
             if not move_poles(self, split, step, True, thread, weights):
                 break
         else:
-            keep_if_better(self, cluster, weights, poles)
+            if step == 1 or not self.checks_gains or move_poles(self, split, 1, True, thread, weights):
+                keep_if_better(self, cluster, weights, poles)
         # The second try sets a far row, and any like it, against the rest. They may be few, so it reads every member.
         if far >= 0 or split.gain == 0:
             read_row(self.context, self.rows, thread, far if far >= 0 else row, poles)

@@ -1,0 +1,4 @@
+from .mergers cimport Mergers
+
+
+cdef int may_join_groups(Mergers mergers) except -1 nogil
