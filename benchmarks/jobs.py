@@ -28,6 +28,7 @@ def _estimators(prepare: Callable[..., lib.Timed], *peers: str) -> dict[str, Pre
 _LLOYD = partial(lib.lloyd_estimator, "ckmeans")
 _COSINE = lib.on_unit_rows(partial(_LLOYD, metric="cosine"))
 _WIDE = ("table", "noise", "descriptors", "embeddings")
+_VECTORS = ("descriptors", "embeddings", "tokens")
 _SETS = ("500000x8k5",)
 _STREAMS = ("65536x16k16", "65536x32k64", "65536x128k256")
 
@@ -62,6 +63,22 @@ JOBS = {
             "scikit-learn": partial(quality.estimator, "scikit-learn", n_init=10),
         },
         ("pixels", "points", "table", "noise"),
+        seeded=True,
+    ),
+    "vectors": Job(
+        "a fit of wide rows with only k given, against faiss's e-means",
+        {"ckmeans": partial(quality.estimator, "ckmeans"), "e-means": quality.e_means},
+        _VECTORS,
+        seeded=True,
+    ),
+    "vectors-fast": Job(
+        "effort='fast' against SuperKMeans's tree, plus labels from either of its methods",
+        {
+            "ckmeans": partial(quality.estimator, "ckmeans", effort="fast"),
+            "tree": partial(quality.superkmeans_tree, "assign"),
+            "tree-pruned": partial(quality.superkmeans_tree, "assign_training_points"),
+        },
+        _VECTORS,
         seeded=True,
     ),
     "one-column": Job(

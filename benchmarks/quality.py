@@ -47,6 +47,29 @@ def superkmeans_default(X: np.ndarray, start: np.ndarray) -> Seeded:
     return run
 
 
+def superkmeans_tree(labeller: str, X: np.ndarray, start: np.ndarray) -> Seeded:
+    """``labeller`` names one of its two methods that label rows."""
+    from superkmeans import SuperKMeans
+
+    X = float32(X)
+
+    def run(seed: int) -> np.ndarray:
+        model = SuperKMeans(len(start), X.shape[1], hierarchical=True, seed=seed)
+        centers = model.train(X)
+        getattr(model, labeller)(X, centers)
+        return centers
+
+    return run
+
+
+def e_means(X: np.ndarray, start: np.ndarray) -> Seeded:
+    """Its labels are those of its last pass, so they may not be the nearest centers."""
+    from faiss.contrib.e_means import NumpyEmeans
+
+    X = float32(X)
+    return lambda seed: NumpyEmeans(X.shape[1], len(start), seed=seed).train(X)[0]
+
+
 def breathing(X: np.ndarray, start: np.ndarray) -> Seeded:
     from bkmeans import BKMeans
 

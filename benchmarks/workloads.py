@@ -97,6 +97,12 @@ def wordpieces() -> np.ndarray:
     return _unit_tokens("sentence-transformers/all-MiniLM-L6-v2", "embeddings.word_embeddings.weight", 30_000)
 
 
+def tokens() -> np.ndarray:
+    """A multilingual MiniLM's token embeddings, scaled to unit length."""
+    model = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    return _unit_tokens(model, "embeddings.word_embeddings.weight", 250_000)
+
+
 def retina() -> np.ndarray:
     """The pixels of one photograph as bytes, not shuffled."""
     return _photos(("retina",))[0].reshape(-1, 3)
@@ -137,6 +143,9 @@ WORKLOADS: dict[str, tuple[Callable[[], np.ndarray], int]] = {
     "descriptors": (descriptors, 1024),
     "embeddings": (embeddings, 512),
 }
+
+# Real data with thousands of clusters, on which the exact peers would take minutes.
+LARGE: dict[str, tuple[Callable[[], np.ndarray], int]] = {"tokens": (tokens, 2048)}
 
 # Real data that the search was not tuned to.
 UNSEEN: dict[str, tuple[Callable[[], np.ndarray], int]] = {
@@ -188,7 +197,7 @@ def load(name: str) -> tuple[np.ndarray, int]:
         return texts(), 50
     if name == "iris":
         return np.loadtxt(CACHE.parent.parent / "examples" / "iris.csv", delimiter=",", skiprows=1, usecols=range(4)), 3
-    build, k = (WORKLOADS | UNSEEN)[name]
+    build, k = (WORKLOADS | LARGE | UNSEEN)[name]
     path = CACHE / f"{name}.npy"
     if not path.exists():
         CACHE.mkdir(exist_ok=True)
