@@ -49,7 +49,6 @@ cdef class LocalSearch:
     cdef int seed(self, int32_t* labels) except -1 nogil
     cdef int improve(self, int64_t rounds, int max_swaps) except -1 nogil
     cdef double try_centers(self) except -1 nogil
-    cdef int make_sure_swaps(self, int64_t rounds) except -1 nogil
     cdef int rescue(self, Costs costs, bint far_group) except -1 nogil
     cdef int serve_far_rows(self) except -1 nogil
     cdef void keep(self, Costs costs) noexcept nogil

@@ -124,30 +124,22 @@ cdef class LocalSearch:
         go_back(self)
         return self.best.inertia
 
-    cdef int make_sure_swaps(self, int64_t rounds) except -1 nogil:
-        """After the iterations on all rows, makes rounds of only those swaps that are sure to pay. Returns True."""
-        cdef Scope scope = open_scope(&self.context.arena)
-        self.centers.stop_rounding()
-        self.swapper.allocate()
-        self.swapper.splitter.checks_gains = True  # until the scope is closed
-        self.improve(rounds, 0)
-        close_scope(&scope)
-        return True
-
     cdef int rescue(self, Costs costs, bint far_group) except -1 nogil:
         """The last check, on all rows, that no row costs more than the cheapest merger. Returns whether centers changed.
 
         `costs` are those of the present centers. If they show a `far_group`, that is split off first.
         """
-        if far_group:
-            return self.make_sure_swaps(RESCUE_ROUNDS)
-        if not costs.worst * JOINING_RANGE > self.cheapest:
+        cdef bint changed = far_group
+        if not (far_group or costs.worst * JOINING_RANGE > self.cheapest):
             return False
         cdef Scope scope = open_scope(&self.context.arena)
         self.centers.stop_rounding()
         self.swapper.allocate()
-        self.keep(costs)
-        cdef bint changed = self.serve_far_rows()
+        if far_group:
+            self.improve(RESCUE_ROUNDS, 0)
+        else:
+            self.keep(costs)
+            changed = self.serve_far_rows()
         close_scope(&scope)
         return changed
 

@@ -21,9 +21,9 @@ from ..runtime.tuning cimport SMALL_INPUT_ROWS
 from ..seeding.bisect cimport bisect
 from ..seeding.two_means cimport Splitter
 from .local_search cimport TRUE_WEIGHTS, UNIFORM_SAMPLE, has_heavy_tail, is_lumpy, new_local_search, new_sample_search
-from .search_tuning cimport (FIRST_SWAPS, LONE_ROW_SHARE, MAX_SHRINKAGE, MERGER_RELIEF, MIN_SHRINKAGE, SEPARATING_ROUNDS,
-                             SMALL_ROUNDS_WORK, TINY_INPUT_ROWS)
-from .separation cimport may_join_groups
+from .search_tuning cimport (FIRST_SWAPS, LONE_ROW_SHARE, MAX_SHRINKAGE, MERGER_RELIEF, MIN_SHRINKAGE, SMALL_ROUNDS_WORK,
+                             TINY_INPUT_ROWS)
+from .separation cimport separate_groups
 from .summary cimport new_summary_search, search_summary
 
 
@@ -68,8 +68,7 @@ cdef class Search:
                 search_sample_by_cost(self, labels)
             self.suspect = False
             ending = leave_sample(self, labels, costs)
-        if ending != CANCELLED and checks_groups(self) and may_join_groups(self.whole.swapper.mergers):
-            self.whole.make_sure_swaps(SEPARATING_ROUNDS)
+        if ending != CANCELLED and checks_groups(self) and separate_groups(self.whole, costs[0]):
             ending = converge(self, costs)
         if ending != CANCELLED and checks_far_rows(self) and self.whole.rescue(costs[0], costs.excess > self.spare):
             ending = converge(self, costs) if self.converges else ending

@@ -22,8 +22,6 @@ cdef extern from *:
     const int SETTLING_ITERATIONS "100"
     # Rounds on all rows, for far groups that both samples have missed. Each can find one group in every cluster.
     const int RESCUE_ROUNDS "30"
-    # Rounds on all rows for separate groups that share a center. A round that gains much is not counted.
-    const int SEPARATING_ROUNDS "3"
     # A part of a split or a merger with less than this share of the weight hardly moves the other part's center.
     const double LOPSIDED "0.005"
     # The costliest row of large, clean inputs costs up to 0.07 of an average cluster. One above this share is an outlier.

@@ -1,4 +1,5 @@
-from .mergers cimport Mergers
+from ..data.costs cimport Costs
+from .local_search cimport LocalSearch
 
 
-cdef int may_join_groups(Mergers mergers) except -1 nogil
+cdef int separate_groups(LocalSearch search, Costs costs) except -1 nogil

@@ -1,20 +1,25 @@
-"""A cheap sign that two well-separated groups of rows may be sharing a center.
+"""A last check, on all rows, for well-separated groups that share a center.
 
 If the rows form separate groups and two of them share a center, the spare center has usually cut another group in two.
 Most clusters then stand apart from their neighbors, but some touch. In data without such groups nearly all clusters touch,
 and once each group has its own center none does. So only the mixed case is worth a look at every cluster's best split.
 """
 
-from libc.math cimport fabs
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from ..data.metric cimport length_of
+from ..data.metric cimport cost_of, raw_of
 from ..data.reader cimport fetch
 from ..data.referee cimport measure
-from ..data.rows cimport weight_of
+from ..data.rows cimport weight_factor, weight_of
 from ..runtime.arena cimport Scope, alloc_zeroed, close_scope, open_scope
 from ..runtime.arithmetic cimport hash64
 from ..runtime.context cimport poll_interrupt
+from ..runtime.tuning cimport FAR_ROW
+from ..seeding.bisect cimport find_splits
+from ..seeding.two_means cimport is_near_pole
+from .mergers cimport Mergers
+from .search_tuning cimport NEGLIGIBLE_GAIN, RESCUE_ROUNDS
 
 cdef enum:
     # A cluster stands apart if this many of its members all pass `stays_near`. Where clusters touch, about half of the
@@ -22,14 +27,71 @@ cdef enum:
     WITNESSES = 8
     TOUCHING = WITNESSES + 1  # stands in for the count of witnesses once one has failed
     DRAWS_PER_CENTER = 256  # rows; a cluster that gets no draw is so small that it probably lies far out
+    # With fewer centers a look at all rows would cost as much as the whole fit, so it needs a far row as a further sign.
+    MANY_CENTERS = 32
     MIN_APART = 4  # the rows form separate groups if one cluster in this many stands apart
 
 
+cdef int separate_groups(LocalSearch search, Costs costs) except -1 nogil:
+    """Splits clusters along gaps, wherever that gains more than a merger costs. Returns whether it has moved any center.
+
+    `costs` are those of the present centers and labels.
+    """
+    if search.centers.k < MANY_CENTERS and not has_far_row(search, costs):
+        return False
+    cdef Scope scope = open_scope(&search.context.arena)
+    cdef bint suspect = may_join_groups(search.swapper.mergers)
+    close_scope(&scope)
+    if not suspect:
+        return False
+    scope = open_scope(&search.context.arena)
+    search.centers.stop_rounding()
+    search.swapper.allocate()
+    search.keep(costs)
+    cdef bint moved = swap_while_sure(search, True)
+    if moved:  # a cluster of three groups or more may show no clean gap
+        swap_while_sure(search, False)
+    close_scope(&scope)
+    return moved
+
+
+cdef bint has_far_row(LocalSearch search, Costs costs) noexcept nogil:
+    """Whether some row is farther out than any of a million rows in round clusters would be."""
+    cdef double weight = 0, d = search.rows.d
+    cdef int c
+    for c in range(search.centers.k):
+        weight += search.sweep.stats.weight(c)
+    return costs.farthest > costs.inertia / weight * raw_of(search.rows.metric, sqrt(1 + FAR_ROW / sqrt(d) + FAR_ROW / d))
+
+
+cdef int swap_while_sure(LocalSearch search, bint needs_gap) except -1 nogil:
+    """Makes rounds of the swaps that are sure to pay. Returns whether it has tried any."""
+    cdef int rounds = 0
+    cdef double before
+    search.swapper.splitter.needs_gap = needs_gap  # closing the scope resets it
+    while rounds < RESCUE_ROUNDS and best_gain(search) > search.cheapest:
+        rounds, before = rounds + 1, search.best.inertia
+        if not (search.swapper.swap(0, 0, True) and search.try_centers() < before * (1 - NEGLIGIBLE_GAIN)):
+            break
+    return rounds > 0
+
+
+cdef double best_gain(LocalSearch search) except -1 nogil:
+    """Prices the mergers and finds the splits. Returns what the best split would take off the inertia."""
+    cdef double gain = 0
+    cdef int c
+    search.price_mergers()
+    search.swapper.splitter.set_members(search.sweep.stats, search.sweep.labels)
+    find_splits(search.swapper.splitter, search.centers.k)
+    for c in range(search.centers.k):
+        gain = max(gain, search.swapper.splitter.splits[c].gain)
+    return cost_of(search.rows.metric, gain) / weight_factor(search.rows)
+
+
 cdef int may_join_groups(Mergers mergers) except -1 nogil:
-    """Whether many clusters stand apart, but not all. There must be at least two, and the sweep has the present labels."""
-    cdef Scope scope = open_scope(&mergers.context.arena)
+    """Whether many clusters stand apart, but not all. It takes memory from the caller's scope."""
     cdef int64_t k = mergers.centers.k, n = mergers.rows.n, undecided = k, apart = 0, row, i
-    cdef char* passed = <char*>alloc_zeroed(scope.memory, k, 1)
+    cdef char* passed = <char*>alloc_zeroed(&mergers.context.arena.memory, k, 1)
     cdef int32_t label
     mergers.allocate()
     mergers.price()
@@ -44,22 +106,15 @@ cdef int may_join_groups(Mergers mergers) except -1 nogil:
         poll_interrupt(mergers.context, i)
     for i in range(k):  # a few outliers with a center of their own are not a group
         apart += passed[i] != TOUCHING and mergers.sweep.stats.counts[i].members >= WITNESSES
-    close_scope(&scope)
     return k <= MIN_APART * apart and apart < k
 
 
 cdef bint stays_near(Mergers mergers, int64_t row, int32_t label) noexcept nogil:
-    """Whether a row is within a quarter of the gap from its center, along the line to the nearest other center.
-
-    By the law of cosines, the two squared distances differ by the squared gap less twice the gap times that offset. Under
-    L1 this holds only roughly.
-    """
+    """Whether a row is clearly on its own center's side of the border with the nearest other center."""
     cdef int64_t nearest = <int64_t>label * mergers.n_neighbors + 1  # the center itself comes first
     cdef int32_t[2] rows = [0, 0]
     cdef int32_t[2] centers = [label, mergers.neighbors[nearest]]
     cdef double raw[2]
-    measure(mergers.context, fetch(mergers.context, mergers.rows, 0, row, NULL, 1), &mergers.centers.points, rows, centers, 2,
-            raw)
-    cdef double gap = length_of(mergers.rows.metric, mergers.gaps[nearest])
-    cdef double own = length_of(mergers.rows.metric, raw[0]) / gap, other = length_of(mergers.rows.metric, raw[1]) / gap
-    return fabs(other * other - own * own - 1) < 0.5
+    measure(mergers.context, fetch(mergers.context, mergers.rows, 0, row, NULL, 1), &mergers.centers.points, rows, centers,
+            2, raw)
+    return is_near_pole(mergers.rows.metric, raw[0], raw[1], mergers.gaps[nearest])

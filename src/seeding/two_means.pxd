@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from ..data.centers cimport Centers
+from ..data.metric cimport Metric
 from ..data.rows cimport Rows
 from ..runtime.context cimport Context
 from ..update.cluster_stats cimport ClusterStats
@@ -22,8 +23,8 @@ cdef class Splitter:
     cdef int64_t* members
     cdef Split* splits
     cdef double* axes  # for each cluster, the vector from its second half's mean to its first half's
-    cdef bint checks_gains  # on all members; the few that a split was found on overstate its gain, most in many columns
     cdef double** scratch
+    cdef bint needs_gap  # a cut counts only if few members lie near it
 
     cdef int allocate(self) except -1 nogil
     cdef int set_members(self, ClusterStats stats, const int32_t* labels) except -1 nogil
@@ -33,3 +34,4 @@ cdef class Splitter:
 
 
 cdef Splitter new_splitter(Context context, Centers centers)
+cdef bint is_near_pole(Metric metric, double first, double second, double between) noexcept nogil

@@ -5,11 +5,11 @@ One thread works through a cluster, in a fixed order, so the result does not dep
 """
 
 cimport cython
-from libc.math cimport isfinite, ldexp, sqrt
+from libc.math cimport fabs, isfinite, ldexp, sqrt
 from libc.string cimport memcpy, memset
 
 from ..data.centers cimport center_at
-from ..data.metric cimport merger_cost, normalizes, project
+from ..data.metric cimport length_of, merger_cost, normalizes, project
 from ..data.reader cimport read_row
 from ..data.referee cimport measure, points_for, points_from, raw_between, update_norm
 from ..data.rows cimport weight_factor, weight_of
@@ -20,6 +20,7 @@ from ..runtime.tuning cimport FAR_ROW, SPLIT_ITERATIONS, SPLIT_ROWS
 from ..update.members cimport fetch_members, list_members
 
 cdef enum:
+    GAP_STRAYS = 6  # a cut runs through a gap if at most one member in this many is not near a pole; without one, half are
     SCRATCH_POINTS = 4  # the two poles, and then a sum for each
     HEADROOM = 70  # if some value is above 1, all are divided by 2 to this power, so that no sum of rows overflows
 
@@ -76,13 +77,13 @@ cdef class Splitter:
             if not move_poles(self, split, step, True, thread, weights):
                 break
         else:
-            if step == 1 or not self.checks_gains or move_poles(self, split, 1, True, thread, weights):
+            if suits(self, split, step, thread):
                 keep_if_better(self, cluster, weights, poles)
         # The second try sets a far row, and any like it, against the rest. They may be few, so it reads every member.
         if far >= 0 or split.gain == 0:
             read_row(self.context, self.rows, thread, far if far >= 0 else row, poles)
             memcpy(poles + stride, center, stride * sizeof(double))
-            if move_poles(self, split, 1, True, thread, weights):
+            if move_poles(self, split, 1, True, thread, weights) and suits(self, split, step, thread):
                 keep_if_better(self, cluster, weights, poles)
 
     cdef void mean_of_half(self, int cluster, const double* center, int half, double* point) noexcept nogil:
@@ -157,14 +158,20 @@ cdef km_points pair_of(Splitter splitter, double* poles, double* norms) noexcept
     return pair
 
 
+cdef inline void measure_poles(Context context, const km_batch* batch, const km_points* poles,
+                               double[2][KM_BATCH] raw) noexcept nogil:
+    cdef km_points pole
+    cdef int i
+    for i in range(2):
+        pole = points_from(poles, i)
+        measure(context, batch, &pole, NULL, NULL, batch.count, raw[i])
+
+
 cdef int choose_sides(Context context, const km_batch* batch, const km_points* poles, int32_t* side) noexcept nogil:
     """Writes which pole each row is nearer to, and returns the number of rows."""
     cdef double raw[2][KM_BATCH]
-    cdef km_points pole
     cdef int count = batch.count, i
-    for i in range(2):
-        pole = points_from(poles, i)
-        measure(context, batch, &pole, NULL, NULL, count, raw[i])
+    measure_poles(context, batch, poles, raw)
     for i in range(count):
         side[i] = raw[1][i] < raw[0][i]
     return count
@@ -212,6 +219,35 @@ cdef bint move_poles(Splitter splitter, const Split* split, int64_t step, bint t
             poles[i] = sums.values[i] / second / sums.factor
     weights[0], weights[1] = first * step, second * step
     return first > 0 and second > 0
+
+
+cdef bint is_near_pole(Metric metric, double first, double second, double between) noexcept nogil:
+    """Whether a row lies within a quarter of the way from one pole, measured along the line through both.
+
+    It takes the raw distances from the row to each pole, and that between the poles. By the law of cosines, the two squared
+    distances of a row that is level with a pole differ by the squared distance between the poles. Under L1 that holds only
+    roughly.
+    """
+    cdef double a = length_of(metric, first / between), b = length_of(metric, second / between)
+    return fabs(fabs(a * a - b * b) - 1) < 0.5
+
+
+cdef bint suits(Splitter splitter, const Split* split, int64_t step, int thread) noexcept nogil:
+    """Whether the cut between the present poles runs through a gap, if it needs to. One batch of members decides."""
+    if not splitter.needs_gap:
+        return True
+    cdef const Rows* rows = splitter.rows
+    cdef double* poles = splitter.scratch[thread]
+    cdef double raw[2][KM_BATCH]
+    cdef double norms[4]
+    cdef km_points pair = pair_of(splitter, poles, norms)
+    cdef double between = raw_between(splitter.context, rows, poles, poles + rows.stride)
+    cdef km_batch* batch = fetch_members(splitter.context, rows, thread, splitter.members + split.start, split.count, step)
+    cdef int strays = 0, i
+    measure_poles(splitter.context, batch, &pair, raw)
+    for i in range(batch.count):
+        strays += not is_near_pole(rows.metric, raw[0][i], raw[1][i], between)
+    return strays * GAP_STRAYS <= batch.count
 
 
 cdef void keep_if_better(Splitter splitter, int cluster, double* weights, double* poles) noexcept nogil:
