@@ -36,7 +36,8 @@ ZIG_TARGET = os.environ.get("CKMEANS_ZIG_TARGET") or {
 
 # The referee must round the same way everywhere, so the compiler may not fuse a multiply with an add.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing", "-fvisibility=hidden"]
-FLAGS += ["-fno-plt"]  # a small call spends much of its time calling into Python, and this saves a jump each time
+if sys.platform == "linux" and ZIG_TARGET is None:
+    FLAGS += ["-fno-plt"]  # a small call spends much of its time calling into Python, and this saves a jump each time
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
