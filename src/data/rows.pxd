@@ -57,7 +57,9 @@ cdef inline void set_layout(Rows* rows, Layout layout) noexcept nogil:
     rows.row_stride, rows.column_stride = layout.row_stride, layout.column_stride
     rows.stride, rows.longest, rows.input_n, rows.ranges.n_rows = round_up(rows.d, KM_PARTS), rows.d, rows.n, rows.n
     rows.in_place = layout.itemsize >= <int>sizeof(float) and rows.column_stride == layout.itemsize
-    rows.last_safe = rows.data + max(0, (rows.n - 1) * rows.row_stride) - KM_OVERREAD
+    cdef int64_t span = (rows.n - 1) * rows.row_stride
+    # If no row is safe, the address would lie before the input, in memory that belongs to something else.
+    rows.last_safe = <const char*>NULL if max(span, -span) < KM_OVERREAD else rows.data + max(0, span) - KM_OVERREAD
     # Some sums are rounded batch by batch. A batch's size ignores the type and the layout, so that those change no result.
     rows.batch_rows = clamp(rows.n, 1, clamp(BATCH_VALUES // rows.d // KM_TILE * KM_TILE, KM_TILE, KM_BATCH))
     if rows.d > MAX_SCREENED_COLUMNS:
