@@ -67,15 +67,25 @@ def noise() -> np.ndarray:
     return np.random.default_rng(0).standard_normal((200_000, 32), dtype=np.float32)
 
 
-def descriptors() -> np.ndarray:
-    """OpenCV's SIFT descriptors of photographs and their mirror images."""
+def _sift(scales: tuple[float, ...], count: int) -> np.ndarray:
+    """Draws ``count`` of OpenCV's SIFT descriptors of the photographs and their mirror images, at each scale."""
     import cv2
 
     sift = cv2.SIFT_create(contrastThreshold=0.005)
     photos = _gray_photos()
     photos += [np.ascontiguousarray(photo[:, ::-1]) for photo in photos]
-    photos += [cv2.resize(photo, None, fx=1.5, fy=1.5) for photo in photos]
-    return _draw(np.vstack([sift.detectAndCompute(photo, None)[1] for photo in photos]), 100_000, np.float32)
+    photos = [cv2.resize(photo, None, fx=scale, fy=scale) for scale in scales for photo in photos]
+    return _draw(np.vstack([sift.detectAndCompute(photo, None)[1] for photo in photos]), count, np.float32)
+
+
+def descriptors() -> np.ndarray:
+    """SIFT descriptors of photographs at two sizes."""
+    return _sift((1, 1.5), 100_000)
+
+
+def million() -> np.ndarray:
+    """SIFT descriptors of the same photographs at many sizes."""
+    return _sift((0.7, 0.85, 1, 1.2, 1.4, 1.6, 1.8, 2, 2.3, 2.6, 3), 1_000_000)
 
 
 def _unit_tokens(model: str, tensor: str, count: int) -> np.ndarray:
@@ -145,7 +155,7 @@ WORKLOADS: dict[str, tuple[Callable[[], np.ndarray], int]] = {
 }
 
 # Real data with thousands of clusters, on which the exact peers would take minutes.
-LARGE: dict[str, tuple[Callable[[], np.ndarray], int]] = {"tokens": (tokens, 2048)}
+LARGE: dict[str, tuple[Callable[[], np.ndarray], int]] = {"tokens": (tokens, 2048), "million": (million, 4096)}
 
 # Real data that the search was not tuned to.
 UNSEEN: dict[str, tuple[Callable[[], np.ndarray], int]] = {

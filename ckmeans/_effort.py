@@ -13,6 +13,16 @@ class Schedule(TypedDict):
     min_gain: float  # the run stops once an update takes less than this share off the inertia
 
 
+class BatchEffort(TypedDict):
+    """What the mini-batch search may spend."""
+
+    rows_per_center: int  # of more rows than this it takes a sample, and then Lloyd's algorithm finishes as usual
+    passes: float
+    max_batches: int  # in all passes together
+    list_factor: float  # a row is compared with this many times sqrt(k) centers
+    exact_products: float  # under tol="auto" it is followed by as many iterations as k times d goes into this
+
+
 class Effort(TypedDict):
     min_per_center: int  # a sample is drawn only if it can have this many rows for each center
     max_per_center: int  # a sample has at most this many rows for each center,
@@ -31,6 +41,7 @@ class Effort(TypedDict):
     shake: Schedule  # once, on all rows; the result is kept if it is better
     limited: Schedule  # first under size limits, which move centers far from where the search has put them
     finish: Schedule  # on all rows of a large input; its iterations and min_gain apply only under tol="auto"
+    batches: BatchEffort
 
 
 def _schedule(momentum: float, iterations: int, min_gain: float) -> Schedule:
@@ -58,6 +69,7 @@ EFFORTS = {
         shake=_NONE,
         limited=_NONE,
         finish=_schedule(1, 7, 1e-3),
+        batches=BatchEffort(rows_per_center=1000, passes=4, max_batches=60, list_factor=1, exact_products=64000),
     ),
     "balanced": Effort(
         min_per_center=100,
@@ -77,6 +89,7 @@ EFFORTS = {
         shake=_NONE,
         limited=_schedule(1.2, 60, 1e-5),
         finish=_schedule(0.9, _ENDLESS, 2e-5),
+        batches=BatchEffort(rows_per_center=4000, passes=9, max_batches=200, list_factor=2.4, exact_products=120000),
     ),
     "best": Effort(
         min_per_center=300,
@@ -96,5 +109,6 @@ EFFORTS = {
         shake=_schedule(1.25, 200, 1e-6),
         limited=_schedule(1.2, 200, 1e-6),
         finish=_schedule(0.9, _ENDLESS, 1e-6),
+        batches=BatchEffort(rows_per_center=16000, passes=24, max_batches=1000, list_factor=4.5, exact_products=1e6),
     ),
 }

@@ -12,8 +12,8 @@ import ckmeans
 # A package may import only from those before it. The modules outside all of them are checked for cycles alone.
 LAYERS = ("_core", "_input", "_dask", "_saving", "_tables", "_estimators", "_choose_k", "_cli")
 CORE_LAYERS = (
-    "runtime", "data", "update", "assign", "query", "seeding", "exact1d", "lloyd", "balanced", "online", "search",
-    "sources", "api",
+    "runtime", "data", "update", "assign", "query", "seeding", "exact1d", "lloyd", "balanced", "online", "minibatch",
+    "search", "sources", "api",
 )  # fmt: skip
 SOURCES = sorted(Path(__file__).parent.parent.glob("src/*/*.p[xy][dx]"))
 needs_sources = pytest.mark.skipif(not SOURCES, reason="needs the core's sources")

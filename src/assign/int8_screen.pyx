@@ -17,7 +17,7 @@ from ..runtime.arena cimport Memory, alloc, alloc_optional, alloc_zeroed, memory
 from ..runtime.arithmetic cimport ceil_div, clamp, round_up
 from ..runtime.context cimport increment_counter, read_counter
 from ..runtime.kernels cimport (KM_BATCH, KM_CACHE_LINE, KM_STAMPS, KM_TILE, km_batch, km_centering, km_group, km_int8_rows,
-                                km_int8_scratch_size, km_kernels)
+                                km_int8_scratch_size, km_kernels, prefetch)
 from ..runtime.tuning cimport BYTES_PER_VALUE, SCREEN_FIXED_BYTES
 from .centering cimport BOUND_SLACK, Centering
 from .int8_centers cimport STAND_IN_LENGTH, STAND_IN_REACH
@@ -40,7 +40,6 @@ cdef enum:
 
 cdef extern from * nogil:
     const float MAX_BOUND "1e18f"  # a lower bound is capped here, because a stamp would turn infinity into NaN
-    void prefetch "__builtin_prefetch"(const void* address)
 
 
 @cython.no_gc

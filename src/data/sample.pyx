@@ -64,3 +64,14 @@ cdef double draw_by_weight(Context context, const Rows* rows, int64_t count, int
             poll_interrupt(context, row)
         drawn[i] = last
     return total / count / factor
+
+
+cdef int random_order(Context context, int64_t n, RowNumber* order) except -1 nogil:
+    """Writes the numbers below n in random order, by the inside-out form of the Fisher-Yates shuffle."""
+    cdef int64_t i, other
+    for i in range(n):
+        other = min(i, <int64_t>(context.uniform() * (i + 1)))
+        order[i] = order[other] if other < i else i
+        order[other] = i
+        poll_interrupt(context, i)
+    return 0

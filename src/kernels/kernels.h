@@ -30,7 +30,9 @@ enum {
     KM_QUANTIZE_ROWS = 4,    /* the rows that `int8_quantize_rows` takes at a time */
     KM_OCTET = 8,            /* the columns that the int8 dot product takes at a time */
     KM_GROUP = 16,           /* a group of centers has a multiple of this many slots */
-    KM_STAMPS = 8            /* the sweeps after which a stamp is reused; see assign/lazy_bounds.h */
+    KM_STAMPS = 8,           /* the sweeps after which a stamp is reused; see assign/lazy_bounds.h */
+    KM_CODE_PAD = 64,        /* the mini-batch search pads its codes and its float32 points to a multiple of this */
+    KM_LIST_ROWS = 32        /* the rows that `score_list` takes at a time */
 };
 
 typedef enum { KM_FLOAT64, KM_FLOAT32, KM_FLOAT16, KM_UINT8 } km_type;
@@ -153,6 +155,30 @@ typedef struct {
     int64_t count, capacity;
 } km_pairs;
 
+/* Points as the mini-batch search keeps them; see minibatch/codes.h. Point i stands for scale[i] times its codes. */
+typedef struct {
+    int8_t *values; /* `stride` for each point */
+    float *scale;
+    float *norm;  /* the squared length of what the codes stand for */
+    float *error; /* its squared distance from the true point */
+    float *discount; /* for centers: a factor for all squared distances to this one */
+    int64_t d, stride;
+} km_codes;
+
+/* The outcome of comparing a row with a list of centers. */
+typedef struct {
+    int32_t label;
+    float cost;   /* the squared distance to that center */
+    float regret; /* how much more the second nearest would cost */
+} km_choice;
+
+/* One cluster of the mini-batch search; see minibatch/running_clusters.h. */
+typedef struct {
+    float *mean, *axis; /* padded points */
+    float weight;       /* the running average of its rows' total weight */
+    float spread;       /* the same for their weighted squared distances from the mean, along the axis */
+} km_running_cluster;
+
 /* Exact sums; see update/exact_sums.h. For each cluster, `values` holds `limbs` padded rows that are `stride` apart. A
  * limb holds only multiples of its own power of two. */
 typedef struct {
@@ -225,6 +251,18 @@ typedef struct {
     /* balanced/shortest_path.h */
     int (*relax)(const double *value, double offset, double weight, double base, const double *price, int64_t node,
                  double *minimum, int64_t *previous, int count);
+
+    /* minibatch/codes.h, minibatch/short_lists.h and minibatch/running_clusters.h */
+    void (*encode_row)(const km_batch *, int row, const double *origin, const double *factor, float *scratch,
+                       const km_codes *, int64_t at);
+    void (*encode_point)(const float *point, int as_center, const km_codes *, int64_t at);
+    float (*dot_floats)(const float *a, const float *b, int64_t width);
+    void (*score_list)(const km_codes *rows, const int32_t *picks, int count, const km_codes *centers,
+                       const int32_t *list, int length, float *scores);
+    km_choice (*choose_best)(const float *scores, const int32_t *list, int length);
+    void (*select_lowest)(const float *scores, int length, int wanted, int32_t *positions);
+    void (*absorb_rows)(const km_codes *rows, const int32_t *picks, const float *weight, int count, float step,
+                        float boost, km_running_cluster *, float *scratch);
 
     /* query/dot_products.h */
     void (*expanded_distances)(const double *columns, const double *center_norm, int k, int64_t d, const km_points *,

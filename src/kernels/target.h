@@ -50,6 +50,9 @@ PRAGMA(GCC target(KM_FEATURES))
 #endif
 
 #include "balanced/shortest_path.h"
+#include "minibatch/codes.h"
+#include "minibatch/short_lists.h"
+#include "minibatch/running_clusters.h"
 #include "query/dot_products.h"
 #include "query/ranking.h"
 #include "seeding/kmeans_plusplus.h"
@@ -70,7 +73,8 @@ const km_kernels KM_TABLE = {
     ENTRY(list_overlaps), ENTRY(list_changes), ENTRY(keep_contested), ENTRY(list_beyond_reach), ENTRY(sum_savings),
     ENTRY(relax), ENTRY(expanded_distances), ENTRY(few_rows_distances), ENTRY(float32_lower_bounds),
     ENTRY(float32_nearest), ENTRY(float32_candidates), ENTRY(kdtree_add_rows), ENTRY(kdtree_build),
-    ENTRY(kdtree_assign),
+    ENTRY(kdtree_assign), ENTRY(encode_row), ENTRY(encode_point), ENTRY(dot_floats), ENTRY(score_list),
+    ENTRY(choose_best), ENTRY(select_lowest), ENTRY(absorb_rows),
 #ifdef KM_INT16
     ENTRY(int16_quantize), ENTRY(int16_nearest),
 #endif

@@ -42,6 +42,7 @@ cdef class Lloyd:
     cdef int allocate(self) except -1 nogil
     cdef int start(self, int32_t* labels) except -1 nogil
     cdef int run(self, bint cancelled) except -1 nogil
+    cdef int run_from_means(self, int64_t iterations) except -1 nogil
     cdef int descend(self, Schedule schedule) except -1 nogil
 
 

@@ -38,16 +38,20 @@ cdef class Lloyd:
 
         However it ends, the labels are those of the final centers, and a cluster is empty only if no row can fill it.
         """
-        cdef int ending = CANCELLED if cancelled else iterate(self)
-        # Centers stay in float64 for as long as possible. If rounding them moves a row, the fit goes on with rounded ones.
-        if self.settings.to_float32 and self.sweep.centers.round_to_float32(self.updater.scratch[0]) and ending == CONVERGED:
-            if self.sweep.assign():
-                self.updater.update(self.sweep.labels)
-                ending = iterate(self)
-        if ending != CONVERGED:
-            self.sweep.assign()
-        self.sweep.remove_empty_clusters()
-        return ending
+        return finish(self, CANCELLED if cancelled else iterate(self, self.settings.schedule.iterations))
+
+    cdef int run_from_means(self, int64_t iterations) except -1 nogil:
+        """Like `run`, with at most this many iterations, for centers that are the means of nearly exact labels.
+
+        With none, the step to those means counts as the one iteration.
+        """
+        if iterations:
+            return finish(self, iterate(self, iterations))
+        self.n_iter = 1
+        finish(self, WITHIN_TOL)
+        if self.listener is not None:
+            report(self.listener, b"lloyd", 1, self.sweep.inertia(), self.sweep.rows.n, self.sweep.centers)
+        return WITHIN_TOL
 
     cdef int descend(self, Schedule schedule) except -1 nogil:
         """Makes iterations that are neither counted nor reported. They end with each center in the middle of its rows.
@@ -63,8 +67,21 @@ cdef class Lloyd:
         return 0
 
 
-cdef int iterate(Lloyd lloyd) except -1 nogil:
-    """Makes iterations that are counted and reported. Returns the Ending."""
+cdef int finish(Lloyd lloyd, int ending) except -1 nogil:
+    """Rounds the centers if need be, and makes the labels theirs. Returns the final Ending."""
+    # Centers stay in float64 for as long as possible. If rounding them moves a row, the fit goes on with rounded ones.
+    if lloyd.settings.to_float32 and lloyd.sweep.centers.round_to_float32(lloyd.updater.scratch[0]) and ending == CONVERGED:
+        if lloyd.sweep.assign():
+            lloyd.updater.update(lloyd.sweep.labels)
+            ending = iterate(lloyd, lloyd.settings.schedule.iterations)
+    if ending != CONVERGED:
+        lloyd.sweep.assign()
+    lloyd.sweep.remove_empty_clusters()
+    return ending
+
+
+cdef int iterate(Lloyd lloyd, int64_t limit) except -1 nogil:
+    """Makes iterations that are counted and reported. Returns the Ending, which is WITHIN_TOL after `limit` of them."""
     cdef int64_t done = 0, moved = 0
     cdef int ending = UNFINISHED
     cdef Visited* visited = NULL
@@ -76,7 +93,7 @@ cdef int iterate(Lloyd lloyd) except -1 nogil:
                 return CANCELLED
         if ending == UNFINISHED and may_cycle(lloyd.sweep.rows.metric) and has_cycled(&visited, lloyd.sweep.centers):
             break
-        if ending == UNFINISHED and done == lloyd.settings.schedule.iterations:
+        if ending == UNFINISHED and done == limit:
             return WITHIN_TOL
     return ending
 

@@ -4,10 +4,11 @@ from libc.string cimport memset
 
 from ..data.reader cimport read_row
 from ..data.rows cimport Rows, subset, weight_of
+from ..data.sample cimport random_order
 from ..lloyd.lloyd cimport CANCELLED, CONVERGED, UNFINISHED
 from ..lloyd.progress cimport report
-from ..runtime.arena cimport Memory, Scope, alloc, close_scope, open_scope
-from ..runtime.context cimport Context, poll_interrupt
+from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
+from ..runtime.context cimport poll_interrupt
 from ..update.empty_clusters cimport find_donors
 
 
@@ -16,10 +17,13 @@ cdef int run_epochs(Online online, Sweep sweep, Epochs* epochs, object listener,
     cdef Scope scope = open_scope(&online.context.arena)
     cdef int64_t* members = <int64_t*>alloc(scope.memory, 2 * <int64_t>online.centers.k, sizeof(int64_t))
     cdef Rows rows = sweep.rows[0]
+    cdef int64_t* order
     cdef int64_t moved
     cdef int ending = UNFINISHED, c
     if epochs.shuffle:
-        rows = subset(sweep.rows, random_order(online.context, rows.n, scope.memory), rows.n)
+        order = <int64_t*>alloc(scope.memory, rows.n, sizeof(int64_t))
+        random_order(online.context, rows.n, order)
+        rows = subset(sweep.rows, order, rows.n)
     online.allocate(&rows, epochs.counts, epochs.lengths)
     memset(labels, -1, rows.n * sizeof(int32_t))
     for c in range(online.centers.k):
@@ -44,18 +48,6 @@ cdef int run_epochs(Online online, Sweep sweep, Epochs* epochs, object listener,
         if epochs.counts[c] == 0:
             epochs.counts[c] = sweep.stats.weight(c)
     return ending
-
-
-cdef int64_t* random_order(Context context, int64_t n, Memory* memory) except NULL nogil:
-    """The inside-out form of the Fisher-Yates shuffle."""
-    cdef int64_t* order = <int64_t*>alloc(memory, n, sizeof(int64_t))
-    cdef int64_t i, other
-    for i in range(n):
-        other = min(i, <int64_t>(context.uniform() * (i + 1)))
-        order[i] = order[other] if other < i else i
-        order[other] = i
-        poll_interrupt(context, i)
-    return order
 
 
 cdef int restart_empty(Online online, int32_t* labels, int64_t* members) except -1 nogil:

@@ -21,6 +21,8 @@ cdef extern from "kernels.h" nogil:
         KM_CACHE_LINE
         KM_PARTS
         KM_MAX_TARGETS
+        KM_CODE_PAD
+        KM_LIST_ROWS
 
     ctypedef enum km_type:
         KM_FLOAT64
@@ -105,6 +107,23 @@ cdef extern from "kernels.h" nogil:
         int32_t* center
         int64_t count, capacity
 
+    ctypedef struct km_codes:
+        int8_t* values
+        float* scale
+        float* norm
+        float* error
+        float* discount
+        int64_t d, stride
+
+    ctypedef struct km_choice:
+        int32_t label
+        float cost, regret
+
+    ctypedef struct km_running_cluster:
+        float* mean
+        float* axis
+        float weight, spread
+
     ctypedef struct km_sums:
         double* values
         double* rounder
@@ -157,6 +176,14 @@ cdef extern from "kernels.h" nogil:
 
         int (*relax)(const double*, double, double, double, const double*, int64_t, double*, int64_t*, int) nogil
 
+        void (*encode_row)(const km_batch*, int, const double*, const double*, float*, const km_codes*, int64_t) nogil
+        void (*encode_point)(const float*, bint, const km_codes*, int64_t) nogil
+        float (*dot_floats)(const float*, const float*, int64_t) nogil
+        void (*score_list)(const km_codes*, const int32_t*, int, const km_codes*, const int32_t*, int, float*) nogil
+        km_choice (*choose_best)(const float*, const int32_t*, int) nogil
+        void (*select_lowest)(const float*, int, int, int32_t*) nogil
+        void (*absorb_rows)(const km_codes*, const int32_t*, const float*, int, float, float, km_running_cluster*,
+                            float*) nogil
         void (*expanded_distances)(const double*, const double*, int, int64_t, const km_points*, const double*, int, double*,
                                    int64_t) nogil
 
@@ -195,6 +222,10 @@ cdef extern from "scratch.h" nogil:
     int64_t km_int8_scratch_size(int64_t slots)
     int64_t km_quantize_scratch_size(int64_t d)
     int64_t km_int8_slot_bytes(int64_t octets)
+
+
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void* address)
 
 
 cdef inline km_batch batch_of(const char** points, int count, int64_t d) noexcept nogil:

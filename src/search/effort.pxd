@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t
 
 from ..lloyd.lloyd cimport Schedule
+from ..minibatch.minibatch cimport BatchEffort
 
 
 # What an `effort` allows the search. ckmeans/_effort.py has the values and their meanings.
@@ -22,3 +23,4 @@ cdef struct Effort:
     Schedule shake
     Schedule limited
     Schedule finish
+    BatchEffort batches

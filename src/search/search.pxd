@@ -6,6 +6,7 @@ from ..data.costs cimport Costs
 from ..data.dataset cimport Dataset
 from ..data.rows cimport Rows
 from ..lloyd.lloyd cimport Lloyd
+from ..minibatch.minibatch cimport Findings
 from ..runtime.context cimport Context
 from .effort cimport Effort
 from .local_search cimport LocalSearch
@@ -28,6 +29,8 @@ cdef class Search:
     cdef bint converges  # False under size limits, where another Lloyd makes the last iterations
     cdef bint serves_far_rows  # False under size limits that let no cluster be a single row
     cdef bint suspect  # there are signs that the uniform sample has misled, so that is worth checking at once
+    cdef bint uses_batches  # the shape suits the mini-batch search, so that is tried first
+    cdef Findings batched  # what it has found
     cdef bint solved  # exactly, for one column
 
     cdef int run(self, int32_t* labels, Costs* costs) except -1 nogil

@@ -15,14 +15,15 @@ from ..data.reader cimport read_row
 from ..data.sample cimport copy_into_sample, draw_by_weight
 from ..exact1d.dynamic_program cimport place_optimum
 from ..lloyd.lloyd cimport CANCELLED, UNFINISHED, Schedule
+from ..minibatch.minibatch cimport search_by_batches, suits_batches
 from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
 from ..runtime.arithmetic cimport TINY
 from ..runtime.tuning cimport SMALL_INPUT_ROWS
 from ..seeding.bisect cimport bisect
 from ..seeding.two_means cimport Splitter
 from .local_search cimport TRUE_WEIGHTS, UNIFORM_SAMPLE, has_heavy_tail, is_lumpy, new_local_search, new_sample_search
-from .search_tuning cimport (FIRST_SWAPS, LONE_ROW_SHARE, MAX_SHRINKAGE, MERGER_RELIEF, MIN_SHRINKAGE, SMALL_ROUNDS_WORK,
-                             TINY_INPUT_ROWS)
+from .search_tuning cimport (APART_SHARE, FIRST_SWAPS, LONE_ROW_SHARE, MAX_SHRINKAGE, MERGER_RELIEF, MIN_SHRINKAGE,
+                             OUTLYING_COST, SMALL_ROUNDS_WORK, TINY_INPUT_ROWS)
 from .separation cimport separate_groups
 from .summary cimport new_summary_search, search_summary
 
@@ -47,6 +48,7 @@ cdef Search new_search(Lloyd lloyd, Effort effort, object known, object limits):
         search.resampled = new_sample_search(lloyd.sweep, size, effort, TRUE_WEIGHTS, listener)
     if known is not None:
         search.known = borrow_centers(known, rows)
+    search.uses_batches = known is None and suits_batches(rows, k)
     return search
 
 
@@ -58,6 +60,10 @@ cdef class Search:
         The iterations over all rows give their memory back before a sample takes any, so the two never add up.
         """
         costs[0] = Costs(0, 0, 0, 0, 0)
+        if self.uses_batches:
+            search_by_batches(self.lloyd.sweep, self.effort.batches, self.whole.listener, labels, &self.batched)
+            if self.batched.placed:
+                return leave_batches(self, labels, costs)
         search_sample(self)
         cdef Scope scope = open_scope(&self.context.arena)
         cdef int ending = leave_sample(self, labels, costs)
@@ -75,7 +81,8 @@ cdef class Search:
         return ending
 
     cdef bint is_cancelled(self) noexcept nogil:
-        return self.whole.cancelled or (self.sampled is not None and (self.sampled.cancelled or self.resampled.cancelled))
+        return (self.batched.cancelled or self.whole.cancelled
+                or (self.sampled is not None and (self.sampled.cancelled or self.resampled.cancelled)))
 
 
 cdef inline bint checks_far_rows(Search search) noexcept nogil:
@@ -85,6 +92,31 @@ cdef inline bint checks_far_rows(Search search) noexcept nogil:
 cdef inline bint checks_groups(Search search) noexcept nogil:
     """A tiny input has had restarts and many rounds instead."""
     return search.converges and checks_far_rows(search) and search.centers.k > 2 and search.rows.n > TINY_INPUT_ROWS
+
+
+cdef int leave_batches(Search search, int32_t* labels, Costs* costs) except -1 nogil:
+    """Goes on from the mini-batch search with exact sweeps, and returns the Ending."""
+    cdef int ending = UNFINISHED
+    search.threshold, search.spare = max(2 * search.batched.farthest, TINY), search.batched.cheapest
+    search.lloyd.allocate()
+    search.whole.begin(labels)
+    cdef int64_t iterations = <int64_t>(search.effort.batches.exact_products / search.centers.k / search.rows.d)
+    if search.effort.final_rounds and iterations >= search.effort.descent.iterations and not search.is_cancelled():
+        search_all_rows(search, labels)
+    if not search.converges:
+        return CANCELLED if search.is_cancelled() else UNFINISHED
+    if search.is_cancelled() or search.batched.sampled or search.lloyd.settings.schedule.min_gain == 0:
+        ending = converge(search, costs)
+    else:
+        ending = search.lloyd.run_from_means(iterations)
+        search.lloyd.sweep.sum_costs(search.threshold, costs)
+    if ending != CANCELLED and search.batched.apart > APART_SHARE and separate_groups(search.whole, costs[0]):
+        ending = converge(search, costs)
+    cdef bint missed = costs.excess > search.spare
+    if ending != CANCELLED and (missed or costs.worst * search.rows.n > OUTLYING_COST * costs.inertia):
+        if search.whole.rescue(costs[0], missed):
+            ending = converge(search, costs)
+    return ending
 
 
 cdef int search_sample(Search search) except -1 nogil:
@@ -149,7 +181,7 @@ cdef int search_all_rows(Search search, int32_t* labels) except -1 nogil:
         return 0
     cdef Scope scope = open_scope(&search.context.arena)
     search.whole.swapper.allocate()
-    if search.sampled is None:
+    if search.sampled is None and not search.batched.placed:
         explore(search, search.whole, labels)
     else:
         search.whole.improve(search.effort.final_rounds, 1 + search.centers.k // (2 * FIRST_SWAPS))

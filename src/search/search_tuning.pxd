@@ -39,6 +39,10 @@ cdef extern from *:
     const int FAR_ROWS_PER_CENTER "4"
     # Each pass serves all the far rows that it lists, so that more than three are rare.
     const int FAR_ROW_PASSES "30"
+    # After the mini-batch search, the exact checks cost as much as the rest. So joined groups are looked for only if this
+    # share of the clusters stands apart, and far rows only if one costs this many times the mean.
+    const double APART_SHARE "0.25"
+    const double OUTLYING_COST "10"
     # A summary is for rows of which one costs this many times the mean. Rows without a heavy tail stay well below that.
     const double OUTLIER_COST "30"
     # A summary has this many of the costliest rows for each center, and for eight more.

@@ -4,23 +4,11 @@
  * decide a label add the fine layer. It removes nearly all of the centers' part of the error, and saves the referee
  * more than half of its work. */
 
-/* One step of `min_of_each`: merges 2 * width vectors into `width`, halving the lanes that each original vector has. */
-#define OWN_HALF(i, width) ((i) & (width) % LANES ? (i) + LANES : (i))
-#define OTHER_HALF(i, width) ((i) & (width) % LANES ? ((i) ^ (width) % LANES) + LANES : (i) ^ (width) % LANES)
-#define FOLD(v, width)                                                                  \
-    UNROLL for (int r = 0; r < (width); r++) {                                          \
-        const vf a = v[r], b = v[r + (width) % LANES];                                  \
-        v[r] = vmin(SHUFFLE(a, b, OWN_HALF, width), SHUFFLE(a, b, OTHER_HALF, width));  \
-    }
-
 /* Lane r of the result is the minimum of the lanes of vectors[r]. */
 INLINE vf min_of_each(const vf *vectors) {
     vf v[LANES];
     UNROLL for (int r = 0; r < LANES; r++) v[r] = vectors[r];
-    if (LANES > 8) FOLD(v, 8 % LANES);
-    if (LANES > 4) FOLD(v, 4 % LANES);
-    FOLD(v, 2);
-    FOLD(v, 1);
+    REDUCE_EACH(v, vmin);
     return v[0];
 }
 

@@ -3,8 +3,6 @@
  * A point's codes stand for a nearby point, at most a known error away. Distances between such nearby points can be
  * computed almost exactly, and by the triangle inequality the true distance differs by at most the two errors. */
 
-#define ROUNDER 0x1.8p23f /* adding this to a small float32 leaves the nearest integer in its low bits */
-
 /* A row's largest magnitude counts as at least this, so that a zero row has a scale with a finite inverse. */
 #define MAX_ABS_FLOOR 0x1p-60f
 

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+#define ROUNDER 0x1.8p23f /* adding this to a small float32 leaves the nearest integer in its low bits */
+
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
 
@@ -38,6 +40,7 @@ typedef float vf __attribute__((vector_size(KM_BYTES)));
 typedef int32_t vi __attribute__((vector_size(KM_BYTES)));
 typedef double vd __attribute__((vector_size(KM_BYTES)));
 typedef int64_t vl __attribute__((vector_size(KM_BYTES)));
+typedef uint16_t vs __attribute__((vector_size(KM_BYTES))); /* unsigned, so that sums may wrap around */
 
 /* Lane i of the result is lane f(i, a) of x and y laid end to end. */
 #ifdef __clang__
@@ -86,6 +89,12 @@ INLINE uint32_t first_bits(int count) { return count < LANES ? (1u << count) - 1
  *   widen(p)                   Loads LANES_D float32 values as float64.
  *   narrow(a, b)               Converts two float64 vectors to one float32 vector.
  *   load_quarters(p, s, o)     Loads 16 bytes from each of p[0] + o, p[s] + o, ... until the vector is full.
+ *   load_int8(p)               Loads LANES signed bytes as float32.
+ *   store_int8(p, v)           Stores the low byte of each lane.
+ *   add_code_products(s, c, r) Adds the products of two vectors of bytes to the lanes of a `code_sum`. The bytes of c lie
+ *                              from 0 to 127, and those of r from -127 to 127. The lanes are int32, or else int16 that
+ *                              wrap around; byte j then goes to the same lane as byte j + 32, or to one that has fewer.
+ *   widen_code_sum(s)          Turns a `code_sum` into int32 lanes with the same total.
  *
  * A target that defines KM_PERMUTE also has:
  *
@@ -97,7 +106,6 @@ INLINE uint32_t first_bits(int count) { return count < LANES ? (1u << count) - 1
  * which is added to a row's codes where the instruction needs unsigned bytes; and:
  *
  *   dot_int8(sum, row, centers)  Adds four products of bytes to each lane.
- *   store_int8(p, v)             Stores the low byte of each lane.
  *
  * If it also defines KM_CHAIN, it has the steps of dot_int8 separately: pair_sums and add_pair_sums keep two int16 sums
  * in each lane, and widen_pair_sums adds the two into one int32.
@@ -159,6 +167,24 @@ INLINE vf look_up(const float *table, int size, const int32_t *index) {
         v = op(v, SHUFFLE(v, v, SWAPPED, 1));                  \
     } while (0)
 #define PLUS(a, b) ((a) + (b))
+
+/* One step of REDUCE_EACH: merges 2 * width vectors into `width`, halving the lanes that each original vector has. */
+#define OWN_HALF(i, width) ((i) & (width) % LANES ? (i) + LANES : (i))
+#define OTHER_HALF(i, width) ((i) & (width) % LANES ? ((i) ^ (width) % LANES) + LANES : (i) ^ (width) % LANES)
+#define FOLD(v, width, op)                                                             \
+    UNROLL for (int r = 0; r < (width); r++) {                                         \
+        const __typeof__(v[0]) a = v[r], b = v[r + (width) % LANES];                   \
+        v[r] = op(SHUFFLE(a, b, OWN_HALF, width), SHUFFLE(a, b, OTHER_HALF, width));   \
+    }
+
+/* Combines the lanes of each of LANES vectors with `op`. Lane r of v[0] ends up with the result for v[r]. */
+#define REDUCE_EACH(v, op)                      \
+    do {                                        \
+        if (LANES > 8) FOLD(v, 8 % LANES, op);  \
+        if (LANES > 4) FOLD(v, 4 % LANES, op);  \
+        FOLD(v, 2, op);                         \
+        FOLD(v, 1, op);                         \
+    } while (0)
 
 /* Knuth's two-sum: adds `piece` to `high`, and the rounding error of that to `low`. Works on scalars and vectors. */
 #define TWO_SUM(high, low, piece)                                     \

@@ -24,6 +24,10 @@ INLINE vi dot_int8(vi sum, vi row, vi centers) {
     __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(row), "x"(centers));
     return sum;
 }
+
+typedef vi code_sum;
+INLINE code_sum add_code_products(code_sum sum, vi center, vi row) { return dot_int8(sum, center, row); }
+INLINE vi widen_code_sum(code_sum sum) { return sum; }
 #else
 #define KM_CHAIN 4 /* octets whose products are added in int16; see assign/int8_gemm.h */
 /* Centers get seven bits, so that the int16 sum of two products cannot saturate: 2 * 255 * 63 < 2^15. */
@@ -46,7 +50,18 @@ INLINE vi widen_pair_sums(vi pairs) {
 }
 
 INLINE vi dot_int8(vi sum, vi row, vi centers) { return sum + widen_pair_sums(pair_sums(row, centers)); }
+
+typedef vs code_sum;
+INLINE code_sum add_code_products(code_sum sum, vi center, vi row) {
+    vi pairs;
+    __asm__("vpmaddubsw %3, %2, %1; vpaddw %1, %0, %0" : "+x"(sum), "=&x"(pairs) : "x"(center), "x"(row));
+    return sum;
+}
+
+INLINE vi widen_code_sum(code_sum sum) { return widen_pair_sums((vi)sum); }
 #endif
+
+INLINE vf load_int8(const int8_t *p) { return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)p))); }
 
 INLINE void store_int8(int8_t *p, vi v) {
     v &= 255;

@@ -30,13 +30,26 @@ INLINE vi dot_int8(vi sum, vi row, vi centers) {
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(row), "v"(centers));
     return sum;
 }
+
+typedef vi code_sum;
+INLINE code_sum add_code_products(code_sum sum, vi center, vi row) { return dot_int8(sum, center, row); }
+INLINE vi widen_code_sum(code_sum sum) { return sum; }
 #else
 /* Centers get seven bits, so that the int16 sum of two products cannot saturate: 2 * 255 * 63 < 2^15. */
 enum { MAX_CENTER_CODE = 63, ROW_BIAS = 128 };
 INLINE vi dot_int8(vi sum, vi row, vi centers) {
     return sum + (vi)_mm512_madd_epi16(_mm512_maddubs_epi16((__m512i)row, (__m512i)centers), _mm512_set1_epi16(1));
 }
+
+typedef vs code_sum;
+INLINE code_sum add_code_products(code_sum sum, vi center, vi row) {
+    return sum + (vs)_mm512_maddubs_epi16((__m512i)center, (__m512i)row);
+}
+
+INLINE vi widen_code_sum(code_sum sum) { return (vi)_mm512_madd_epi16((__m512i)sum, _mm512_set1_epi16(1)); }
 #endif
+
+INLINE vf load_int8(const int8_t *p) { return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)p))); }
 
 INLINE void store_int8(int8_t *p, vi v) { _mm_storeu_si128((__m128i *)p, _mm512_cvtepi32_epi8((__m512i)v)); }
 

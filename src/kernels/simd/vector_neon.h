@@ -20,10 +20,28 @@ INLINE vi dot_int8(vi sum, vi row, vi centers) {
     __asm__("sdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(centers), "w"(row));
     return sum;
 }
+#endif
+
+typedef vi code_sum;
+INLINE vi widen_code_sum(code_sum sum) { return sum; }
+
+INLINE code_sum add_code_products(code_sum sum, vi center, vi row) {
+#ifdef KM_DOTPROD
+    return dot_int8(sum, center, row);
+#else
+    const int16x8_t low = vmull_s8(vget_low_s8((int8x16_t)center), vget_low_s8((int8x16_t)row));
+    return (vi)vpadalq_s16((int32x4_t)sum, vmlal_high_s8(low, (int8x16_t)center, (int8x16_t)row));
+#endif
+}
+
+INLINE vf load_int8(const int8_t *p) {
+    int32_t four;
+    memcpy(&four, p, LANES);
+    return (vf)vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(four))))));
+}
 
 INLINE void store_int8(int8_t *p, vi v) {
     int16x4_t shorts = vmovn_s32((int32x4_t)v);
     int8x8_t bytes = vmovn_s16(vcombine_s16(shorts, shorts));
     memcpy(p, &bytes, LANES);
 }
-#endif

@@ -22,3 +22,19 @@ INLINE vd widen(const void *p) {
     memcpy(pair, p, sizeof pair);
     return (vd){pair[0], pair[1]};
 }
+
+#define BYTE_LANE(i, unused) p[i]
+
+INLINE vf load_int8(const int8_t *p) { return __builtin_convertvector((vi){EACH(BYTE_LANE, 0)}, vf); }
+INLINE void store_int8(int8_t *p, vi v) { UNROLL for (int i = 0; i < LANES; i++) p[i] = (int8_t)v[i]; }
+
+typedef vi code_sum;
+INLINE vi widen_code_sum(code_sum sum) { return sum; }
+
+/* Multiplies the even and the odd bytes in int16, and then adds both halves of each int32. */
+INLINE code_sum add_code_products(code_sum sum, vi center, vi row) {
+    typedef int16_t shorts __attribute__((vector_size(KM_BYTES)));
+    const shorts even = (shorts)((vs)row << 8) >> 8, odd = (shorts)row >> 8;
+    const vi pairs = (vi)(((shorts)center & 255) * even + ((shorts)center >> 8) * odd);
+    return sum + (pairs >> 16) + ((pairs & 32767) - (pairs & 32768));
+}

@@ -1,0 +1,187 @@
+"""The mini-batch search, for wide rows and many centers.
+
+It never compares a row with all centers. It grows a tree of clusters by splitting, and then makes passes of mini-batches
+with a falling step, in which each row meets only the short list of its last center. Between batches, centers that are cheap
+to lose move to split other clusters. All this works on codes. The centers end at the exact means of the last labels.
+"""
+
+from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport uint64_t
+from libc.string cimport memset
+
+from ..data.metric cimport cost_of, uses_l1, uses_medians
+from ..data.reader cimport read_row
+from ..data.rows cimport weight_factor
+from ..lloyd.progress cimport report
+from ..runtime.arena cimport Memory, Scope, alloc_zeroed, close_scope, open_scope
+from ..runtime.arithmetic cimport ceil_div, clamp, hash64, round_up
+from ..runtime.context cimport Context, poll_interrupt
+from ..runtime.kernels cimport KM_PAD
+from .batches cimport Batches, allocate_batches, run_batch
+from .center_moves cimport add_centers, move_centers
+from .clusters cimport Clusters, are_codes_coarse, loss_of, start_clusters
+from .coded_rows cimport CodedRows, encode_rows
+from .minibatch_tuning cimport (APART_LOSS, APART_ROWS, BATCHES_MAX_COLUMNS, BATCHES_MIN_CENTERS, BATCHES_MIN_COLUMNS,
+                                BATCHES_MIN_PRODUCTS, BATCHES_MIN_ROWS, BATCHES_MIN_ROWS_PER_CENTER, BATCHES_PER_ROUND,
+                                BATCH_ROWS_PER_CENTER, FIRST_MOVE_FACTOR, FIRST_STEP, GROWTH, GROWTH_BATCHES, GROWTH_SHARE,
+                                GROWTH_STEP, HUBS_PER_ROOT, LAST_MOVE_FACTOR, LAST_STEP, MAX_GROWTH_ROWS_PER_CENTER,
+                                MAX_LIST, MAX_SHORTFALLS, MIN_BATCHES_PER_PASS, MIN_GROWTH_ROWS, MIN_GROWTH_ROWS_PER_CENTER,
+                                MIN_LIST, SETTLING_SHARE)
+from .short_lists cimport ShortLists, allocate_lists, renew_lists
+
+
+cdef struct Run:
+    CodedRows rows
+    Clusters clusters
+    ShortLists lists
+    Batches batches
+    int batch_rows
+    int growth_rows  # for each center
+    int total  # the number of batches after the tree has grown
+
+
+cdef bint suits_batches(const Rows* rows, int64_t k) noexcept nogil:
+    if rows.sparse or uses_l1(rows.metric) or uses_medians(rows.metric):
+        return False
+    return (BATCHES_MIN_COLUMNS <= rows.d <= BATCHES_MAX_COLUMNS and k >= BATCHES_MIN_CENTERS
+            and k * rows.d >= BATCHES_MIN_PRODUCTS and rows.n >= max(BATCHES_MIN_ROWS, BATCHES_MIN_ROWS_PER_CENTER * k))
+
+
+cdef int search_by_batches(Sweep sweep, BatchEffort effort, object listener, int32_t* labels,
+                           Findings* findings) except -1 nogil:
+    """Places a sweep's centers, unless `findings` says otherwise. The sweep has no memory yet, and `labels` is scratch."""
+    cdef Scope scope = open_scope(&sweep.context.arena)
+    cdef int k = sweep.centers.k
+    cdef Run run
+    findings[0] = Findings(False, False, False, 0, 0, 0)
+    if encode_rows(sweep.context, sweep.rows, k, effort.rows_per_center * k, &run.rows, scope.memory):
+        plan_run(sweep.context, &run, k, effort, scope.memory)
+        findings.placed = grow(sweep.context, &run) and anneal(sweep, &run, listener, labels, findings)
+    if findings.placed:
+        sum_up(sweep.rows, &run, findings)
+        export_labels(sweep.context, &run, sweep.rows.n, labels)
+    close_scope(&scope)
+    return place_at_means(sweep, labels) if findings.placed else 0
+
+
+cdef int plan_run(Context context, Run* run, int k, BatchEffort effort, Memory* memory) except -1 nogil:
+    """Sets the sizes from the shape, and allocates the parts."""
+    cdef double per_center = <double>run.rows.n / k
+    cdef int per_pass = max(<int>min(per_center / BATCH_ROWS_PER_CENTER + 0.5, effort.max_batches / effort.passes),
+                            MIN_BATCHES_PER_PASS)
+    cdef int length = clamp(round_up(<int64_t>(effort.list_factor * sqrt(k)), KM_PAD), MIN_LIST, MAX_LIST)
+    cdef int hubs = min(round_up(<int64_t>(HUBS_PER_ROOT * sqrt(k)), KM_PAD), k)
+    run.batch_rows, run.total = ceil_div(run.rows.n, per_pass), <int>(effort.passes * per_pass + 0.5)
+    run.growth_rows = clamp(<int64_t>(GROWTH_SHARE * effort.passes * per_center * GROWTH / GROWTH_BATCHES),
+                            MIN_GROWTH_ROWS_PER_CENTER, MAX_GROWTH_ROWS_PER_CENTER)
+    start_clusters(context, &run.clusters, &run.rows, k, hubs, memory)
+    allocate_lists(context, &run.lists, &run.clusters, length, hubs, memory)
+    return allocate_batches(&run.batches, &run.rows, &run.lists, max(run.batch_rows, growth_batch(run, k)), memory)
+
+
+cdef inline int growth_batch(const Run* run, int64_t centers) noexcept nogil:
+    return min(max(run.growth_rows * centers, MIN_GROWTH_ROWS), run.rows.n)
+
+
+cdef int grow(Context context, Run* run) except -1 nogil:
+    """Splits clusters until there are k. Returns False if it keeps finding too few that can be split."""
+    cdef Clusters* clusters = &run.clusters
+    cdef int shortfalls = 0, wanted, _batch
+    renew_lists(context, &run.lists)
+    while clusters.active < clusters.k and shortfalls < MAX_SHORTFALLS:
+        for _batch in range(GROWTH_BATCHES):
+            run_batch(context, &run.batches, growth_batch(run, clusters.active), GROWTH_STEP)
+        wanted = clamp(<int64_t>(GROWTH * clusters.active), 1, clusters.k - clusters.active)
+        shortfalls += add_centers(context, &run.batches, wanted) < wanted
+        renew_lists(context, &run.lists)
+    return clusters.active == clusters.k
+
+
+cdef int anneal(Sweep sweep, Run* run, object listener, int32_t* labels, Findings* findings) except -1 nogil:
+    """Makes the passes. Returns False as soon as the codes prove too coarse. A listener hears of each pass."""
+    cdef double fullness = min(<double>run.batch_rows / run.clusters.k / BATCH_ROWS_PER_CENTER, 1), done
+    cdef double first_step = FIRST_STEP * sqrt(sqrt(fullness))
+    cdef int per_pass = ceil_div(run.rows.n, run.batch_rows), batch
+    for batch in range(1, run.total + 1):
+        done = (batch - 1.0) / run.total
+        run_batch(sweep.context, &run.batches, run.batch_rows, first_step + done * (LAST_STEP - first_step))
+        if batch % BATCHES_PER_ROUND == 0 and batch < run.total:
+            if are_codes_coarse(&run.clusters):
+                return False
+            if done < 1 - SETTLING_SHARE:
+                move_centers(sweep.context, &run.batches, FIRST_MOVE_FACTOR + done * (LAST_MOVE_FACTOR - FIRST_MOVE_FACTOR))
+            renew_lists(sweep.context, &run.lists)
+        if listener is not None and batch % per_pass == 0:
+            export_labels(sweep.context, run, sweep.rows.n, labels)
+            place_at_means(sweep, labels)
+            findings.cancelled = report(listener, b"search", batch // per_pass, estimate_inertia(sweep.rows, run), 0,
+                                        sweep.centers)
+            if findings.cancelled:
+                break
+    return True
+
+
+cdef inline double to_cost(const Rows* rows, const Run* run, double coded) noexcept nogil:
+    return cost_of(rows.metric, coded / run.rows.unit / run.rows.unit)
+
+
+cdef inline double to_inertia(const Rows* rows, const Run* run, double coded) noexcept nogil:
+    """Converts a weighted sum of the coded rows' costs to what it stands for among all rows."""
+    return to_cost(rows, run, coded) * run.rows.share / weight_factor(rows)
+
+
+cdef double estimate_inertia(const Rows* rows, const Run* run) noexcept nogil:
+    cdef double total = 0
+    cdef int c
+    for c in range(run.clusters.k):
+        total += run.clusters.tallies[c].cost
+    return to_inertia(rows, run, total)
+
+
+cdef void sum_up(const Rows* rows, const Run* run, Findings* findings) noexcept nogil:
+    cdef double cheapest = INFINITY, farthest = 0, typical_weight = 0
+    cdef int apart = 0, c
+    for c in range(run.clusters.k):
+        typical_weight += run.clusters.running[c].weight / run.rows.n
+    for c in range(run.clusters.k):
+        cheapest = min(cheapest, loss_of(&run.clusters, c))
+        farthest = max(farthest, run.clusters.tallies[c].farthest[0], run.clusters.tallies[c].farthest[1])
+        apart += (loss_of(&run.clusters, c) > APART_LOSS * run.clusters.tallies[c].cost
+                  and run.clusters.running[c].weight > APART_ROWS * typical_weight)
+    findings.cheapest, findings.farthest = to_inertia(rows, run, cheapest), to_cost(rows, run, farthest)
+    findings.apart = <double>apart / run.clusters.k
+    findings.sampled = run.rows.share > 1
+
+
+cdef int export_labels(Context context, const Run* run, int64_t n, int32_t* labels) except -1 nogil:
+    """Gives each of the input's `n` rows its last label, or -1 if the search has not seen it."""
+    cdef int i
+    memset(labels, -1, n * sizeof(int32_t))
+    for i in range(run.rows.n):
+        if run.rows.place[i] < run.batches.seen:
+            labels[run.rows.drawn[i]] = run.batches.labels[run.rows.place[i]]
+        poll_interrupt(context, i)
+    return 0
+
+
+cdef int place_at_means(Sweep sweep, int32_t* labels) except -1 nogil:
+    """Puts each center at the exact mean of its rows. If it has none, it goes to some row that the search has seen."""
+    cdef Scope scope = open_scope(&sweep.context.arena)
+    cdef double* point = <double*>alloc_zeroed(scope.memory, sweep.rows.stride, sizeof(double))
+    cdef int64_t row
+    cdef int c
+    sweep.stats.allocate()
+    sweep.stats.clear()
+    sweep.stats.record_labels(NULL, labels)
+    sweep.stats.merge()
+    sweep.centers.stop_rounding()
+    for c in range(sweep.centers.k):
+        if not sweep.stats.mean(c, point):
+            row = hash64(c) % <uint64_t>sweep.rows.n  # no random number is drawn, or a listener would change the result
+            while labels[row] < 0:
+                row = (row + 1) % sweep.rows.n
+            read_row(sweep.context, sweep.rows, 0, row, point)
+        sweep.centers.place(c, point)
+        poll_interrupt(sweep.context, c)
+    close_scope(&scope)
+    return 0
