@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 import sys
+import time
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from typing import TypeAlias
 
-    from ckmeans._types import Array
+    from ckmeans._types import Array, Listener
 
     Callback: TypeAlias = Callable[["Progress"], object]
+
+# tqdm's own estimate of the time left would run across the phases, so `ProgressBar` makes one for each.
+BAR_OPTIONS: dict[str, Any] = {
+    "bar_format": "{desc}: {percentage:3.0f}%|{bar}| {n:.0f}/{total_fmt} [{elapsed}{postfix}]",
+    "total": 1,
+    "miniters": 0,
+    "mininterval": 0,
+}
 
 
 class Progress(NamedTuple):
@@ -38,29 +49,51 @@ class Progress(NamedTuple):
     centers: Array
 
 
-class ProgressReporter:
-    """Passes the core's reports to a progress bar and a callback. Close it when the fit is over."""
+class ProgressBar:
+    """Shows a fit's phase on a tqdm bar, with the phase's steps and its time left. It is a ``Watcher`` for the core."""
 
-    def __init__(self, verbose: int, callback: Callback | None, title: str) -> None:
-        if callback is not None and not callable(callback):
-            raise TypeError(f"callback must be a function that takes a Progress, not {callback!r}")
-        self.verbose = verbose
-        self.callback = callback
-        self.bar: Any = None
-        if verbose:
+    def __init__(self, bar: Any) -> None:
+        self.bar = bar
+        self.title = bar.desc
+        self.first_seen = (0.0, 0.0)  # the time at which the present phase was first seen, and the steps it had done
+
+    def __call__(self, phase: str, start: int, done: float, total: int) -> None:
+        bar, now = self.bar, time.monotonic()
+        description = f"{self.title}{f', start {start + 1}' if start else ''}, {phase}"
+        if description != bar.desc or done < bar.n:
+            self.first_seen = now, done
+        note = ""
+        if done > self.first_seen[1]:
+            left = (total - done) * (now - self.first_seen[0]) / (done - self.first_seen[1])
+            # Iterations usually converge before their limit.
+            note = f"{'at most ' if phase == 'iterating' else ''}{bar.format_interval(math.ceil(left))} left"
+        bar.desc, bar.total, bar.postfix = description, total, note
+        bar.update(done - bar.n)
+
+    def finish(self, inertia: float, iterations: int) -> None:
+        bar = self.bar
+        bar.desc, bar.n, bar.total, bar.postfix = self.title, iterations, iterations, f"inertia {inertia:.6g}"
+
+
+@contextlib.contextmanager
+def open_bar(title: str) -> Iterator[ProgressBar]:
+    from tqdm import tqdm
+
+    with tqdm(desc=title, file=sys.stderr, **BAR_OPTIONS) as bar:
+        yield ProgressBar(bar)
+
+
+def as_listener(callback: Callback | None, prints_centers: bool) -> Listener | None:
+    """Returns what the core should call after each iteration, or None if nobody needs its reports."""
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function that takes a Progress, not {callback!r}")
+
+    def listen(phase: str, iteration: int, inertia: float, moved: int, centers: Array) -> bool:
+        if prints_centers:
             from tqdm import tqdm
 
-            self.bar = tqdm(desc=title, unit=" iterations", file=sys.stderr)
-
-    def __call__(self, phase: str, iteration: int, inertia: float, moved: int, centers: Array) -> bool:
-        if self.bar is not None:
-            self.bar.set_postfix_str(f"inertia {inertia:.6g}, {moved:,} moved", refresh=False)
-            self.bar.update()
-        if self.verbose > 1:
             step = "round" if phase == "search" else "iteration"
-            self.bar.write(f"centers after {step} {iteration}:\n{centers}", file=sys.stderr)
-        return self.callback is not None and bool(self.callback(Progress(phase, iteration, inertia, moved, centers)))
+            tqdm.write(f"centers after {step} {iteration}, with inertia {inertia:.6g}:\n{centers}", file=sys.stderr)
+        return callback is not None and bool(callback(Progress(phase, iteration, inertia, moved, centers)))
 
-    def close(self) -> None:
-        if self.bar is not None:
-            self.bar.close()
+    return listen if prints_centers or callback is not None else None

@@ -19,4 +19,6 @@ Sizes: TypeAlias = int | Sequence[int] | Array | None
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 # What the core calls after each iteration, with the fields of a `Progress`. Returning True ends the fit.
 Listener: TypeAlias = Callable[[str, int, float, int, Array], bool]
+# What the core calls about ten times a second: with the phase, the start, and the phase's steps done and in all.
+Watcher: TypeAlias = Callable[[str, int, float, int], None]
 Path: TypeAlias = str | bytes | os.PathLike[str]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import json
 import sys
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,8 @@ from ckmeans._cli.parts import Part, split_into_parts
 from ckmeans._cli.selection import Selection, select
 from ckmeans._cli.terminal import bar, file_progress
 from ckmeans._extras import import_extra
+from ckmeans._input.arrays import as_rows
+from ckmeans._progress import BAR_OPTIONS, ProgressBar
 from ckmeans._tables import open_table
 from ckmeans._tables.writing import LabelledTable, format_of, write_labelled
 
@@ -35,8 +38,8 @@ def run(args: argparse.Namespace) -> None:
         with file_progress(source, "reading", args.quiet):
             selection = select(source, args)
         parts = split_into_parts(selection)
-        with bar("fitting", args.quiet, unit=" steps") as shown:
-            _fit(parts, args, shown)
+        with bar("fitting", args.quiet, **BAR_OPTIONS) as shown:
+            _fit(parts, args, None if shown is None else ProgressBar(shown))
         for part in parts:
             if part.model is not None:
                 part.model.feature_names_in_ = np.array(selection.names, object)
@@ -68,11 +71,8 @@ def _estimator(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
     return cls, params | {"random_state": args.seed, "n_threads": args.threads}
 
 
-def _fit(parts: list[Part], args: argparse.Namespace, shown: Any) -> None:
-    """Gives each part a model, or a problem if it cannot be fitted. Raises only if no part can be fitted.
-
-    ``shown`` is the progress bar, or None.
-    """
+def _fit(parts: list[Part], args: argparse.Namespace, shown: ProgressBar | None) -> None:
+    """Gives each part a model, or a problem if it cannot be fitted. Raises only if no part can be fitted."""
     cls, params = _estimator(args)
     ks = AUTO_KS if args.k == "auto" else range(args.k, args.k + 1) if isinstance(args.k, int) else args.k
     min_rows = args.k if isinstance(args.k, int) else max(ks[0], 2)
@@ -96,17 +96,20 @@ def _fit(parts: list[Part], args: argparse.Namespace, shown: Any) -> None:
         raise ValueError(("no group can be clustered: " if args.by else "") + (usable or parts)[0].problem)
 
 
-def _fit_part(part: Part, cls: Any, params: dict[str, Any], args: argparse.Namespace, ks: range, shown: Any) -> None:
+def _fit_part(
+    part: Part, cls: Any, params: dict[str, Any], args: argparse.Namespace, ks: range, shown: ProgressBar | None
+) -> None:
     def listen(progress: Progress) -> None:
-        if shown is not None:
-            shown.update()
+        if shown is not None and not isinstance(args.k, int):
+            shown("trying each k", 0, bisect.bisect_left(ks, len(progress.centers)), len(ks))
         if args.verbose and progress.phase != "search":
             part.history.append(progress)
 
-    callback = listen if args.verbose or shown is not None else None
     if isinstance(args.k, int):
-        part.model = cls(args.k, **params).fit(part.rows, sample_weight=part.weights, callback=callback)
+        callback = listen if args.verbose else None
+        part.model = cls(args.k, **params)._fit_rows(*as_rows(part.rows), part.weights, callback, watcher=shown)
         return
+    callback = listen if args.verbose or shown is not None else None
     # Try only the ks below the number of rows, but always the first k and k = 2.
     fitting = range(ks[0], min(ks[-1], max(len(part.rows) - 1, 2, ks[0])) + 1)
     part.choice = choose_k(part.rows, fitting, sample_weight=part.weights, callback=callback, **params)

@@ -19,12 +19,25 @@ from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
 from ckmeans._input.arrays import as_rows, as_weights, is_dask, unit_rows
 from ckmeans._machine import memory_limit, register_pool
-from ckmeans._progress import ProgressReporter
+from ckmeans._progress import as_listener, open_bar
 from ckmeans._state import STREAM_STATE, fitted_names, name_attributes
 
 if TYPE_CHECKING:
     from ckmeans._progress import Callback
-    from ckmeans._types import Array, Data, Init, Labels, Listener, Metric, Names, Path, Seed, Standardize, Weights
+    from ckmeans._types import (
+        Array,
+        Data,
+        Init,
+        Labels,
+        Listener,
+        Metric,
+        Names,
+        Path,
+        Seed,
+        Standardize,
+        Watcher,
+        Weights,
+    )
 
 # An input with more values than this may be mapped from disk, and the core's quantised copy must not crowd it out of
 # memory. The copy is then limited to a share of the memory that the process may use.
@@ -107,22 +120,26 @@ class Model(SklearnEstimator, ABC):
         weights: Weights = None,
         callback: Callback | None = None,
         known: Array | None = None,
+        watcher: Watcher | None = None,
     ) -> Self:
         """Fits rows that ``as_rows`` or ``_as_remote_rows`` has converted.
 
         ``known`` holds the centers of an earlier fit with a smaller k. The search then starts from those.
+        ``watcher`` is for a caller that has a progress bar of its own.
         """
         register_pool()
-        settings, reporter = self._settings(), None
-        if callback is not None or self.verbose != 0:
-            reporter = ProgressReporter(check.verbosity(self.verbose), callback, type(self).__name__)
-        try:
-            fit = self._prepare_fit(settings, rows, names, weights, reporter, known)
-            fit.execute()
-        finally:
-            if reporter is not None:
-                reporter.close()
-        self._store_fit(fit.attributes(), fit.n_empty)
+        settings, verbose = self._settings(), self.verbose != 0 and check.verbosity(self.verbose)
+        listener = as_listener(callback, verbose > 1) if callback is not None or verbose else None
+        fit = self._prepare_fit(settings, rows, names, weights, listener, known)
+        if verbose:
+            with open_bar(type(self).__name__) as bar:
+                fit.execute(bar)
+                learned = fit.attributes()
+                bar.finish(learned["inertia_"], learned["n_iter_"])
+        else:
+            fit.execute(watcher)
+            learned = fit.attributes()
+        self._store_fit(learned, fit.n_empty)
         return self
 
     @abstractmethod

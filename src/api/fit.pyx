@@ -22,7 +22,7 @@ from ..online.online cimport new_online
 from ..runtime.arena cimport Scope, close_scope, open_scope
 from ..runtime.arithmetic cimport hash64
 from ..runtime.arrays cimport FLOAT32, FLOAT64, INT32, INT64, Layout, new_matrix, new_vector, read_layout
-from ..runtime.context cimport new_context
+from ..runtime.context cimport begin_phase, new_context
 from ..runtime.tuning cimport LIMITED_MOMENTUM
 from ..search.local_search cimport TRUE_WEIGHTS, new_local_search
 from ..search.search cimport new_search
@@ -73,7 +73,9 @@ cdef class Fit:
         """No copy of the rows that only saves time may take more than this many bytes."""
         self.context.arena.memory.optional_limit = size
 
-    def execute(self):
+    def execute(self, watcher=None):
+        """A `watcher` is called about ten times a second, with the phase, the start, the steps done and their total."""
+        self.context.watcher = watcher
         with nogil:
             self.compute()
 
@@ -125,6 +127,7 @@ cdef int make_stages(Fit fit, const Rows* rows, init, listener, known, limits, b
 
 
 cdef int run_stages(void* fit) except -1 nogil:
+    begin_phase((<Fit>fit).context, b"checking", 1, 0)
     (<Fit>fit).source.prepare((<Fit>fit).context)
     (<Fit>fit).centers.allocate(NULL)
     run_restarts(<Fit>fit)
@@ -134,6 +137,8 @@ cdef int run_stages(void* fit) except -1 nogil:
 cdef int run_restarts(Fit fit) except -1 nogil:
     cdef int ending, restart
     for restart in range(fit.n_init):
+        fit.context.meter.start = restart
+        begin_phase(fit.context, b"seeding", fit.centers.k, 0)
         ending = from_seeds(fit, restart) if fit.search is None else from_search(fit)
         if ending == CANCELLED or (fit.search is not None and fit.search.solved):
             break
@@ -174,6 +179,7 @@ cdef int finish_within_limits(Fit fit, bint cancelled) except -1 nogil:
     fit.limited.allocate()
     fit.limited.start(fit.labels)
     if fit.search is not None and not cancelled:
+        begin_phase(fit.context, b"balancing", 1, fit.settings.effort.limited.iterations * fit.limited.sweep.rows.n)
         fit.limited.descend(fit.settings.effort.limited)
     cdef int ending = fit.limited.run(cancelled)
     keep_if_best(fit, fit.limited.sweep, fit.limited.sweep.inertia(), fit.limited.n_iter, ending)

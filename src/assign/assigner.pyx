@@ -8,7 +8,7 @@ from ..data.errors cimport raise_nonfinite
 from ..data.rows cimport subset
 from ..data.value_range cimport scan_rows
 from ..runtime.arena cimport Memory, alloc, alloc_each, alloc_zeroed, memory_of
-from ..runtime.context cimport set_flag
+from ..runtime.context cimport count_swept_rows, set_flag
 from ..runtime.kernels cimport KM_TILE
 from ..runtime.tuning cimport REGIONS_MIN_ROWS, REGION_GAP
 from ..update.cluster_stats cimport Moves, list_moves
@@ -187,6 +187,7 @@ cdef bint label_block(Assigner assigner, const RegionPass* job, int64_t place, i
         state.waiting = True
         return False
     store_labels(assigner, &block)
+    count_swept_rows(assigner.context, count)
     return True
 
 

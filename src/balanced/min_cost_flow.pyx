@@ -14,6 +14,7 @@ from ..data.errors cimport raise_nonfinite
 from ..data.rows cimport weight_factor
 from ..runtime.arena cimport Memory, Scope, alloc, alloc_zeroed, close_scope, memory_of, open_scope
 from ..runtime.arithmetic cimport clamp
+from ..runtime.context cimport count_swept_rows
 from ..runtime.heap cimport Entry, sort_entries
 from .move_queues cimport cheapest_row
 
@@ -59,6 +60,7 @@ cdef class SizeLimitedSweep(Sweep):
             pass
         close_scope(&scope)
         self.stats.record_labels(self.labels, self.moves.labels)
+        count_swept_rows(self.context, self.rows.n)
         return self.stats.merge()
 
     cdef int64_t min_size(self, int cluster) noexcept nogil:

@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t
 
 from ..data.metric cimport uses_medians
 from ..runtime.arena cimport Memory, Scope, alloc, alloc_zeroed, close_scope, open_scope
-from ..runtime.context cimport poll_interrupt
+from ..runtime.context cimport begin_phase, poll_interrupt, reach_step
 from ..runtime.tuning cimport MAX_TABLE_ENTRIES, MEDIAN_SLOWNESS
 from .monotone_search cimport CutCell, Layer, LayerStep, best_step, next_layer
 from .segment_cost cimport Segments, index_segments, moments_between, segment_center, segment_cost, segment_weight
@@ -192,7 +192,9 @@ cdef int forward(Problem* problem, Table* table, Context context, Memory* memory
     layers[0].costs = <double*>alloc(memory, entries, sizeof(double))
     layers[0].costs[0] = 0
     list_cells(problem, table, False, context)
+    begin_phase(context, b"optimizing", problem.k, 0)
     for j in range(1, problem.k + 1):
+        reach_step(context, j - 1)
         layers[j].costs = layers[j - 1].costs + layers[j - 1].end - layers[j - 1].first
         next_layer(context, LayerStep(&problem.segments, table.cells, &layers[j - 1]), &layers[j], limit_of(problem))
         if layers[j].end == layers[j].first:  # this happens only if costs have underflowed

@@ -4,6 +4,7 @@ cimport cython
 
 from ..data.metric cimport may_cycle
 from ..runtime.arena cimport Memory, memory_of
+from ..runtime.context cimport begin_phase, reach_step
 from ..runtime.tuning cimport MOMENTUM_ITERATIONS
 from ..update.updater cimport new_updater
 from .momentum cimport allocate_momentum, extrapolate
@@ -75,6 +76,7 @@ cdef int finish(Lloyd lloyd, int ending) except -1 nogil:
             lloyd.updater.update(lloyd.sweep.labels)
             ending = iterate(lloyd, lloyd.settings.schedule.iterations)
     if ending != CONVERGED:
+        begin_phase(lloyd.sweep.context, b"labelling", 1, lloyd.sweep.rows.n)
         lloyd.sweep.assign()
     lloyd.sweep.remove_empty_clusters()
     return ending
@@ -85,9 +87,12 @@ cdef int iterate(Lloyd lloyd, int64_t limit) except -1 nogil:
     cdef int64_t done = 0, moved = 0
     cdef int ending = UNFINISHED
     cdef Visited* visited = NULL
+    cdef int64_t allowed = lloyd.settings.max_iter - lloyd.n_iter
+    begin_phase(lloyd.sweep.context, b"iterating", min(limit or allowed, allowed), lloyd.sweep.rows.n)
     while ending == UNFINISHED and lloyd.n_iter < lloyd.settings.max_iter:
         ending = step(lloyd, &lloyd.tolerance, lloyd.settings.schedule.momentum, done, &moved)
         lloyd.n_iter, done = lloyd.n_iter + 1, done + 1
+        reach_step(lloyd.sweep.context, done)
         if lloyd.listener is not None:
             if report(lloyd.listener, b"lloyd", lloyd.n_iter, lloyd.sweep.inertia(), moved, lloyd.sweep.centers):
                 return CANCELLED

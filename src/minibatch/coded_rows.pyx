@@ -12,7 +12,7 @@ from ..data.rows cimport subset, weight_factor, weight_of
 from ..data.sample cimport random_order
 from ..runtime.arena cimport alloc, alloc_each, alloc_zeroed
 from ..runtime.arithmetic cimport round_up
-from ..runtime.context cimport poll_interrupt, set_flag
+from ..runtime.context cimport begin_phase, count_swept_rows, poll_interrupt, set_flag
 from ..runtime.kernels cimport KM_CODE_PAD, km_batch, km_centering
 from ..runtime.tuning cimport INT8_REGION_GAP
 from .minibatch_tuning cimport BATCHES_MIN_ROWS_PER_CENTER, MAX_CODED_NORM, REGION_SHIFT
@@ -62,6 +62,7 @@ cdef int encode_rows(Context context, const Rows* rows, int k, int64_t max_rows,
                                  <float**>alloc_each(memory, context.threads, coded.codes.stride, sizeof(float)), False)
     for j in range(context.threads):
         memset(job.scratch[j], 0, coded.codes.stride * sizeof(float))
+    begin_phase(context, b"coding", 1, coded.n)
     context.parallel_for(encode_task, &job, coded.n, rows.batch_rows, coded.n * (100.0 + 2 * rows.d))
     return not job.too_long
 
@@ -122,3 +123,4 @@ cdef void encode_task(Context context, void* data, int64_t start, int64_t end, i
         job.coded.weight[place] = weight_of(&job.rows, start + i) * factor
         if not job.coded.codes.norm[place] < MAX_CODED_NORM:
             set_flag(&job.too_long)
+    count_swept_rows(context, batch.count)

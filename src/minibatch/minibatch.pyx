@@ -15,7 +15,7 @@ from ..data.rows cimport weight_factor
 from ..lloyd.progress cimport report
 from ..runtime.arena cimport Memory, Scope, alloc_zeroed, close_scope, open_scope
 from ..runtime.arithmetic cimport ceil_div, clamp, hash64, round_up
-from ..runtime.context cimport Context, poll_interrupt
+from ..runtime.context cimport Context, begin_phase, poll_interrupt, reach_step
 from ..runtime.kernels cimport KM_PAD
 from .batches cimport Batches, allocate_batches, run_batch
 from .center_moves cimport add_centers, move_centers
@@ -87,12 +87,14 @@ cdef int grow(Context context, Run* run) except -1 nogil:
     """Splits clusters until there are k. Returns False if it keeps finding too few that can be split."""
     cdef Clusters* clusters = &run.clusters
     cdef int shortfalls = 0, wanted, _batch
+    begin_phase(context, b"seeding", clusters.k, 0)
     renew_lists(context, &run.lists)
     while clusters.active < clusters.k and shortfalls < MAX_SHORTFALLS:
         for _batch in range(GROWTH_BATCHES):
             run_batch(context, &run.batches, growth_batch(run, clusters.active), GROWTH_STEP)
         wanted = clamp(<int64_t>(GROWTH * clusters.active), 1, clusters.k - clusters.active)
         shortfalls += add_centers(context, &run.batches, wanted) < wanted
+        reach_step(context, clusters.active)
         renew_lists(context, &run.lists)
     return clusters.active == clusters.k
 
@@ -102,7 +104,9 @@ cdef int anneal(Sweep sweep, Run* run, object listener, int32_t* labels, Finding
     cdef double fullness = min(<double>run.batch_rows / run.clusters.k / BATCH_ROWS_PER_CENTER, 1), done
     cdef double first_step = FIRST_STEP * sqrt(sqrt(fullness))
     cdef int per_pass = ceil_div(run.rows.n, run.batch_rows), batch
+    begin_phase(sweep.context, b"searching", run.total, 0)
     for batch in range(1, run.total + 1):
+        reach_step(sweep.context, batch - 1)
         done = (batch - 1.0) / run.total
         run_batch(sweep.context, &run.batches, run.batch_rows, first_step + done * (LAST_STEP - first_step))
         if batch % BATCHES_PER_ROUND == 0 and batch < run.total:

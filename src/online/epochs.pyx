@@ -8,7 +8,7 @@ from ..data.sample cimport random_order
 from ..lloyd.lloyd cimport CANCELLED, CONVERGED, UNFINISHED
 from ..lloyd.progress cimport report
 from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
-from ..runtime.context cimport poll_interrupt
+from ..runtime.context cimport begin_phase, poll_interrupt, reach_step
 from ..update.empty_clusters cimport find_donors
 
 
@@ -28,7 +28,9 @@ cdef int run_epochs(Online online, Sweep sweep, Epochs* epochs, object listener,
     memset(labels, -1, rows.n * sizeof(int32_t))
     for c in range(online.centers.k):
         epochs.counts[c], epochs.lengths[c] = 0, 1
+    begin_phase(online.context, b"iterating", epochs.max_epochs, rows.n)
     while ending == UNFINISHED and epochs.done < epochs.max_epochs:
+        reach_step(online.context, epochs.done)
         epochs.done += 1
         moved = online.learn(labels)
         if restart_empty(online, labels, members) == 0 and moved == 0:
@@ -37,6 +39,7 @@ cdef int run_epochs(Online online, Sweep sweep, Epochs* epochs, object listener,
             ending = CANCELLED
     close_scope(&scope)
 
+    begin_phase(online.context, b"labelling", 1, rows.n)
     sweep.allocate()
     sweep.start(labels)
     sweep.assign()

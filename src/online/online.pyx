@@ -75,6 +75,7 @@ cdef class Online:
             else:
                 moved += learn_rows(self, start, count, looks_ahead, labels)
             start += count
+            self.context.meter.rows = start  # this corrects the assigner, which does not sweep every row exactly once
             if looks_ahead and self.batch_size < MIN_LOOKAHEAD:
                 # The run is halved if over a quarter of its labels were in doubt, and doubled if under a sixteenth were.
                 size = size // 2 if 4 * self.doubts > count else size * 2 if 16 * self.doubts < count else size

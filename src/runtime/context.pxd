@@ -23,6 +23,14 @@ cdef struct BatchBuffers:
     int64_t max_rows, max_bytes  # the capacity of each buffer's lists, and of its `staging`
 
 
+# How far a fit has come. A phase is a number of steps, and sweeps fill in the present step by counting their rows.
+cdef struct Meter:
+    const char* phase
+    int start  # which of the `n_init`, counted from 0
+    int64_t done, total
+    int64_t rows, rows_per_step  # the latter is 0 if the phase's steps are short enough as they are
+
+
 # A task does the items of a parallel loop from `start` up to `end`. It reports an error by setting a flag in `job`.
 ctypedef void (*Task)(Context context, void* job, int64_t start, int64_t end, int thread) noexcept nogil
 # The part of a call that needs no GIL.
@@ -42,6 +50,9 @@ cdef class Context:
     cdef object signal_error  # what a signal handler has raised
     cdef bint interrupted
     cdef bint* stop  # points to `interrupted`, or to a flag that several contexts share
+
+    cdef Meter meter
+    cdef object watcher  # is shown the meter whenever signals are handled; may be None
 
     cdef int run(self, Work work, void* job, double cycles) except -1
     cdef int run_without_gil(self, Work work, void* job) except -1 nogil
@@ -65,10 +76,26 @@ cdef inline int poll_interrupt(Context context, int64_t step) except -1 nogil:
 cdef extern from * nogil:
     """
     #define increment_counter(counter) __atomic_add_fetch(counter, 1, __ATOMIC_RELAXED)
+    #define add_to_counter(counter, amount) __atomic_add_fetch(counter, amount, __ATOMIC_RELAXED)
     #define read_counter(counter) __atomic_load_n(counter, __ATOMIC_RELAXED)
     #define set_flag(flag) __atomic_store_n(flag, 1, __ATOMIC_RELAXED)
     """
     int64_t increment_counter(int64_t* counter)
+    void add_to_counter(int64_t* counter, int64_t amount)
     int64_t read_counter(int64_t* counter)
     void set_flag(bint* flag)
     bint is_set "read_counter"(bint* flag)
+
+
+cdef inline void begin_phase(Context context, const char* phase, int64_t total, int64_t rows_per_step) noexcept nogil:
+    context.meter = Meter(phase, context.meter.start, 0, total, 0, rows_per_step)
+
+
+cdef inline void reach_step(Context context, int64_t done) noexcept nogil:
+    context.meter.done, context.meter.rows = done, 0
+
+
+cdef inline void count_swept_rows(Context context, int64_t rows) noexcept nogil:
+    """Tasks may call this."""
+    if context.watcher is not None:
+        add_to_counter(&context.meter.rows, rows)

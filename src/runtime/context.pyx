@@ -112,10 +112,19 @@ cdef int poll_signals(void* context) noexcept nogil:
 cdef void handle_signals(Context context) noexcept with gil:
     try:
         PyErr_CheckSignals()
+        if context.watcher is not None:
+            show_meter(context)
     except BaseException as error:
         context.signal_error = error
         set_flag(context.stop)
     standard_floats()  # the handler may have loaded a library that changes the mode
+
+
+cdef int show_meter(Context context) except -1:
+    cdef Meter* meter = &context.meter
+    cdef double part = min(<double>read_counter(&meter.rows) / meter.rows_per_step, 1) if meter.rows_per_step else 0
+    context.watcher(meter.phase.decode(), meter.start, min(meter.done + part, <double>meter.total), meter.total)
+    return 0
 
 
 cdef int raise_signal_error(Context context) except -1 with gil:

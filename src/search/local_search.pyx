@@ -10,6 +10,7 @@ from ..lloyd.lloyd cimport LloydSettings, Schedule, new_lloyd
 from ..lloyd.local_sweep cimport new_local_sweep
 from ..lloyd.progress cimport report
 from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
+from ..runtime.context cimport begin_phase, reach_step
 from ..runtime.kernels cimport KM_FLOAT64
 from ..runtime.tuning cimport KDTREE_SWEEPS
 from ..seeding.bisect cimport bisect, find_splits, start_one_cluster
@@ -65,6 +66,7 @@ cdef class LocalSearch:
     cdef int seed(self, int32_t* labels) except -1 nogil:
         """Starts by bisecting. Where costs are not squares, a few tight clusters and one for the rest can beat even ones.
         And a few sparse rows share too few columns to show a split. In both cases k-means++ is tried as well."""
+        begin_phase(self.context, b"seeding", self.centers.k, 0)
         start_one_cluster(self.swapper.splitter)
         bisect(self.swapper.splitter, 1)
         self.begin(labels)
@@ -83,12 +85,15 @@ cdef class LocalSearch:
 
     cdef int improve(self, int64_t rounds, int max_swaps) except -1 nogil:
         """Makes rounds of swaps, at first `max_swaps` at a time. With 0, it makes only those that are sure to pay."""
+        cdef int64_t planned = rounds + 1  # the first descent counts as a step
+        begin_phase(self.context, b"searching", planned, self.effort.descent.iterations * self.rows.n)
         descend(self, self.effort.descent, INFINITY)
         cdef double best = accept(self), inertia
         cdef bint tiny = is_tiny(self), failed = False
         cdef int64_t failures = 0, patience = min(self.effort.patience, <int64_t>self.centers.k)
         cdef int made = 1
         while rounds > 0 and best > 0 and (tiny or failures < patience) and self.centers.k > 1:
+            reach_step(self.context, planned - rounds)
             if not failed and report_round(self, best):
                 break
             if self.kind == UNIFORM_SAMPLE and has_heavy_tail(self.best, 1, self.effort):  # a better sample will be drawn
@@ -133,6 +138,7 @@ cdef class LocalSearch:
         if not (far_group or costs.worst * JOINING_RANGE > self.cheapest):
             return False
         cdef Scope scope = open_scope(&self.context.arena)
+        begin_phase(self.context, b"placing outliers", 1, self.effort.descent.iterations * self.rows.n)
         self.centers.stop_rounding()
         self.swapper.allocate()
         if far_group:
@@ -183,6 +189,7 @@ cdef class LocalSearch:
         if is_tiny(self):
             return 0
         if self.effort.shake.iterations and self.centers.k > 1:
+            begin_phase(self.context, b"shaking", 1, self.effort.shake.iterations * self.rows.n)
             descend(self, self.effort.descent, INFINITY)
             self.keep(self.costs)
             self.lloyd.descend(self.effort.shake)

@@ -9,7 +9,7 @@ from ..data.centers cimport center_at
 from ..data.reader cimport read_row
 from ..data.rows cimport weight_of
 from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
-from ..runtime.context cimport Context, poll_interrupt
+from ..runtime.context cimport Context, poll_interrupt, reach_step
 from ..runtime.heap cimport Entry, sort_entries
 from ..runtime.tuning cimport BISECTING_ROWS_PER_CENTER, SPLIT_ROWS, SPLIT_TOGETHER
 from .two_means cimport Split
@@ -76,6 +76,7 @@ cdef int bisect(Splitter splitter, int clusters) except -1 nogil:
         if job.clusters + count < k:
             splitter.context.parallel_for(halves_task, &job, 2 * count, 1, cycles_for(splitter, rows))
         job.clusters += count
+        reach_step(splitter.context, job.clusters)
     for c in range(job.clusters, k):
         splitter.centers.place(c, center_at(splitter.centers, 0))
     close_scope(&scope)

@@ -13,6 +13,7 @@ from ..data.reader cimport fetch, read_row
 from ..data.referee cimport measure, points_from, raw_between, update_norm
 from ..runtime.arena cimport Memory, Scope, alloc, alloc_each, alloc_zeroed, close_scope, memory_of, open_scope
 from ..runtime.arithmetic cimport HUGE
+from ..runtime.context cimport reach_step
 from ..runtime.kernels cimport KM_BATCH, KM_GAIN_SHIFT, KM_TILE, km_batch, km_points
 from .weighted_sampler cimport SAMPLER_CHUNK, draw_rows, open_sampler, update_total
 
@@ -51,6 +52,7 @@ cdef class KMeansPlusPlus:
         allocate(self)
         self.owner = owner
         for c in range(k):
+            reach_step(self.context, c)
             self.center, self.winner, trials = c, 0, self.trials.k if c else 1
             if not draw_rows(self.context, &self.sampler, trials, drawn):  # every row lies on a center
                 for t in range(c, k):
