@@ -34,9 +34,11 @@ class Effort(TypedDict):
     patience: int  # how many single swaps may fail in a row; never more than there are centers
     rival_centers: int  # up to this k, cosine and Manhattan fits also try a start from k-means++
     rival_starts: int  # how many such starts; sparse fits try them at any k
+    hartigan_tries: int  # at most, in a further start for short sparse rows
     hartigan_work: float  # up to this many rows times columns times centers, single rows are moved too
     sampling_error: float  # if a uniform sample's estimate of the inertia varies by more, one is drawn by cost
     summary_rounds: int  # on a summary of the costliest rows, if there are outliers
+    breaths: int  # at most, if there are more separate groups than centers
     descent: Schedule  # in each round
     shake: Schedule  # once, on all rows; the result is kept if it is better
     limited: Schedule  # first under size limits, which move centers far from where the search has put them
@@ -62,9 +64,11 @@ EFFORTS = {
         patience=2,
         rival_centers=0,
         rival_starts=1,
+        hartigan_tries=0,
         hartigan_work=1e4,
         sampling_error=0.1,
         summary_rounds=0,
+        breaths=0,
         descent=_schedule(0.8, 5, 1e-3),
         shake=_NONE,
         limited=_NONE,
@@ -82,9 +86,11 @@ EFFORTS = {
         patience=8,
         rival_centers=128,
         rival_starts=1,
+        hartigan_tries=4,
         hartigan_work=1e5,
         sampling_error=0.05,
         summary_rounds=24,
+        breaths=3,
         descent=_schedule(0.85, 10, 1e-4),
         shake=_NONE,
         limited=_schedule(1.2, 60, 1e-5),
@@ -102,9 +108,11 @@ EFFORTS = {
         patience=400,
         rival_centers=1024,
         rival_starts=4,
+        hartigan_tries=12,
         hartigan_work=1e6,
         sampling_error=0.03,
         summary_rounds=300,
+        breaths=12,
         descent=_schedule(0.9, 30, 2e-5),
         shake=_schedule(1.25, 200, 1e-6),
         limited=_schedule(1.2, 200, 1e-6),

@@ -117,7 +117,7 @@ cdef class Assigner:
         """Call this before changing a row's label by hand, so that the next sweep looks at that row again."""
         cdef int64_t place = place_of(self, row)
         cdef BlockState* state = &self.states[place // self.plan.block_size]
-        if self.plan.no_row_bounds:  # the screen cannot forget one row, so the whole block starts afresh
+        if self.plan.no_row_bounds or self.plan.purpose == ONE_SWEEP:  # then the whole block starts afresh
             state.screen = NULL
         elif state.screen != NULL:
             (<Screen>state.screen).forget(place, self.labels[row], self.bounds)
@@ -170,7 +170,8 @@ cdef bint label_block(Assigner assigner, const RegionPass* job, int64_t place, i
     cdef int64_t size = assigner.plan.block_size, index = place // size, i
     cdef BlockState* state = &assigner.states[index]
     cdef Block block = Block(rows=&assigner.rows, start=assigner.first + place, count=count, index=index, thread=thread,
-                             fresh=state.screen != job.screen, nonfinite=False, labels=NULL, bound=NULL)
+                             fresh=state.screen != job.screen or assigner.plan.purpose == ONE_SWEEP,
+                             nonfinite=False, labels=NULL, bound=NULL)
     if not (job.all_blocks or state.waiting):
         return True
     state.waiting = job.screen != NULL and not (<Screen>job.screen).accepts(index, block.fresh)

@@ -9,7 +9,7 @@ from .centering cimport Centering
 
 
 cdef enum Purpose:
-    ONE_SWEEP  # all rows are swept once, so no bounds are kept
+    ONE_SWEEP  # all rows are swept once, or so seldom that no bounds are kept
     FIT  # all rows are swept many times
     MINI_BATCHES  # one run of rows after another is swept, and the last run may be swept again
     SEQUENTIAL  # like MINI_BATCHES, but the caller reads each row's margin between the sweeps

@@ -4,13 +4,14 @@ cimport cython
 from libc.stdint cimport int32_t
 
 from ..assign.assigner cimport new_assigner
-from ..assign.screen cimport FIT
+from ..assign.screen cimport FIT, ONE_SWEEP
 
 
 cdef LocalSweep new_local_sweep(Context context, Centers centers, int64_t expected_sweeps):
     cdef LocalSweep sweep = LocalSweep.__new__(LocalSweep)
     sweep.set_up(context, centers, centers.rows)
-    sweep.assigner = new_assigner(context, centers, FIT, centers.rows.n, expected_sweeps, sweep.stats)
+    sweep.assigner = new_assigner(context, centers, FIT if expected_sweeps > 1 else ONE_SWEEP, centers.rows.n,
+                                  expected_sweeps, sweep.stats)
     return sweep
 
 

@@ -19,6 +19,7 @@ cdef class Sweep:
 
     cdef int set_up(self, Context context, Centers centers, const Rows* rows) except -1
     cdef int allocate(self) except -1 nogil
+    cdef int place_at_means(self, const int32_t* labels) except -1 nogil
     cdef int start(self, int32_t* labels) except -1 nogil
     cdef int64_t assign(self) except -1 nogil
     cdef void relabel(self, int64_t row, int32_t label) noexcept nogil

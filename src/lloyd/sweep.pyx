@@ -5,9 +5,12 @@ finds the cheapest labels within limits. This class also fills empty clusters, i
 """
 
 cimport cython
+from libc.stdint cimport uint64_t
 
 from ..data.reader cimport read_row
 from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
+from ..runtime.arithmetic cimport hash64
+from ..runtime.context cimport poll_interrupt
 from ..update.cluster_stats cimport Moves, new_cluster_stats
 from ..update.empty_clusters cimport find_donors
 
@@ -21,6 +24,31 @@ cdef class Sweep:
 
     cdef int allocate(self) except -1 nogil:
         return self.stats.allocate()
+
+    cdef int place_at_means(self, const int32_t* labels) except -1 nogil:
+        """Places each center at the exact mean of the rows with its label or, if there are none, on some labelled row.
+
+        Some rows may have the label -1, and those of weight 0 must. `start` must follow.
+        """
+        cdef Scope scope = open_scope(&self.context.arena)
+        cdef double* point = <double*>alloc(scope.memory, self.rows.stride, sizeof(double))
+        cdef int64_t row
+        cdef int c
+        self.stats.allocate()
+        self.stats.clear()
+        self.stats.record_labels(NULL, labels)
+        self.stats.merge()
+        self.centers.stop_rounding()
+        for c in range(self.centers.k):
+            if not self.stats.mean(c, point):
+                row = hash64(c) % <uint64_t>self.rows.n  # a random number would let a listener's reports change the result
+                while labels[row] < 0:
+                    row = (row + 1) % self.rows.n
+                read_row(self.context, self.rows, 0, row, point)
+            self.centers.place(c, point)
+            poll_interrupt(self.context, c)
+        close_scope(&scope)
+        return 0
 
     cdef int start(self, int32_t* labels) except -1 nogil:
         """Forgets all labels, after the centers have been placed anew. `labels` has room for the rows in memory."""

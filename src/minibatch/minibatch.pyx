@@ -6,15 +6,13 @@ to lose move to split other clusters. All this works on codes. The centers end a
 """
 
 from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from ..data.metric cimport cost_of, uses_l1, uses_medians
-from ..data.reader cimport read_row
 from ..data.rows cimport weight_factor
 from ..lloyd.progress cimport report
-from ..runtime.arena cimport Memory, Scope, alloc_zeroed, close_scope, open_scope
-from ..runtime.arithmetic cimport ceil_div, clamp, hash64, round_up
+from ..runtime.arena cimport Memory, Scope, close_scope, open_scope
+from ..runtime.arithmetic cimport ceil_div, clamp, round_up
 from ..runtime.context cimport Context, begin_phase, poll_interrupt, reach_step
 from ..runtime.kernels cimport KM_PAD
 from .batches cimport Batches, allocate_batches, run_batch
@@ -61,7 +59,7 @@ cdef int search_by_batches(Sweep sweep, BatchEffort effort, object listener, int
         sum_up(sweep.rows, &run, findings)
         export_labels(sweep.context, &run, sweep.rows.n, labels)
     close_scope(&scope)
-    return place_at_means(sweep, labels) if findings.placed else 0
+    return sweep.place_at_means(labels) if findings.placed else 0
 
 
 cdef int plan_run(Context context, Run* run, int k, BatchEffort effort, Memory* memory) except -1 nogil:
@@ -117,7 +115,7 @@ cdef int anneal(Sweep sweep, Run* run, object listener, int32_t* labels, Finding
             renew_lists(sweep.context, &run.lists)
         if listener is not None and batch % per_pass == 0:
             export_labels(sweep.context, run, sweep.rows.n, labels)
-            place_at_means(sweep, labels)
+            sweep.place_at_means(labels)
             findings.cancelled = report(listener, b"search", batch // per_pass, estimate_inertia(sweep.rows, run), 0,
                                         sweep.centers)
             if findings.cancelled:
@@ -165,27 +163,4 @@ cdef int export_labels(Context context, const Run* run, int64_t n, int32_t* labe
         if run.rows.place[i] < run.batches.seen:
             labels[run.rows.drawn[i]] = run.batches.labels[run.rows.place[i]]
         poll_interrupt(context, i)
-    return 0
-
-
-cdef int place_at_means(Sweep sweep, int32_t* labels) except -1 nogil:
-    """Puts each center at the exact mean of its rows. If it has none, it goes to some row that the search has seen."""
-    cdef Scope scope = open_scope(&sweep.context.arena)
-    cdef double* point = <double*>alloc_zeroed(scope.memory, sweep.rows.stride, sizeof(double))
-    cdef int64_t row
-    cdef int c
-    sweep.stats.allocate()
-    sweep.stats.clear()
-    sweep.stats.record_labels(NULL, labels)
-    sweep.stats.merge()
-    sweep.centers.stop_rounding()
-    for c in range(sweep.centers.k):
-        if not sweep.stats.mean(c, point):
-            row = hash64(c) % <uint64_t>sweep.rows.n  # no random number is drawn, or a listener would change the result
-            while labels[row] < 0:
-                row = (row + 1) % sweep.rows.n
-            read_row(sweep.context, sweep.rows, 0, row, point)
-        sweep.centers.place(c, point)
-        poll_interrupt(sweep.context, c)
-    close_scope(&scope)
     return 0

@@ -16,9 +16,11 @@ cdef struct Effort:
     int64_t patience
     int64_t rival_centers
     int rival_starts
+    int hartigan_tries
     double hartigan_work
     double sampling_error
     int64_t summary_rounds
+    int breaths
     Schedule descent
     Schedule shake
     Schedule limited

@@ -20,6 +20,7 @@ from .far_rows cimport move_far_rows
 from .hartigan cimport move_single_rows
 from .search_tuning cimport (FAR_ROW_PASSES, HARTIGAN_HOPE, INERTIA_ROUNDING, JOINING_RANGE, NEGLIGIBLE_GAIN,
                              REGROUPING_SWAPS, RESCUE_ROUNDS, SETTLING_ITERATIONS, TINY_INPUT_ROWS)
+from .sparse_hartigan cimport has_short_rows, seed_by_hartigan
 from .split_merge cimport new_swapper
 
 
@@ -65,7 +66,7 @@ cdef class LocalSearch:
 
     cdef int seed(self, int32_t* labels) except -1 nogil:
         """Starts by bisecting. Where costs are not squares, a few tight clusters and one for the rest can beat even ones.
-        And a few sparse rows share too few columns to show a split. In both cases k-means++ is tried as well."""
+        And a few sparse rows share too few columns to show a split. In both cases other starts are tried as well."""
         begin_phase(self.context, b"seeding", self.centers.k, 0)
         start_one_cluster(self.swapper.splitter)
         bisect(self.swapper.splitter, 1)
@@ -73,12 +74,15 @@ cdef class LocalSearch:
         if self.plusplus is None:
             return 0
         cdef double best = INFINITY, inertia = descend(self, self.effort.descent, INFINITY)
-        cdef int _start
-        for _start in range(self.effort.rival_starts):
+        cdef int start
+        for start in range(self.effort.rival_starts + (self.effort.hartigan_tries > 0 and has_short_rows(self.rows))):
             if inertia < best:
                 best = inertia
                 self.swapper.keep()
-            self.plusplus.seed(labels)
+            if start < self.effort.rival_starts:
+                self.plusplus.seed(labels)
+            else:
+                seed_by_hartigan(self.sweep, self.effort.hartigan_tries, labels)
             self.begin(labels)
             inertia = descend(self, self.effort.descent, best)
         return 0 if inertia < best else go_back(self)

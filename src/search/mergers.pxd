@@ -16,7 +16,7 @@ cdef class Mergers:
     cdef Centers centers
     cdef Float32Screen screen  # finds each center's neighbors
     cdef int n_neighbors
-    cdef double* weights  # as `merger_cost` takes them, scaled by `weight_factor`
+    cdef double* weights  # from `merger_weight`
     cdef int32_t* neighbors  # each center's nearest, itself among them
     cdef double* gaps  # the raw distances to them
     cdef int32_t* partner  # the neighbor with which a cluster merges most cheaply
@@ -29,3 +29,4 @@ cdef class Mergers:
 
 
 cdef Mergers new_mergers(Sweep sweep)
+cdef double merger_weight(Sweep sweep, int cluster, double* scratch) noexcept nogil

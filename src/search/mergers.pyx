@@ -40,9 +40,7 @@ cdef class Mergers:
         cdef int k = self.centers.k, near = self.n_neighbors, c, other, i
         cdef double cheapest = INFINITY, cost
         for c in range(k):
-            self.weights[c] = self.sweep.stats.weight(c) * weight_factor(self.rows)
-            if normalizes(self.rows.metric) and self.sweep.stats.mean(c, self.point):
-                self.weights[c] *= project(self.context, self.rows.metric, self.rows.d, self.point, self.point)
+            self.weights[c] = merger_weight(self.sweep, c, self.point)
         self.screen.prepare(self.screen.centering, True)
         self.context.parallel_for(neighbors_task, <void*>self, k, tile_rows(self.context, self.centers.rows),
                                   k * (sweep_cycles(self.rows.d, k) + 200))
@@ -63,6 +61,14 @@ cdef class Mergers:
         for c in range(self.centers.k):
             gain += max(cost - cost_of(self.rows.metric, self.costs[c]) / factor, 0)
         return gain
+
+
+cdef double merger_weight(Sweep sweep, int cluster, double* scratch) noexcept nogil:
+    """A cluster's weight as `merger_cost` takes it, scaled by `weight_factor`."""
+    cdef double weight = sweep.stats.weight(cluster) * weight_factor(sweep.rows)
+    if normalizes(sweep.rows.metric) and sweep.stats.mean(cluster, scratch):
+        return weight * project(sweep.context, sweep.rows.metric, sweep.rows.d, scratch, scratch)
+    return weight
 
 
 cdef void neighbors_task(Context context, void* mergers, int64_t start, int64_t end, int thread) noexcept nogil:

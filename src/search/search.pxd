@@ -23,6 +23,7 @@ cdef class Search:
     cdef LocalSearch sampled  # on a uniform sample; None if there are too few rows for one to pay
     cdef LocalSearch resampled  # on a sample by cost, if the uniform one misleads; None if there is no uniform one
     cdef LocalSearch summary  # on the costliest rows, if there are outliers; None if that does not suit the shape
+    cdef Lloyd doubled  # on all resident rows, with twice the centers; None if there will be no breaths
     cdef Dataset known  # the centers of a fit with a smaller k, or None
     cdef double threshold  # a cost far above that of any row in the last sample; infinite without a sample
     cdef double spare  # what the cheapest merger cost on that sample

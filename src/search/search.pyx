@@ -21,6 +21,7 @@ from ..runtime.arithmetic cimport TINY
 from ..runtime.tuning cimport SMALL_INPUT_ROWS
 from ..seeding.bisect cimport bisect
 from ..seeding.two_means cimport Splitter
+from .breathing cimport new_doubled_lloyd
 from .local_search cimport TRUE_WEIGHTS, UNIFORM_SAMPLE, has_heavy_tail, is_lumpy, new_local_search, new_sample_search
 from .search_tuning cimport (APART_SHARE, FIRST_SWAPS, LONE_ROW_SHARE, MAX_SHRINKAGE, MERGER_RELIEF, MIN_SHRINKAGE,
                              OUTLYING_COST, SMALL_ROUNDS_WORK, TINY_INPUT_ROWS)
@@ -41,6 +42,7 @@ cdef Search new_search(Lloyd lloyd, Effort effort, object known, object limits):
     search.context, search.lloyd, search.rows, search.centers = lloyd.sweep.context, lloyd, rows, lloyd.sweep.centers
     search.effort, search.threshold = effort, INFINITY
     search.whole = new_local_search(lloyd, effort, TRUE_WEIGHTS, listener)
+    search.doubled = new_doubled_lloyd(lloyd.sweep, effort)
     search.summary = new_summary_search(lloyd.sweep, effort)
     # With sparse rows, much of an iteration's time goes to the centers, which a sample does not shrink.
     if size >= max(effort.min_per_center * k, 2 * TINY_INPUT_ROWS) and not rows.sparse:
@@ -74,7 +76,7 @@ cdef class Search:
                 search_sample_by_cost(self, labels)
             self.suspect = False
             ending = leave_sample(self, labels, costs)
-        if ending != CANCELLED and checks_groups(self) and separate_groups(self.whole, costs[0]):
+        if ending != CANCELLED and checks_groups(self) and separate_groups(self.whole, self.doubled, costs[0]):
             ending = converge(self, costs)
         if ending != CANCELLED and checks_far_rows(self) and self.whole.rescue(costs[0], costs.excess > self.spare):
             ending = converge(self, costs) if self.converges else ending
@@ -110,8 +112,9 @@ cdef int leave_batches(Search search, int32_t* labels, Costs* costs) except -1 n
     else:
         ending = search.lloyd.run_from_means(iterations)
         search.lloyd.sweep.sum_costs(search.threshold, costs)
-    if ending != CANCELLED and search.batched.apart > APART_SHARE and separate_groups(search.whole, costs[0]):
-        ending = converge(search, costs)
+    if ending != CANCELLED and search.batched.apart > APART_SHARE:
+        if separate_groups(search.whole, search.doubled, costs[0]):
+            ending = converge(search, costs)
     cdef bint missed = costs.excess > search.spare
     if ending != CANCELLED and (missed or costs.worst * search.rows.n > OUTLYING_COST * costs.inertia):
         if search.whole.rescue(costs[0], missed):

@@ -61,6 +61,17 @@ cdef extern from *:
     const double SUMMARY_VALUES "1e6"
     # A summary that has gained much is made again, because other rows are then the costliest.
     const int SUMMARY_PASSES "3"
+    # A breath compares all pairs of centers. With more than this, one group is a small part of the inertia anyway.
+    const int MAX_BREATHING_CENTERS "256"
+    # The first iteration takes a new center from its row to its group, and the second weighs the group.
+    const int BREATH_ITERATIONS "2"
+    # A breath can fail by chance, so they end only once one in this many of those allowed has failed.
+    const int BREATHS_PER_FAILURE "4"
+    # With more values than this, on average, sparse rows share enough columns for the other starts.
+    const int SHORT_ROW "40"
+    # The start for short rows ends after this many passes, or once one moves less than this share of the rows.
+    const int SHORT_ROW_PASSES "40"
+    const double SETTLED_SHARE "0.005"
     # Single-row moves seldom gain more than this many rows' cost for each center.
     const double HARTIGAN_HOPE "2.0"
     # Each pass moves fewer rows, and seldom any after the fifth.

@@ -18,6 +18,7 @@ from ..runtime.context cimport poll_interrupt
 from ..runtime.tuning cimport FAR_ROW
 from ..seeding.bisect cimport find_splits
 from ..seeding.two_means cimport is_near_pole
+from .breathing cimport breathe
 from .mergers cimport Mergers
 from .search_tuning cimport NEGLIGIBLE_GAIN, RESCUE_ROUNDS
 
@@ -32,27 +33,33 @@ cdef enum:
     MIN_APART = 4  # the rows form separate groups if one cluster in this many stands apart
 
 
-cdef int separate_groups(LocalSearch search, Costs costs) except -1 nogil:
+cdef int separate_groups(LocalSearch search, Lloyd doubled, Costs costs) except -1 nogil:
     """Splits clusters along gaps, wherever that gains more than a merger costs. Returns whether it has moved any center.
 
-    `costs` are those of the present centers and labels.
+    If there are far rows among separate groups, it also takes breaths, unless `doubled` is None. `costs` are those of the
+    present centers and labels.
     """
-    if search.centers.k < MANY_CENTERS and not has_far_row(search, costs):
+    cdef bint far_row = has_far_row(search, costs)
+    if search.centers.k < MANY_CENTERS and not far_row:
         return False
     cdef Scope scope = open_scope(&search.context.arena)
-    cdef bint suspect = may_join_groups(search.swapper.mergers)
+    cdef int apart = count_apart(search.swapper.mergers)
     close_scope(&scope)
-    if not suspect:
+    cdef bint breathes = far_row and doubled is not None
+    if MIN_APART * apart < search.centers.k or (apart == search.centers.k and not breathes):
         return False
     scope = open_scope(&search.context.arena)
     search.centers.stop_rounding()
     search.swapper.allocate()
     search.keep(costs)
-    cdef bint moved = swap_while_sure(search, True)
+    cdef bint moved = apart < search.centers.k and swap_while_sure(search, True)
     if moved:  # a cluster of three groups or more may show no clean gap
         swap_while_sure(search, False)
+    breathes = breathes and has_far_row(search, search.best)
+    if breathes:
+        breathe(search, doubled)
     close_scope(&scope)
-    return moved
+    return moved or breathes
 
 
 cdef bint has_far_row(LocalSearch search, Costs costs) noexcept nogil:
@@ -88,8 +95,8 @@ cdef double best_gain(LocalSearch search) except -1 nogil:
     return cost_of(search.rows.metric, gain) / weight_factor(search.rows)
 
 
-cdef int may_join_groups(Mergers mergers) except -1 nogil:
-    """Whether many clusters stand apart, but not all. It takes memory from the caller's scope."""
+cdef int count_apart(Mergers mergers) except -1 nogil:
+    """Counts the clusters that stand apart. It takes memory from the caller's scope."""
     cdef int64_t k = mergers.centers.k, n = mergers.rows.n, undecided = k, apart = 0, row, i
     cdef char* passed = <char*>alloc_zeroed(&mergers.context.arena.memory, k, 1)
     cdef int32_t label
@@ -106,7 +113,7 @@ cdef int may_join_groups(Mergers mergers) except -1 nogil:
         poll_interrupt(mergers.context, i)
     for i in range(k):  # a few outliers with a center of their own are not a group
         apart += passed[i] != TOUCHING and mergers.sweep.stats.counts[i].members >= WITNESSES
-    return k <= MIN_APART * apart and apart < k
+    return apart
 
 
 cdef bint stays_near(Mergers mergers, int64_t row, int32_t label) noexcept nogil:
