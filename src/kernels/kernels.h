@@ -217,6 +217,7 @@ typedef struct {
     void (*measure)(const km_batch *, const km_points *, const int32_t *row, const int32_t *point, int count,
                     double *out);
     void (*measure_row)(const km_batch *, int row, const km_points *, const int32_t *point, int count, double *out);
+    void (*project_rows)(const km_batch *, const double *origin, const double *axis, double *out);
     int (*inverse_norms)(const km_batch *, double *out);
     void (*transpose)(const km_batch *, double *columns);
     void (*tabulate)(const double *columns, int count, int64_t d, const km_points *, int n_points, double *out,

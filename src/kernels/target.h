@@ -56,6 +56,7 @@ PRAGMA(GCC target(KM_FEATURES))
 #include "query/dot_products.h"
 #include "query/ranking.h"
 #include "seeding/kmeans_plusplus.h"
+#include "seeding/two_means.h"
 
 #if defined(KM_FEATURES) && defined(__clang__)
 #pragma clang attribute pop
@@ -68,7 +69,7 @@ const km_kernels KM_TABLE = {
     .name = KM_NAME, .lanes = LANES, .step = STEP,
     ENTRY(locate_rows), ENTRY(convert_rows), ENTRY(read_points), ENTRY(scan_values), ENTRY(squared_norm),
     ENTRY(tabulate_sparse), ENTRY(measure), ENTRY(measure_row), ENTRY(inverse_norms), ENTRY(transpose), ENTRY(tabulate),
-    ENTRY(sum_values), ENTRY(max_value), ENTRY(closest), ENTRY(sort_positions), ENTRY(select_nearest),
+    ENTRY(project_rows), ENTRY(sum_values), ENTRY(max_value), ENTRY(closest), ENTRY(sort_positions), ENTRY(select_nearest),
     ENTRY(update_mean), ENTRY(move_rows), ENTRY(divide_sums), ENTRY(shrink_margins), ENTRY(raise_upper_bounds),
     ENTRY(list_overlaps), ENTRY(list_changes), ENTRY(keep_contested), ENTRY(list_beyond_reach), ENTRY(sum_savings),
     ENTRY(relax), ENTRY(expanded_distances), ENTRY(few_rows_distances), ENTRY(float32_lower_bounds),

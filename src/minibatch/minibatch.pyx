@@ -148,7 +148,7 @@ cdef void sum_up(const Rows* rows, const Run* run, Findings* findings) noexcept 
     for c in range(run.clusters.k):
         cheapest = min(cheapest, loss_of(&run.clusters, c))
         farthest = max(farthest, run.clusters.tallies[c].farthest[0], run.clusters.tallies[c].farthest[1])
-        apart += (loss_of(&run.clusters, c) > APART_LOSS * run.clusters.tallies[c].cost
+        apart += (loss_of(&run.clusters, c) > APART_LOSS * run.clusters.running[c].spread > 0
                   and run.clusters.running[c].weight > APART_ROWS * typical_weight)
     findings.cheapest, findings.farthest = to_inertia(rows, run, cheapest), to_cost(rows, run, farthest)
     findings.apart = <double>apart / run.clusters.k

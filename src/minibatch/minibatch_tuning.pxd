@@ -63,9 +63,9 @@ cdef extern from *:
     const double CROWDING_SHARE "0.75"
     const int CROWD "10"
 
-    # A cluster stands apart if its loss would add this share to its rows' cost. With fewer rows than this, a cluster looks
-    # so by chance.
-    const double APART_LOSS "0.6"
+    # A cluster stands apart if its loss costs this many times its scatter along its long axis. Among clusters that touch,
+    # the factor is 2 to 3. With fewer rows than this, a cluster looks so by chance.
+    const double APART_LOSS "7"
     const int APART_ROWS "8"
     # Among the coded rows, each far region lies this many times a typical row's length from the main one.
     const double REGION_SHIFT "3"

@@ -151,6 +151,7 @@ cdef extern from "kernels.h" nogil:
         void (*tabulate_sparse)(const km_batch*, int, const km_points*, int, const double*, double*) nogil
         void (*measure)(const km_batch*, const km_points*, const int32_t*, const int32_t*, int, double*) nogil
         void (*measure_row)(const km_batch*, int, const km_points*, const int32_t*, int, double*) nogil
+        void (*project_rows)(const km_batch*, const double*, const double*, double*) nogil
         void (*sort_positions)(const double*, int, int64_t*) nogil
         void (*select_nearest)(double*, int, int, int, int32_t*, double*) nogil
         bint (*inverse_norms)(const km_batch*, double*) nogil

@@ -92,6 +92,9 @@ cdef extern from *:
     # A split is found on at most this many rows, in this many iterations. Lloyd's algorithm refines it later.
     const int SPLIT_ROWS "256"
     const int SPLIT_ITERATIONS "3"
+    # Splits would be half of the search of an input up to this size, so there all but their last iteration read fewer rows.
+    const int ROUGH_SPLIT_INPUT "2500"
+    const int ROUGH_SPLIT_ROWS "80"
     # The raw distances in a round cluster vary by about 1.4 / sqrt(d) of their mean. A row that is above the mean by this
     # much over sqrt(d) may belong to a group of its own.
     const double FAR_ROW "16"

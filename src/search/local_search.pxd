@@ -15,6 +15,9 @@ from .effort cimport Effort
 from .search_tuning cimport LUMPY_CENTERS, LUMPY_ROW
 from .split_merge cimport Swapper
 
+cdef enum:
+    KNOWN_OPTIMA = 32
+
 
 # What the rows of a local search are.
 cdef enum RowKind:
@@ -41,6 +44,9 @@ cdef class LocalSearch:
     cdef Costs best  # those of the centers that the swapper has kept
     cdef bint priced  # the mergers are those of the kept centers
     cdef double cheapest  # what the cheapest merger cost when they were last priced
+    cdef double optima[KNOWN_OPTIMA]  # a hash table of the inertias at which descents have ended
+    cdef int64_t hartigan_runs
+    cdef double hartigan_gain  # the most that one of those has gained, as a share of the inertia
     cdef int64_t reports
     cdef bint cancelled
 

@@ -2,6 +2,7 @@
 
 cimport cython
 from libc.math cimport INFINITY
+from libc.stdint cimport uint64_t
 
 from ..data.centers cimport new_centers
 from ..data.metric cimport is_sum_of_squares
@@ -10,6 +11,7 @@ from ..lloyd.lloyd cimport LloydSettings, Schedule, new_lloyd
 from ..lloyd.local_sweep cimport new_local_sweep
 from ..lloyd.progress cimport report
 from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
+from ..runtime.arithmetic cimport hash64
 from ..runtime.context cimport begin_phase, reach_step
 from ..runtime.kernels cimport KM_FLOAT64
 from ..runtime.tuning cimport KDTREE_SWEEPS
@@ -18,8 +20,8 @@ from ..seeding.kmeans_plusplus cimport new_kmeans_plusplus
 from ..seeding.seeder cimport seed_from_rows
 from .far_rows cimport move_far_rows
 from .hartigan cimport move_single_rows
-from .search_tuning cimport (FAR_ROW_PASSES, HARTIGAN_HOPE, INERTIA_ROUNDING, JOINING_RANGE, NEGLIGIBLE_GAIN,
-                             REGROUPING_SWAPS, RESCUE_ROUNDS, SETTLING_ITERATIONS, TINY_INPUT_ROWS)
+from .search_tuning cimport (FAR_ROW_PASSES, HARTIGAN_HOPE, HARTIGAN_TRIALS, INERTIA_ROUNDING, JOINING_RANGE,
+                             NEGLIGIBLE_GAIN, REGROUPING_SWAPS, RESCUE_ROUNDS, SETTLING_ITERATIONS, TINY_INPUT_ROWS)
 from .sparse_hartigan cimport has_short_rows, seed_by_hartigan
 from .split_merge cimport new_swapper
 
@@ -250,11 +252,27 @@ cdef double descend(LocalSearch search, Schedule schedule, double best) except -
         schedule = Schedule(momentum=0, iterations=SETTLING_ITERATIONS, min_gain=0)
     search.lloyd.descend(schedule)
     cdef double inertia = measure_costs(search, best)
-    if (schedule.min_gain == 0 and <double>n * k * search.rows.d <= search.effort.hartigan_work and n == search.rows.n
-            and inertia != best and inertia < best * (1 + HARTIGAN_HOPE * k / n)
-            and is_sum_of_squares(search.rows.metric) and not search.rows.sparse and move_single_rows(search.lloyd)):
-        return measure_costs(search, best)
-    return inertia
+    if not (schedule.min_gain == 0 and <double>n * k * search.rows.d <= search.effort.hartigan_work and n == search.rows.n
+            and is_sum_of_squares(search.rows.metric) and not search.rows.sparse):
+        return inertia
+    cdef double hope = HARTIGAN_HOPE * k / n
+    if search.hartigan_runs >= HARTIGAN_TRIALS * max(search.effort.small_rounds, 1):
+        hope = min(hope, search.hartigan_gain)
+    if inertia == best or not (inertia < best * (1 + hope) and is_new_optimum(search, inertia, best)):
+        return inertia
+    cdef double lowered = measure_costs(search, best) if move_single_rows(search.lloyd) else inertia
+    search.hartigan_runs += 1
+    if lowered > 0:
+        search.hartigan_gain = max(search.hartigan_gain, inertia / lowered - 1)
+    return lowered
+
+
+cdef bint is_new_optimum(LocalSearch search, double inertia, double best) noexcept nogil:
+    """Many rounds end in an optimum from which single rows have been moved before. Its inertia tells it from others."""
+    cdef double* known = &search.optima[hash64((<uint64_t*>&inertia)[0]) % KNOWN_OPTIMA]
+    cdef bint is_new = known[0] != inertia or inertia < best
+    known[0] = inertia
+    return is_new
 
 
 cdef inline double measure_costs(LocalSearch search, double best) except -1 nogil:

@@ -5,7 +5,7 @@ drawn by cost. The shape and the effort set the number of rounds. The clock has 
 """
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
 
 from ..data.cost_sampling cimport draw_by_cost
@@ -24,7 +24,7 @@ from ..seeding.two_means cimport Splitter
 from .breathing cimport new_doubled_lloyd
 from .local_search cimport TRUE_WEIGHTS, UNIFORM_SAMPLE, has_heavy_tail, is_lumpy, new_local_search, new_sample_search
 from .search_tuning cimport (APART_SHARE, FIRST_SWAPS, LONE_ROW_SHARE, MAX_SHRINKAGE, MERGER_RELIEF, MIN_SHRINKAGE,
-                             OUTLYING_COST, SMALL_ROUNDS_WORK, TINY_INPUT_ROWS)
+                             OUTLYING_COST, SMALL_ROUNDS, SMALL_ROUND_WORK, TINY_INPUT_ROWS)
 from .separation cimport separate_groups
 from .summary cimport new_summary_search, search_summary
 
@@ -107,14 +107,14 @@ cdef int leave_batches(Search search, int32_t* labels, Costs* costs) except -1 n
         search_all_rows(search, labels)
     if not search.converges:
         return CANCELLED if search.is_cancelled() else UNFINISHED
-    if search.is_cancelled() or search.batched.sampled or search.lloyd.settings.schedule.min_gain == 0:
+    cdef bint separate = search.batched.apart > APART_SHARE  # then the iterations are cheap, and each row counts
+    if search.is_cancelled() or separate or search.batched.sampled or search.lloyd.settings.schedule.min_gain == 0:
         ending = converge(search, costs)
     else:
         ending = search.lloyd.run_from_means(iterations)
         search.lloyd.sweep.sum_costs(search.threshold, costs)
-    if ending != CANCELLED and search.batched.apart > APART_SHARE:
-        if separate_groups(search.whole, search.doubled, costs[0]):
-            ending = converge(search, costs)
+    if ending != CANCELLED and separate and separate_groups(search.whole, search.doubled, costs[0]):
+        ending = converge(search, costs)
     cdef bint missed = costs.excess > search.spare
     if ending != CANCELLED and (missed or costs.worst * search.rows.n > OUTLYING_COST * costs.inertia):
         if search.whole.rescue(costs[0], missed):
@@ -246,7 +246,8 @@ cdef bint looks_unreliable(Search search, LocalSearch sampled) noexcept nogil:
 
 cdef double count_rounds(Search search, LocalSearch local) noexcept nogil:
     cdef double n = local.rows.n, k = local.centers.k, work = n * k * (local.rows.longest + 4)
-    return search.effort.rounds * search.rows.n / n + search.effort.small_rounds * min(k * k, SMALL_ROUNDS_WORK / work)
+    cdef double affordable = SMALL_ROUNDS * SMALL_ROUND_WORK / work * min(sqrt(SMALL_ROUND_WORK / work), 1)
+    return search.effort.rounds * search.rows.n / n + search.effort.small_rounds * min(k * k, affordable)
 
 
 cdef int explore(Search search, LocalSearch local, int32_t* labels) except -1 nogil:

@@ -4,8 +4,10 @@
 cdef extern from *:
     # Up to this many rows the search descends until no label changes, and gets more rounds and some restarts.
     const int TINY_INPUT_ROWS "1000"
-    # Small inputs get up to k^2 more rounds, while rounds times n k (d + 4) stays below this: about a millisecond.
-    const double SMALL_ROUNDS_WORK "2.4e5"
+    # A small input gets up to k^2 more rounds: this many if n k (d + 4) is this much, which takes under a millisecond.
+    # Smaller inputs get as much work in all. Larger ones get less, because their optima differ less.
+    const double SMALL_ROUNDS "20"
+    const double SMALL_ROUND_WORK "1.2e4"
     # A sample is worth its copy if the rows are this many times more; it then also fits in 2 bytes a value.
     const int MIN_SHRINKAGE "5"
     # The sample of a huge input grows with it, which leaves fewer passes over all rows, perhaps from disk.
@@ -24,6 +26,8 @@ cdef extern from *:
     const int RESCUE_ROUNDS "30"
     # A part of a split or a merger with less than this share of the weight hardly moves the other part's center.
     const double LOPSIDED "0.005"
+    # A cluster may take the center of the one that merges into it, if its split gains this many times what the merger costs.
+    const double RECUT_GAIN "3"
     # The costliest row of large, clean inputs costs up to 0.07 of an average cluster. One above this share is an outlier.
     const double LUMPY_ROW "0.1"
     # With more centers than this, such a row is too small a part of the inertia for its exact place to matter.
@@ -74,6 +78,10 @@ cdef extern from *:
     const double SETTLED_SHARE "0.005"
     # Single-row moves seldom gain more than this many rows' cost for each center.
     const double HARTIGAN_HOPE "2.0"
+    # After this many runs, or more with more effort, they are not expected to gain more than they have before.
+    const int HARTIGAN_TRIALS "3"
+    # A pass returns to the rows that would move if their own cluster cost them this many times more.
+    const double HARTIGAN_MARGIN "1.12"
     # Each pass moves fewer rows, and seldom any after the fifth.
     const int HARTIGAN_PASSES "20"
     # A smaller relative change of the inertia may be only rounding.

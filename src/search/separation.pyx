@@ -12,7 +12,7 @@ from ..data.metric cimport cost_of, raw_of
 from ..data.reader cimport fetch
 from ..data.referee cimport measure
 from ..data.rows cimport weight_factor, weight_of
-from ..runtime.arena cimport Scope, alloc_zeroed, close_scope, open_scope
+from ..runtime.arena cimport Memory, Scope, alloc_zeroed, close_scope, open_scope
 from ..runtime.arithmetic cimport hash64
 from ..runtime.context cimport poll_interrupt
 from ..runtime.tuning cimport FAR_ROW
@@ -31,6 +31,9 @@ cdef enum:
     # With fewer centers a look at all rows would cost as much as the whole fit, so it needs a far row as a further sign.
     MANY_CENTERS = 32
     MIN_APART = 4  # the rows form separate groups if one cluster in this many stands apart
+    # With few rows in many columns, even the halves of one group seem to stand apart. But merging them adds less than the
+    # cost of an average cluster divided by this.
+    CHEAP_MERGER = 4
 
 
 cdef int separate_groups(LocalSearch search, Lloyd doubled, Costs costs) except -1 nogil:
@@ -43,16 +46,19 @@ cdef int separate_groups(LocalSearch search, Lloyd doubled, Costs costs) except 
     if search.centers.k < MANY_CENTERS and not far_row:
         return False
     cdef Scope scope = open_scope(&search.context.arena)
-    cdef int apart = count_apart(search.swapper.mergers)
+    search.swapper.mergers.allocate()
+    cdef double cheapest = search.swapper.mergers.price()
+    cdef int apart = count_apart(search.swapper.mergers, scope.memory), k = search.centers.k
     close_scope(&scope)
+    cdef bint some_touch = apart < k or CHEAP_MERGER * k * cheapest < costs.inertia
     cdef bint breathes = far_row and doubled is not None
-    if MIN_APART * apart < search.centers.k or (apart == search.centers.k and not breathes):
+    if MIN_APART * apart < k or not (some_touch or breathes):
         return False
     scope = open_scope(&search.context.arena)
     search.centers.stop_rounding()
     search.swapper.allocate()
     search.keep(costs)
-    cdef bint moved = apart < search.centers.k and swap_while_sure(search, True)
+    cdef bint moved = some_touch and swap_while_sure(search, True)
     if moved:  # a cluster of three groups or more may show no clean gap
         swap_while_sure(search, False)
     breathes = breathes and has_far_row(search, search.best)
@@ -95,13 +101,11 @@ cdef double best_gain(LocalSearch search) except -1 nogil:
     return cost_of(search.rows.metric, gain) / weight_factor(search.rows)
 
 
-cdef int count_apart(Mergers mergers) except -1 nogil:
-    """Counts the clusters that stand apart. It takes memory from the caller's scope."""
+cdef int count_apart(Mergers mergers, Memory* memory) except -1 nogil:
+    """Counts the clusters that stand apart, once their mergers have been priced."""
     cdef int64_t k = mergers.centers.k, n = mergers.rows.n, undecided = k, apart = 0, row, i
-    cdef char* passed = <char*>alloc_zeroed(&mergers.context.arena.memory, k, 1)
+    cdef char* passed = <char*>alloc_zeroed(memory, k, 1)
     cdef int32_t label
-    mergers.allocate()
-    mergers.price()
     for i in range(min(DRAWS_PER_CENTER * k, n)):
         row = hash64(i + 1) % <uint64_t>n
         label = mergers.sweep.labels[row]

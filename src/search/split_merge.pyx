@@ -12,7 +12,7 @@ from ..runtime.arena cimport Memory, alloc, memory_of
 from ..runtime.heap cimport sort_entries
 from ..seeding.two_means cimport Split, new_splitter
 from .mergers cimport new_mergers
-from .search_tuning cimport JIGGLE, LOPSIDED
+from .search_tuning cimport JIGGLE, LOPSIDED, RECUT_GAIN
 
 
 cdef enum Role:
@@ -93,7 +93,7 @@ cdef class Swapper:
 
         `noise` blurs the ranking, so that another call tries others. Returns how many it made.
         """
-        cdef int k = self.centers.k, count = 0, next_split = 0, merged, split, i, c
+        cdef int k = self.centers.k, count = 0, next_split = 0, merged, partner, split, i, c
         cdef Entry* mergers = self.order
         cdef Entry* splits = self.order + k
         cdef double gain = 0
@@ -106,7 +106,9 @@ cdef class Swapper:
         sort_entries(splits, k)
         for i in range(k):
             merged = mergers[i].index
-            if self.mergers.weights[merged] * LOPSIDED > self.mergers.weights[self.mergers.partner[merged]]:
+            partner = self.mergers.partner[merged]
+            if (self.mergers.weights[merged] * (1 if self.mergers.partner[partner] == merged else LOPSIDED)
+                    > self.mergers.weights[partner]):
                 continue  # the same merger is listed for the light side, whose center is the one to free
             if not can_merge(self, merged):
                 continue
@@ -153,8 +155,11 @@ cdef inline bint can_split(Swapper swapper, int cluster, int merged) noexcept no
         return False
     if is_lopsided(swapper, cluster):
         return True
-    return (swapper.roles[cluster] != TAKEN and cluster != merged
-            and (cluster != swapper.mergers.partner[merged] or is_absorbed(swapper, merged)))
+    if swapper.roles[cluster] == TAKEN or cluster == merged:
+        return False
+    # Splitting the partner cuts their union anew, which mostly undoes the merger unless the new cut is far better.
+    return (cluster != swapper.mergers.partner[merged] or is_absorbed(swapper, merged)
+            or swapper.splitter.splits[cluster].gain > RECUT_GAIN * swapper.mergers.costs[merged])
 
 
 cdef void jump(Swapper swapper, int center, double* value) noexcept nogil:
@@ -168,7 +173,8 @@ cdef void exchange(Swapper swapper, int merged, int split) noexcept nogil:
     cdef double share = swapper.mergers.weights[merged] / total if total > 0 else 0
     cdef double* value = swapper.splitter.scratch[0]
     cdef int64_t j
-    if not is_absorbed(swapper, merged):
+    cdef bint lopsided = is_lopsided(swapper, split)
+    if not is_absorbed(swapper, merged) and (split != partner or lopsided):
         for j in range(swapper.centers.points.stride):
             value[j] = (1 - share) * kept_at(swapper, partner)[j] + share * kept_at(swapper, merged)[j]
         jump(swapper, partner, value)
@@ -177,7 +183,6 @@ cdef void exchange(Swapper swapper, int merged, int split) noexcept nogil:
             swapper.roles[other] = max(swapper.roles[other], <char>BESIDE)
         swapper.roles[partner] = TAKEN
     swapper.roles[merged] = TAKEN
-    cdef bint lopsided = is_lopsided(swapper, split)
     cdef int leaving = lopsided and swapper.splitter.splits[split].share > 0.5  # the half that gets the freed center
     swapper.splitter.mean_of_half(split, kept_at(swapper, split), leaving, value)
     jump(swapper, merged, value)

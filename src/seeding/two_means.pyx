@@ -9,19 +9,19 @@ from libc.math cimport fabs, isfinite, ldexp, sqrt
 from libc.string cimport memcpy, memset
 
 from ..data.centers cimport center_at
-from ..data.metric cimport length_of, merger_cost, normalizes, project
+from ..data.metric cimport length_of, merger_cost, normalizes, project, uses_l1
 from ..data.reader cimport read_row
 from ..data.referee cimport measure, points_for, points_from, raw_between, update_norm
-from ..data.rows cimport weight_factor, weight_of
+from ..data.rows cimport scale_of, weight_factor, weight_of
 from ..runtime.arena cimport Memory, Scope, alloc, alloc_each, alloc_zeroed, close_scope, memory_of, open_scope
 from ..runtime.arithmetic cimport hash64, unit_interval
 from ..runtime.kernels cimport KM_BATCH, km_batch, km_points, km_sums
-from ..runtime.tuning cimport FAR_ROW, SPLIT_ITERATIONS, SPLIT_ROWS
+from ..runtime.tuning cimport FAR_ROW, ROUGH_SPLIT_INPUT, ROUGH_SPLIT_ROWS, SPLIT_ITERATIONS, SPLIT_ROWS
 from ..update.members cimport fetch_members, list_members
 
 cdef enum:
     GAP_STRAYS = 6  # a cut runs through a gap if at most one member in this many is not near a pole; without one, half are
-    SCRATCH_POINTS = 4  # the two poles, and then a sum for each
+    SCRATCH_POINTS = 6  # the two poles, a sum for each, and then the middle between them and the axis through them
     HEADROOM = 70  # if some value is above 1, all are divided by 2 to this power, so that no sum of rows overflows
 
 
@@ -58,7 +58,7 @@ cdef class Splitter:
         cdef double* center = center_at(self.centers, cluster)
         cdef double* poles = self.scratch[thread]
         cdef double weights[2]
-        cdef int _done
+        cdef int done
         split.gain = 0
         memcpy(poles, center, stride * sizeof(double))
         if recenter or normalizes(self.rows.metric):  # a center on the sphere is not the mean of its rows
@@ -73,8 +73,9 @@ cdef class Splitter:
         read_row(self.context, self.rows, thread, row, poles)
         for j in range(stride):
             poles[stride + j] -= poles[j] - poles[stride + j]
-        for _done in range(SPLIT_ITERATIONS):
-            if not move_poles(self, split, step, True, thread, weights):
+        cdef int64_t first_step = 1 + split.count // ROUGH_SPLIT_ROWS if self.rows.n <= ROUGH_SPLIT_INPUT else step
+        for done in range(1, SPLIT_ITERATIONS + 1):
+            if not move_poles(self, split, step if done == SPLIT_ITERATIONS else first_step, True, thread, weights):
                 break
         else:
             if suits(self, split, step, thread):
@@ -106,8 +107,8 @@ cdef class Splitter:
         self.mean_of_half(cluster, center_at(self.centers, cluster), 1, poles + self.rows.stride)
         cdef km_points pair = pair_of(self, poles, norms)
         while done < split.count:
-            size = choose_sides(self.context, fetch_members(self.context, self.rows, thread, members + done,
-                                                            split.count - done, 1), &pair, side)
+            size = choose_sides(self, fetch_members(self.context, self.rows, thread, members + done,
+                                                    split.count - done, 1), &pair, side)
             for i in range(size):
                 members[kept] = spare[done + i - kept] = members[done + i]
                 kept += 1 - side[i]
@@ -150,11 +151,23 @@ cdef int64_t draw_member(Splitter splitter, int cluster, uint64_t seed, int thre
     return drawn
 
 
+cdef inline bint is_cut_flat(const Rows* rows) noexcept nogil:
+    """Whether one dense dot product tells which pole a row is nearer to. That takes half as long as two distances."""
+    return not (rows.sparse or uses_l1(rows.metric))
+
+
 cdef km_points pair_of(Splitter splitter, double* poles, double* norms) noexcept nogil:
-    """Presents the two poles to the referee. `norms` has room for two values a pole."""
+    """Presents the two poles of a thread's scratch to the kernels. `norms` has room for two values a pole."""
     cdef km_points pair = points_for(splitter.rows, poles, norms)
+    cdef int64_t stride = pair.stride, j
+    cdef double scale
     update_norm(splitter.context, splitter.rows, &pair, 0)
     update_norm(splitter.context, splitter.rows, &pair, 1)
+    if is_cut_flat(splitter.rows):
+        for j in range(stride):
+            scale = scale_of(splitter.rows, j) if j < splitter.rows.d else 0
+            poles[4 * stride + j] = poles[j] / 2 + poles[stride + j] / 2
+            poles[5 * stride + j] = (poles[stride + j] - poles[j]) * scale * scale
     return pair
 
 
@@ -167,13 +180,18 @@ cdef inline void measure_poles(Context context, const km_batch* batch, const km_
         measure(context, batch, &pole, NULL, NULL, batch.count, raw[i])
 
 
-cdef int choose_sides(Context context, const km_batch* batch, const km_points* poles, int32_t* side) noexcept nogil:
+cdef int choose_sides(Splitter splitter, const km_batch* batch, const km_points* poles, int32_t* side) noexcept nogil:
     """Writes which pole each row is nearer to, and returns the number of rows."""
     cdef double raw[2][KM_BATCH]
     cdef int count = batch.count, i
-    measure_poles(context, batch, poles, raw)
-    for i in range(count):
-        side[i] = raw[1][i] < raw[0][i]
+    if is_cut_flat(splitter.rows):
+        splitter.context.kernels.project_rows(batch, poles.values + 4 * poles.stride, poles.values + 5 * poles.stride, raw[0])
+        for i in range(count):
+            side[i] = raw[0][i] > 0
+    else:
+        measure_poles(splitter.context, batch, poles, raw)
+        for i in range(count):
+            side[i] = raw[1][i] < raw[0][i]
     return count
 
 
@@ -203,7 +221,7 @@ cdef bint move_poles(Splitter splitter, const Split* split, int64_t step, bint t
         batch = fetch_members(splitter.context, rows, thread, members + done, split.count - done, step)
         size = batch.count
         if two_sides:
-            choose_sides(splitter.context, batch, &pair, side)
+            choose_sides(splitter, batch, &pair, side)
         else:
             memset(side, 0, size * sizeof(int32_t))
         for i in range(size):
