@@ -15,6 +15,7 @@ from ..runtime.arena cimport Memory, Scope, close_scope, open_scope
 from ..runtime.arithmetic cimport ceil_div, clamp, round_up
 from ..runtime.context cimport Context, begin_phase, poll_interrupt, reach_step
 from ..runtime.kernels cimport KM_PAD
+from .audit cimport missed_share
 from .batches cimport Batches, allocate_batches, run_batch
 from .center_moves cimport add_centers, move_centers
 from .clusters cimport Clusters, are_codes_coarse, loss_of, start_clusters
@@ -22,9 +23,9 @@ from .coded_rows cimport CodedRows, encode_rows
 from .minibatch_tuning cimport (APART_LOSS, APART_ROWS, BATCHES_MAX_COLUMNS, BATCHES_MIN_CENTERS, BATCHES_MIN_COLUMNS,
                                 BATCHES_MIN_PRODUCTS, BATCHES_MIN_ROWS, BATCHES_MIN_ROWS_PER_CENTER, BATCHES_PER_ROUND,
                                 BATCH_ROWS_PER_CENTER, FIRST_MOVE_FACTOR, FIRST_STEP, GROWTH, GROWTH_BATCHES, GROWTH_SHARE,
-                                GROWTH_STEP, HUBS_PER_ROOT, LAST_MOVE_FACTOR, LAST_STEP, MAX_GROWTH_ROWS_PER_CENTER,
-                                MAX_LIST, MAX_SHORTFALLS, MIN_BATCHES_PER_PASS, MIN_GROWTH_ROWS, MIN_GROWTH_ROWS_PER_CENTER,
-                                MIN_LIST, SETTLING_SHARE)
+                                GROWTH_STEP, HUBS_PER_ROOT, LAST_MOVE_FACTOR, LAST_STEP, LENGTHENING, LONG_LIST_PER_COLUMN,
+                                MAX_GROWTH_ROWS_PER_CENTER, MAX_LIST, MAX_LONG_LIST, MAX_MISSED, MAX_SHORTFALLS,
+                                MIN_BATCHES_PER_PASS, MIN_GROWTH_ROWS, MIN_GROWTH_ROWS_PER_CENTER, MIN_LIST, SETTLING_SHARE)
 from .short_lists cimport ShortLists, allocate_lists, renew_lists
 
 
@@ -54,7 +55,7 @@ cdef int search_by_batches(Sweep sweep, BatchEffort effort, object listener, int
     findings[0] = Findings(False, False, False, 0, 0, 0)
     if encode_rows(sweep.context, sweep.rows, k, effort.rows_per_center * k, &run.rows, scope.memory):
         plan_run(sweep.context, &run, k, effort, scope.memory)
-        findings.placed = grow(sweep.context, &run) and anneal(sweep, &run, listener, labels, findings)
+        findings.placed = grow(sweep.context, &run) and anneal(sweep, &run, listener, labels, findings, scope.memory)
     if findings.placed:
         sum_up(sweep.rows, &run, findings)
         export_labels(sweep.context, &run, sweep.rows.n, labels)
@@ -97,15 +98,15 @@ cdef int grow(Context context, Run* run) except -1 nogil:
     return clusters.active == clusters.k
 
 
-cdef int anneal(Sweep sweep, Run* run, object listener, int32_t* labels, Findings* findings) except -1 nogil:
+cdef int anneal(Sweep sweep, Run* run, object listener, int32_t* labels, Findings* findings, Memory* memory) except -1 nogil:
     """Makes the passes. Returns False as soon as the codes prove too coarse. A listener hears of each pass."""
     cdef double fullness = min(<double>run.batch_rows / run.clusters.k / BATCH_ROWS_PER_CENTER, 1), done
     cdef double first_step = FIRST_STEP * sqrt(sqrt(fullness))
-    cdef int per_pass = ceil_div(run.rows.n, run.batch_rows), batch
+    cdef int per_pass = ceil_div(run.rows.n, run.batch_rows), batch = 0, passes = 0
     begin_phase(sweep.context, b"searching", run.total, 0)
-    for batch in range(1, run.total + 1):
-        reach_step(sweep.context, batch - 1)
-        done = (batch - 1.0) / run.total
+    while batch < run.total and not findings.cancelled:
+        reach_step(sweep.context, batch)
+        done, batch = <double>batch / run.total, batch + 1
         run_batch(sweep.context, &run.batches, run.batch_rows, first_step + done * (LAST_STEP - first_step))
         if batch % BATCHES_PER_ROUND == 0 and batch < run.total:
             if are_codes_coarse(&run.clusters):
@@ -113,13 +114,28 @@ cdef int anneal(Sweep sweep, Run* run, object listener, int32_t* labels, Finding
             if done < 1 - SETTLING_SHARE:
                 move_centers(sweep.context, &run.batches, FIRST_MOVE_FACTOR + done * (LAST_MOVE_FACTOR - FIRST_MOVE_FACTOR))
             renew_lists(sweep.context, &run.lists)
-        if listener is not None and batch % per_pass == 0:
+        if batch % per_pass:
+            continue
+        passes += 1
+        if listener is not None:
             export_labels(sweep.context, run, sweep.rows.n, labels)
             sweep.place_at_means(labels)
-            findings.cancelled = report(listener, b"search", batch // per_pass, estimate_inertia(sweep.rows, run), 0,
-                                        sweep.centers)
-            if findings.cancelled:
-                break
+            findings.cancelled = report(listener, b"search", passes, estimate_inertia(sweep.rows, run), 0, sweep.centers)
+        if 2 * batch <= run.total and lengthen_lists(sweep.context, run, batch // per_pass, memory):
+            batch = 0
+    return True
+
+
+cdef int lengthen_lists(Context context, Run* run, int passes, Memory* memory) except -1 nogil:
+    """Makes the lists longer if they miss too much after this many passes. Returns whether it has."""
+    cdef int longest = round_up(min(clamp(LONG_LIST_PER_COLUMN * run.rows.codes.d, MAX_LIST, MAX_LONG_LIST), run.clusters.k),
+                                KM_PAD)
+    if run.lists.max_length >= longest or missed_share(context, &run.batches) * sqrt(passes) < MAX_MISSED:
+        return False
+    allocate_lists(context, &run.lists, &run.clusters, min(LENGTHENING * run.lists.max_length, longest), run.lists.max_hubs,
+                   memory)
+    renew_lists(context, &run.lists)  # this finds the crowding, by which the next one ranks
+    renew_lists(context, &run.lists)
     return True
 
 

@@ -51,9 +51,17 @@ cdef extern from *:
     # The search gives up after this many rounds that found too few clusters to split, as when most rows are copies.
     const int MAX_SHORTFALLS "16"
 
-    # Lists longer than this gain under 0.05%, and shorter ones save little beside a row's other costs.
+    # On real data, lists longer than this gain under 0.05%, and shorter ones save little beside a row's other costs.
     const int MAX_LIST "256"
     const int MIN_LIST "48"
+    # After a pass, this many rows show what share of the cost the lists miss. On real data that is up to 2.5% after the
+    # first pass, and falls. If it is above this over the root of the passes, the passes begin anew with lists this many
+    # times longer. Their limit keeps them within the memory of two float64 copies of the centers.
+    const int AUDITED_ROWS "192"
+    const double MAX_MISSED "0.035"
+    const int LENGTHENING "4"
+    const int LONG_LIST_PER_COLUMN "4"
+    const int MAX_LONG_LIST "1024"
     # A hub's pool is this many lists long. With half as many the inertia is up to 0.4% higher.
     const int POOL_LISTS "8"
     # There are this many times sqrt(k) hubs, which balances the cost of finding a hub against that of ranking its pool.

@@ -6,6 +6,9 @@ from ..runtime.kernels cimport km_codes
 from .clusters cimport Clusters
 from .grouping cimport Grouping
 
+cdef enum:
+    FULL_ROWS = 4  # this many hubs or rows are compared with all centers at a time
+
 
 cdef struct ShortLists:
     Clusters* clusters

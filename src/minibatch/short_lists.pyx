@@ -18,9 +18,6 @@ from .coded_rows cimport allocate_codes, pair_cycles
 from .grouping cimport allocate_grouping, group, run_length
 from .minibatch_tuning cimport CROWD, CROWDING_SHARE, POOL_LISTS
 
-cdef enum:
-    HUBS_PER_TASK = 4
-
 
 cdef int allocate_lists(Context context, ShortLists* lists, Clusters* clusters, int length, int hubs,
                         Memory* memory) except -1 nogil:
@@ -40,7 +37,7 @@ cdef int allocate_lists(Context context, ShortLists* lists, Clusters* clusters, 
     allocate_grouping(&lists.by_hub, lists.hub_of, k, hubs, memory)
     allocate_codes(&lists.queries, k + hubs, clusters.codes.d, memory)
     cdef int64_t longest = max(lists.max_pool, round_up(hubs, KM_PAD))
-    lists.scores = <float**>alloc_each(memory, context.threads, max(KM_LIST_ROWS * longest, HUBS_PER_TASK * round_up(k, KM_PAD)),
+    lists.scores = <float**>alloc_each(memory, context.threads, max(KM_LIST_ROWS * longest, FULL_ROWS * round_up(k, KM_PAD)),
                                        sizeof(float))
     lists.positions = <int32_t**>alloc_each(memory, context.threads, lists.max_pool + KM_PAD, sizeof(int32_t))
     return 0
@@ -58,7 +55,7 @@ cdef int renew_lists(Context context, ShortLists* lists) except -1 nogil:
         lists.hubs += 1
     context.parallel_for(join_hubs_task, lists, active, KM_LIST_ROWS, active * (lists.hubs * pair + stride))
     group(&lists.by_hub, 0, active, lists.hubs)
-    context.parallel_for(pools_task, lists, lists.hubs, HUBS_PER_TASK, 2 * pair * active * lists.hubs)
+    context.parallel_for(pools_task, lists, lists.hubs, FULL_ROWS, 2 * pair * active * lists.hubs)
     context.parallel_for(lists_task, lists, active, KM_LIST_ROWS, 2 * pair * active * lists.pool)
     lists.crowding, lists.new_crowding = lists.new_crowding, lists.crowding
     return 0

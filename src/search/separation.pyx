@@ -128,4 +128,6 @@ cdef bint stays_near(Mergers mergers, int64_t row, int32_t label) noexcept nogil
     cdef double raw[2]
     measure(mergers.context, fetch(mergers.context, mergers.rows, 0, row, NULL, 1), &mergers.centers.points, rows, centers,
             2, raw)
-    return is_near_pole(mergers.rows.metric, raw[0], raw[1], mergers.gaps[nearest])
+    # On the sphere the rows lie about their mean, which is shorter than their center. Otherwise this is 1.
+    cdef double shrinkage = mergers.weights[label] / (mergers.sweep.stats.weight(label) * weight_factor(mergers.rows))
+    return is_near_pole(mergers.rows.metric, raw[0], raw[1], mergers.gaps[nearest] * shrinkage)

@@ -146,7 +146,7 @@ cdef int64_t draw_member(Splitter splitter, int cluster, uint64_t seed, int thre
                 farthest, max_raw = members[done + i], raw[i]
         done += batch.count
     total *= 1 + FAR_ROW / sqrt(splitter.rows.d)
-    if max_raw * weights > total:
+    if max_raw * weights > total or splitter.needs_gap:  # a group without a center may be spread over many clusters
         far[0] = drawn if drawn_raw * weights > total else farthest
     return drawn
 
