@@ -60,7 +60,7 @@ cdef class Assigner:
             else:
                 self.centerings = choose_centering(self.context, rows, memory)
         plan.regions, plan.sorted = regions.count, regions.count > 1 or (whole_sweeps and self.rows.has_zero_rows)
-        set_block_size(plan, self.float32.limit_block_size(plan, 0))
+        set_block_size(plan, self.float32.limit_block_size(plan, 0, 1))
         self.uses_fast = self.fast is not None and self.fast.allocate(plan, self.centerings + regions.main)
         self.float32.reserve(self.centerings + regions.main if self.centerings != NULL else NULL, plan.block_size, 1)
 

@@ -5,6 +5,7 @@ from ..data.centers cimport Centers
 from ..runtime.context cimport Context
 from ..runtime.kernels cimport KM_STAMPS, km_group
 from .centering cimport Centering
+from .projection cimport Projection
 
 
 # `replace_far_centers` derives these two shares of a far center's length.
@@ -39,9 +40,11 @@ cdef class Int8Centers:
     cdef float* history  # for each slot and stamp, where the center was; NULL if that would take too much memory
     cdef int64_t sweeps  # since the groups were made
     cdef float** scratch
+    cdef bint may_project
+    cdef Projection projection
     cdef bint new_sweep, new_centering  # whether the present refresh begins a sweep, and whether it changes the centering
     cdef float min_far_length  # of the centers that have stand-ins; infinite if none has
 
-    cdef int allocate(self, int max_groups, bint keeps_bounds) except -1 nogil
-    cdef int form_groups(self, bint by_proximity, const double* origin) except -1 nogil
+    cdef int allocate(self, int max_groups, bint keeps_bounds, bint may_project) except -1 nogil
+    cdef int form_groups(self, bint keeps_bounds, const Centering* centering) except -1 nogil
     cdef int refresh(self, const Centering* centering, bint new_sweep) except -1 nogil

@@ -19,11 +19,13 @@ from ..runtime.kernels cimport (KM_GROUP, KM_OCTET, km_batch, km_int8_centers, k
 from ..runtime.tuning cimport FAR_CENTER, HISTORY_BYTES, HISTORY_ROWS_PER_CENTER, SORTING_ROWS_PER_CENTER
 from .center_groups cimport sort_by_proximity
 from .centering cimport BOUND_SLACK, MAX_PACKED_LENGTH, packed_above
+from .projection cimport allocate_projection, choose_axes, set_width, store_image
+from .projection_choice cimport choose_width
 
 
 @cython.no_gc
 cdef class Int8Centers:
-    cdef int allocate(self, int max_groups, bint keeps_bounds) except -1 nogil:
+    cdef int allocate(self, int max_groups, bint keeps_bounds, bint may_project) except -1 nogil:
         cdef Memory* memory = memory_of(&self.context.arena, <void*>self, sizeof(Int8Centers))
         cdef int64_t k = self.centers.k, d = self.centers.rows.d, first, g
         self.group_size = round_up(ceil_div(k, max_groups), KM_GROUP)
@@ -46,11 +48,14 @@ cdef class Int8Centers:
         if (keeps_bounds and <double>sizeof(float) * KM_STAMPS * k * d <= HISTORY_BYTES
                 and self.centers.rows.n >= HISTORY_ROWS_PER_CENTER * k):
             self.history = <float*>alloc_optional(memory, KM_STAMPS * k * d, sizeof(float))
+        self.may_project = may_project
+        if may_project:
+            allocate_projection(self.context, &self.projection, d, slots, memory)
         self.scratch = <float**>alloc_each(memory, self.context.threads, km_quantize_scratch_size(d), sizeof(float))
         return 0
 
-    cdef int form_groups(self, bint by_proximity, const double* origin) except -1 nogil:
-        """Gives each center a slot. Grouping nearby centers pays only if bounds are kept.
+    cdef int form_groups(self, bint keeps_bounds, const Centering* centering) except -1 nogil:
+        """Gives each center a slot, and decides on images. Grouping nearby centers pays only with those, or with kept bounds.
 
         Sorting them by length is far cheaper. It helps because a center's error grows with its length, and a group has the
         largest error of its centers.
@@ -60,16 +65,20 @@ cdef class Int8Centers:
         cdef Entry* entries = <Entry*>alloc(scope.memory, k, sizeof(Entry))
         for i in range(k):
             entries[i] = Entry(0, i)
-        if by_proximity:
+        cdef bint has_axes = self.may_project and choose_axes(self.centers, centering, &self.projection)
+        if keeps_bounds or has_axes:
             sort_by_proximity(self.context, self.centers, self.group_size, entries, scope.memory)
         elif self.centers.rows.n >= SORTING_ROWS_PER_CENTER * <int64_t>k:
             for i in range(k):
-                entries[i].key = raw_between(self.context, self.centers.rows, center_at(self.centers, i), origin)
+                entries[i].key = raw_between(self.context, self.centers.rows, center_at(self.centers, i),
+                                             centering.packing.origin)
             sort_entries(entries, k)
         for i in range(k):
             self.order[i], self.group_of[entries[i].index] = entries[i].index, i // self.group_size
         close_scope(&scope)
         self.sweeps = 0
+        set_width(&self.projection,
+                  choose_width(self.centers, centering, &self.projection, self.order, self.group_size) if has_axes else 0)
         return 0
 
     cdef int refresh(self, const Centering* centering, bint new_sweep) except -1 nogil:
@@ -120,10 +129,10 @@ cdef void replace_far_centers(Int8Centers packed) noexcept nogil:
 
 
 cdef void refresh_task(Context context, void* packed, int64_t g, int64_t end, int thread) noexcept nogil:
-    refresh_group(<Int8Centers>packed, g, (<Int8Centers>packed).scratch[thread])
+    refresh_group(<Int8Centers>packed, g, thread)
 
 
-cdef void refresh_group(Int8Centers packed, int64_t g, float* scratch) noexcept nogil:
+cdef void refresh_group(Int8Centers packed, int64_t g, int thread) noexcept nogil:
     cdef km_group* group = &packed.groups[g]
     cdef int used = used_slots(packed, g), i
     cdef double drift
@@ -132,13 +141,18 @@ cdef void refresh_group(Int8Centers packed, int64_t g, float* scratch) noexcept 
         memset(group.fine.codes, 0, packed.group_size * km_int8_slot_bytes(packed.octets))
         for i in range(used, packed.group_size):
             group.coarse.scale[i], group.coarse.norm[i], group.fine.scale[i], group.fine.norm[i] = 0, INFINITY, 0, 0
+            if packed.projection.packed.width:
+                store_image(packed.context, &packed.projection, NULL, NULL, g * packed.group_size + i, thread)
     if packed.new_sweep:
         group.stamp = packed.sweeps % KM_STAMPS
         memset(group.decay, 0, sizeof(group.decay))
     for i in range(used):
         drift = packed.centers.drift[group.center[i]]
         if packed.sweeps == 0 or drift >= 0 or packed.new_centering:
-            quantize_center(packed, group, i, &packed.slots[g * packed.group_size + i], scratch)
+            quantize_center(packed, group, i, &packed.slots[g * packed.group_size + i], packed.scratch[thread])
+            if packed.projection.packed.width:
+                store_image(packed.context, &packed.projection, packed.centering, center_at(packed.centers, group.center[i]),
+                            g * packed.group_size + i, thread)
         if packed.new_sweep:
             packed.drift[group.center[i]] = packed_above(packed.centering, drift) if drift >= 0 else 0
             track_movement(packed, group, g * packed.group_size + i)

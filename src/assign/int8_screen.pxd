@@ -1,6 +1,7 @@
-from libc.stdint cimport int8_t, int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, int8_t
 
 from ..runtime.kernels cimport km_code_info, km_pairs
+from .centering cimport Centering
 from .float32_screen cimport FastScreen
 from .int8_centers cimport Int8Centers
 from .screen cimport SweepPlan
@@ -14,6 +15,8 @@ cdef struct Int8Scratch:
     int32_t* ends  # where each group's rows end, while `listed` is sorted by lead
     int32_t* votes  # each row's number of candidates
     float* estimates  # the kernels' scratch
+    float* images  # of the block's rows
+    float* columns  # scratch for making those
     km_pairs pairs
     double* raw  # of each pair
     double* best  # for each contested row, the raw distance to its best candidate so far
@@ -22,6 +25,7 @@ cdef struct Int8Scratch:
 cdef class Int8Screen(FastScreen):
     cdef Int8Centers packed
     cdef SweepPlan plan
+    cdef const Centering* main_centering
     cdef int64_t stride  # the codes in a row
     cdef int64_t pitch  # between a block's bounds for one group and for the next
     cdef bint keeps_blocks  # codes and bounds stay for the next sweep; otherwise each thread has room for one block

@@ -3,6 +3,8 @@
 A row has an upper bound on the distance to its own center and, for each group, a lower bound on the distances to that
 group's other centers. It is screened against a group only if the two bounds overlap.
 
+Where the centers lie near a few axes, a row's first bounds come from its image on those, which rules most groups out.
+
 If int8 leaves too many candidates in a block, the float32 screen labels that block, and int8 is tried on it again with
 exponential backoff. Once most blocks of a region have failed, the others are not tried in that sweep.
 """
@@ -16,12 +18,14 @@ from ..data.referee cimport is_nearer, measure
 from ..runtime.arena cimport Memory, alloc, alloc_optional, alloc_zeroed, memory_of
 from ..runtime.arithmetic cimport ceil_div, clamp, round_up
 from ..runtime.context cimport increment_counter, read_counter
-from ..runtime.kernels cimport (KM_BATCH, KM_CACHE_LINE, KM_STAMPS, KM_TILE, km_batch, km_centering, km_group, km_int8_rows,
-                                km_int8_scratch_size, km_kernels, prefetch)
-from ..runtime.tuning cimport BYTES_PER_VALUE, SCREEN_FIXED_BYTES
-from .centering cimport BOUND_SLACK, Centering
+from ..runtime.kernels cimport (KM_BATCH, KM_CACHE_LINE, KM_STAMPS, KM_TILE, km_batch, km_centering, km_group,
+                                km_image_scratch_size, km_images_size, km_int8_rows, km_int8_scratch_size, km_kernels,
+                                km_projection, prefetch)
+from ..runtime.tuning cimport (BYTES_PER_VALUE, PROJECTION_MAX_COLUMNS, PROJECTION_MIN_CENTERS, PROJECTION_MIN_COLUMNS,
+                               PROJECTION_MIN_ROWS, SCREEN_FIXED_BYTES)
+from .centering cimport BOUND_SLACK
 from .int8_centers cimport STAND_IN_LENGTH, STAND_IN_REACH
-from .screen cimport FIT, ONE_SWEEP, Block, set_block_size
+from .screen cimport FIT, MINI_BATCHES, ONE_SWEEP, Block, set_block_size
 
 cdef enum:
     BLOCK_CODES = 393216  # a block with this many codes stays in the second-level cache while all groups are screened
@@ -30,7 +34,7 @@ cdef enum:
     CODE_ALIGNMENT = 16  # each row's codes are padded to a multiple of this
     PITCH_PADDING = 16  # if the pitch were a power of two, one row's bounds would all share a cache set
     MAX_GROUPS = 1024
-    UNKEPT_BLOCKS = 64  # if bounds are not kept, memory is budgeted as for this many threads
+    SPEEDUP = 3  # about how many times faster than the float32 screen this one is
     # The referee takes PAIR_COST times as long as the float32 screen for one pair of a row and a center. So a block fails if
     # it leaves more than k / PAIR_COST pairs a row. That limit is kept between MIN_PAIRS and MAX_PAIRS.
     PAIR_COST = 8
@@ -47,15 +51,18 @@ cdef class Int8Screen(FastScreen):
     cdef int allocate(self, SweepPlan* plan, const Centering* centering) except -1 nogil:
         """If memory is too short to keep the codes and bounds, each sweep makes them anew."""
         cdef Memory* memory = memory_of(&self.context.arena, <void*>self, sizeof(Int8Screen))
-        cdef int64_t d = self.rows.d, size = self.limit_block_size(plan, clamp(BLOCK_CODES // d, MIN_BLOCK, MAX_BLOCK))
+        cdef int64_t d = self.rows.d
+        cdef int64_t size = self.limit_block_size(plan, clamp(BLOCK_CODES // d, MIN_BLOCK, MAX_BLOCK), SPEEDUP)
         cdef bint repeated = plan.purpose != ONE_SWEEP
         cdef int thread
         set_block_size(plan, size)
         self.plan, self.stride, self.pitch = plan[0], round_up(d, CODE_ALIGNMENT), size + PITCH_PADDING
         # A row needs one bound for each group. So the bytes that its codes leave of its budget set the number of groups.
         cdef double row_bytes = (BYTES_PER_VALUE * d - self.stride
-                                 + SCREEN_FIXED_BYTES / (plan.places if repeated else UNKEPT_BLOCKS * size))
-        self.packed.allocate(clamp(<int64_t>(row_bytes * size / self.pitch / sizeof(float)), 1, MAX_GROUPS), repeated)
+                                 + SCREEN_FIXED_BYTES / (plan.places if repeated else self.context.threads * size))
+        self.main_centering = centering
+        self.packed.allocate(clamp(<int64_t>(row_bytes * size / self.pitch / sizeof(float)), 1, MAX_GROUPS), repeated,
+                             may_project(self))
         cdef int64_t block_bytes = (size * (self.stride + sizeof(km_code_info))
                                     + self.packed.n_groups * self.pitch * sizeof(float))
         self.codes = <int8_t*>alloc_optional(memory, plan.blocks, block_bytes) if repeated else NULL
@@ -87,7 +94,7 @@ cdef class Int8Screen(FastScreen):
             self.sweep += 1
             self.regrouped = self.sweep == self.grouping_sweep and self.plan.purpose == FIT and self.keeps_blocks
             if self.sweep == 0 or self.regrouped:
-                self.packed.form_groups(self.regrouped, centering.packing.origin)
+                self.packed.form_groups(self.regrouped, self.main_centering)
         self.packed.refresh(centering, new_sweep)
         if self.packed.min_far_length < INFINITY:  # float32 will label the rows near the far centers
             self.fallback.prepare(centering, new_sweep)
@@ -120,6 +127,13 @@ cdef class Int8Screen(FastScreen):
             self.lower[group * self.pitch + place % size] = 0
 
 
+cdef bint may_project(Int8Screen screen) noexcept nogil:
+    """Whether it is worth finding out if images would pay."""
+    return (screen.context.kernels.project_codes != NULL and screen.plan.purpose != MINI_BATCHES
+            and PROJECTION_MIN_COLUMNS <= screen.rows.d <= PROJECTION_MAX_COLUMNS
+            and screen.centers.k >= PROJECTION_MIN_CENTERS and screen.plan.max_rows >= PROJECTION_MIN_ROWS)
+
+
 cdef int allocate_scratch(Int8Screen screen, Int8Scratch* scratch, Memory* memory) except -1 nogil:
     cdef int64_t size = screen.plan.block_size + KM_TILE
     cdef int64_t capacity = screen.plan.block_size * clamp(screen.centers.k // PAIR_COST, MIN_PAIRS, MAX_PAIRS)
@@ -133,6 +147,9 @@ cdef int allocate_scratch(Int8Screen screen, Int8Scratch* scratch, Memory* memor
     scratch.active, scratch.listed = scratch.lead + size, scratch.lead + 2 * size
     scratch.votes, scratch.ends = scratch.lead + 3 * size, scratch.lead + 4 * size
     scratch.estimates = <float*>alloc_zeroed(memory, km_int8_scratch_size(screen.packed.group_size), sizeof(float))
+    if screen.packed.may_project:
+        scratch.images = <float*>alloc(memory, km_images_size(size), sizeof(float))
+        scratch.columns = <float*>alloc(memory, km_image_scratch_size(screen.rows.d), sizeof(float))
     scratch.best = <double*>alloc(memory, size, sizeof(double))
     scratch.raw = <double*>alloc(memory, capacity, sizeof(double))
     return 0
@@ -176,7 +193,7 @@ cdef int screen_block(Int8Screen screen, Block* block, int32_t* doubtful) noexce
                                     scratch.estimates, &scratch.pairs)
     for g in range(screen.packed.n_groups):
         count = kernels.list_expired(&groups[g], lower + g * screen.pitch, block.bound, block.count, scratch.listed)
-        if count and not fresh:
+        if count and (screen.packed.projection.packed.width or not fresh):  # the bounds are weaker than int8's own
             count = kernels.int8_renew_bounds(&rows, &groups[g], packing, scratch.listed, count, lower + g * screen.pitch,
                                               scratch.estimates)
         if count:
@@ -202,12 +219,19 @@ cdef void quantize_block(Int8Screen screen, const Block* block, const km_int8_ro
 cdef int start_bounds(Int8Screen screen, const Block* block, const km_int8_rows* rows, float* lower,
                       Int8Scratch* scratch) noexcept nogil:
     """Gives every row a bound for every group. All rows are active, and each leads with the group of its smallest bound."""
+    cdef const km_projection* projection = &screen.packed.projection.packed
     cdef int count = block.count, g, i
     for i in range(count):
         scratch.active[i], rows.upper[i] = i, INFINITY
+    if projection.width:
+        screen.context.kernels.project_codes(rows, count, projection, scratch.columns, scratch.images)
     for g in range(screen.packed.n_groups):
-        screen.context.kernels.int8_renew_bounds(rows, &screen.packed.groups[g], &screen.centering.packing, NULL, count,
-                                                 lower + g * screen.pitch, scratch.estimates)
+        if projection.width:
+            screen.context.kernels.projected_bounds(scratch.images, count, projection, &screen.packed.groups[g],
+                                                    g * screen.packed.group_size, lower + g * screen.pitch)
+        else:
+            screen.context.kernels.int8_renew_bounds(rows, &screen.packed.groups[g], &screen.centering.packing, NULL, count,
+                                                     lower + g * screen.pitch, scratch.estimates)
     screen.context.kernels.age_bounds(screen.packed.groups, screen.packed.n_groups, lower, screen.pitch, count,
                                       scratch.min_lower, scratch.lead)
     return count

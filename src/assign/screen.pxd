@@ -54,7 +54,7 @@ cdef class Screen:
     cdef bint accepts(self, int64_t block, bint fresh) noexcept nogil
     cdef bint assign(self, Block* block) noexcept nogil
     cdef void forget(self, int64_t place, int32_t label, float* bounds) noexcept nogil
-    cdef int64_t limit_block_size(self, const SweepPlan* plan, int64_t size) noexcept nogil
+    cdef int64_t limit_block_size(self, const SweepPlan* plan, int64_t size, double speedup) noexcept nogil
 
 
 cdef inline double sweep_cycles(int64_t d, int64_t k) noexcept nogil:

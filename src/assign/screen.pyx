@@ -35,16 +35,16 @@ cdef class Screen:
         """Voids the bounds of a row that the caller is about to take from center `label`."""
         bounds[place] = 0
 
-    cdef int64_t limit_block_size(self, const SweepPlan* plan, int64_t size) noexcept nogil:
+    cdef int64_t limit_block_size(self, const SweepPlan* plan, int64_t size, double speedup) noexcept nogil:
         """Lowers a block size as far as the input's layout, Ctrl-C and the threads require.
 
-        With a `size` of 0, it starts from the size that suits the float32 screen.
+        With a `size` of 0, it starts from the size that suits the float32 screen. `speedup` is over that screen.
         """
         cdef double cycles = sweep_cycles(self.rows.longest, self.centers.k)
         size = size or clamp(<int64_t>(CYCLES_PER_TASK / cycles), MIN_BLOCK, MAX_BLOCK)
         # In a column-major input neighboring rows share cache lines, which should last until the block is done.
         if not self.rows.in_place and self.rows.column_stride > <int64_t>sizeof(double):
             size = min(size, max(<int64_t>MIN_CACHED_BLOCK, STRIDED_VALUES // self.rows.longest))
-        size = min(size, <int64_t>(MAX_TASK_CYCLES / cycles) + 1)
+        size = min(size, <int64_t>(MAX_TASK_CYCLES * speedup / cycles) + 1)
         size = min(size, ceil_div(plan.max_rows, TASKS_PER_THREAD * self.context.threads if self.context.threads > 1 else 1))
         return round_up(size, min(<int>KM_TILE, self.rows.batch_rows))

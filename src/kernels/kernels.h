@@ -26,6 +26,10 @@ enum {
     KM_KDTREE_COLUMNS = 4,   /* the maximum number of columns in a k-d tree */
     KM_KDTREE_DEPTH = 40,    /* the maximum number of splits from its root to a leaf */
     KM_KDTREE_SHRINK = 4,    /* a long list of candidates is replaced once it is shorter by one part in this many */
+    KM_MAX_IMAGE = 32,       /* the most entries in an image; see assign/projected_bounds.h */
+    KM_IMAGE_RADIUS = 4,     /* no image is longer than this, in packed units */
+    KM_IMAGE_STEPS = 4000,   /* the int16 steps in a packed unit. Twice a squared distance between images fits in int32 */
+    KM_IMAGE_TILE = 64,      /* the images of a block's rows are padded to a multiple of this */
     KM_INT16_RADIUS = 32000, /* no point in int16 is longer, so that half a squared distance fits in int32 */
     KM_QUANTIZE_ROWS = 4,    /* the rows that `int8_quantize_rows` takes at a time */
     KM_OCTET = 8,            /* the columns that the int8 dot product takes at a time */
@@ -147,6 +151,15 @@ typedef struct {
     int64_t stride;
     int octets; /* d / KM_OCTET, rounded up */
 } km_int8_rows;
+
+/* The principal axes of the int8 screen's centers, and the centers' images; see assign/projected_bounds.h. */
+typedef struct {
+    int width;        /* the entries in an image, which is an even number */
+    int16_t *axes;    /* KM_MAX_IMAGE of them, each padded to whole octets */
+    float axis_unit;  /* what 1 in those stands for */
+    int32_t *centers; /* for each slot: the pairs of its image's entries, and then minus half its squared length */
+    float error;      /* the most that rounding changes the distance between two images */
+} km_projection;
 
 /* Pairs of a row and a center that could be its nearest. `int8_candidates` stops once `count` exceeds `capacity`. By
  * then it may have added up to KM_TILE times a group's slots, so the arrays need that much more space. */
@@ -305,6 +318,11 @@ typedef struct {
                              float *lower, float *scratch);
     void (*int8_candidates)(const km_int8_rows *, const km_group *, const km_centering *, int32_t *rows, int count,
                             float *lower, float *scratch, km_pairs *);
+
+    /* assign/projected_bounds.h; NULL where the target lacks a fast int8 or int16 dot product */
+    void (*project_codes)(const km_int8_rows *, int count, const km_projection *, float *scratch, float *images);
+    void (*projected_bounds)(const float *images, int count, const km_projection *, const km_group *, int64_t first_slot,
+                             float *lower);
 } km_kernels;
 
 enum { KM_MAX_TARGETS = 8 };

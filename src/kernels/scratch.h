@@ -62,6 +62,12 @@ static inline int64_t km_int8_scratch_size(int64_t slots) { return 3 * KM_MAX_LA
  * less: one padded row and its codes. */
 static inline int64_t km_quantize_scratch_size(int64_t d) { return KM_QUANTIZE_ROWS * KM_ROUND_UP(d, KM_PAD); }
 
+/* Scratch for `project_codes`, which holds the codes of KM_MAX_LANES rows as int16. */
+static inline int64_t km_image_scratch_size(int64_t d) { return KM_ROUND_UP(d, KM_OCTET) / 2 * KM_MAX_LANES; }
+
+/* The images of a block of rows. Each has its pairs of entries, its squared length and its error. */
+static inline int64_t km_images_size(int64_t rows) { return KM_ROUND_UP(rows, KM_IMAGE_TILE) * (KM_MAX_IMAGE / 2 + 2); }
+
 /* The bytes of km_int8_centers.codes for each slot: the center's codes, and before them one more octet that holds the
  * two int32 starting values of its dot product. */
 static inline int64_t km_int8_slot_bytes(int64_t octets) { return KM_OCTET * (octets + 1); }

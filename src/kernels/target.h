@@ -48,6 +48,9 @@ PRAGMA(GCC target(KM_FEATURES))
 #include "assign/lazy_bounds.h"
 #include "assign/int8_screen.h"
 #endif
+#if defined(KM_INT8) && defined(KM_INT16)
+#include "assign/projected_bounds.h"
+#endif
 
 #include "balanced/shortest_path.h"
 #include "minibatch/codes.h"
@@ -82,5 +85,8 @@ const km_kernels KM_TABLE = {
 #ifdef KM_INT8
     ENTRY(int8_quantize_rows), ENTRY(int8_quantize_center), ENTRY(age_bounds), ENTRY(list_expired),
     ENTRY(int8_renew_bounds), ENTRY(int8_candidates),
+#endif
+#if defined(KM_INT8) && defined(KM_INT16)
+    ENTRY(project_codes), ENTRY(projected_bounds),
 #endif
 };

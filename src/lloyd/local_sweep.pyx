@@ -17,6 +17,9 @@ cdef LocalSweep new_local_sweep(Context context, Centers centers, int64_t expect
 
 @cython.no_gc
 cdef class LocalSweep(Sweep):
+    cdef void keep_bounds(self, bint keeps) noexcept nogil:
+        self.assigner.plan.purpose = FIT if keeps else ONE_SWEEP
+
     cdef int allocate(self) except -1 nogil:
         self.stats.allocate()
         return self.assigner.allocate(self.rows)

@@ -18,6 +18,7 @@ cdef class Sweep:
     cdef int32_t* labels
 
     cdef int set_up(self, Context context, Centers centers, const Rows* rows) except -1
+    cdef void keep_bounds(self, bint keeps) noexcept nogil
     cdef int allocate(self) except -1 nogil
     cdef int place_at_means(self, const int32_t* labels) except -1 nogil
     cdef int start(self, int32_t* labels) except -1 nogil

@@ -22,6 +22,9 @@ cdef class Sweep:
         self.stats = new_cluster_stats(context, rows, centers.k)
         return 0
 
+    cdef void keep_bounds(self, bint keeps) noexcept nogil:
+        """A hint, before `allocate`, on whether there will be more than one sweep. Without bounds the first is faster."""
+
     cdef int allocate(self) except -1 nogil:
         return self.stats.allocate()
 

@@ -42,7 +42,7 @@ cdef int run_batch(Context context, Batches* batches, int count, double step) ex
     batches.count = min(count, n - batches.first)
     batches.step, batches.boost = step * batches.count / count, <double>n / batches.count
     label_batch(context, batches)
-    group(&batches.grouping, batches.first, batches.count, active)
+    group(&batches.grouping, batches.first, batches.count, active, NULL)
     return context.parallel_for(learn_task, batches, active, clamp(active // 8, 1, CLUSTERS_PER_TASK),
                                 (batches.count + 4.0 * active) * (50 + batches.rows.codes.stride / 2.0))
 
@@ -54,7 +54,7 @@ cdef int label_batch(Context context, Batches* batches) except -1 nogil:
     cdef int unseen = max(batches.first + count - batches.seen, 0)
     context.parallel_for(route_task, batches, unseen, KM_LIST_ROWS, unseen * lists.hubs * pair)
     batches.seen += unseen
-    group(&batches.grouping, batches.first, count, batches.clusters.k + lists.hubs)
+    group(&batches.grouping, batches.first, count, batches.clusters.k + lists.hubs, lists.rank)
     context.parallel_for(choose_task, batches, count, ROWS_PER_TASK, count * (100 + lists.length * pair))
     for i in range(count):
         row = batches.grouping.items[i]

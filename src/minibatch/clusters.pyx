@@ -14,7 +14,7 @@ cdef int start_clusters(Context context, Clusters* clusters, const CodedRows* ro
                         Memory* memory) except -1 nogil:
     """Starts with one cluster, in the middle of the rows."""
     cdef int64_t stride = rows.codes.stride, c
-    cdef float* points = <float*>alloc_zeroed(memory, 2 * stride * k, sizeof(float))
+    cdef float* points = <float*>alloc(memory, 2 * stride * k, sizeof(float))
     clusters.k, clusters.active, clusters.rows = k, 1, rows
     clusters.running = <km_running_cluster*>alloc(memory, k, sizeof(km_running_cluster))
     clusters.tallies = <Tally*>alloc_zeroed(memory, k, sizeof(Tally))
@@ -27,6 +27,8 @@ cdef int start_clusters(Context context, Clusters* clusters, const CodedRows* ro
         clusters.codes.discount[c] = 1
     for c in range(k):
         clusters.running[c] = km_running_cluster(points + 2 * c * stride, points + (2 * c + 1) * stride, 0, 0)
+        memset(points + 2 * c * stride, 0, 2 * stride * sizeof(float))
+        context.check_interrupt()
     draw_axis(clusters, 0, context.random_bits())
     encode_center(context, clusters, 0, 0)
     return 0

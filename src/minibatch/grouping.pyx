@@ -14,21 +14,26 @@ cdef int allocate_grouping(Grouping* grouping, const int32_t* labels, int64_t ma
     return 0
 
 
-cdef void group(Grouping* grouping, int first, int count, int n_labels) noexcept nogil:
+cdef inline int place_of(const Grouping* grouping, int item) noexcept nogil:
+    return grouping.labels[item] if grouping.rank == NULL else grouping.rank[grouping.labels[item]]
+
+
+cdef void group(Grouping* grouping, int first, int count, int n_labels, const int32_t* rank) noexcept nogil:
     """A counting sort of `count` items, from number `first` on."""
-    cdef const int32_t* labels = grouping.labels
     cdef int32_t* starts = grouping.starts
-    cdef int i
+    cdef int place, i
+    grouping.rank = rank
     memset(starts, 0, (n_labels + 2) * sizeof(int32_t))
     for i in range(first, first + count):
-        starts[labels[i] + 2] += 1
+        starts[place_of(grouping, i) + 2] += 1
     for i in range(n_labels):
         starts[i + 2] += starts[i + 1]
     for i in range(first, first + count):
-        grouping.items[starts[labels[i] + 1]] = i
-        starts[labels[i] + 1] += 1
+        place = place_of(grouping, i)
+        grouping.items[starts[place + 1]] = i
+        starts[place + 1] += 1
 
 
 cdef int run_length(const Grouping* grouping, int64_t at, int64_t end) noexcept nogil:
     """How many items from position `at` on have the same label, but no more than the kernels take at a time."""
-    return min(<int64_t>grouping.starts[grouping.labels[grouping.items[at]] + 1], end, at + KM_LIST_ROWS) - at
+    return min(<int64_t>grouping.starts[place_of(grouping, grouping.items[at]) + 1], end, at + KM_LIST_ROWS) - at

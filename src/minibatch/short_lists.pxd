@@ -22,6 +22,7 @@ cdef struct ShortLists:
     int32_t* hub_numbers  # k, k + 1 and so on: the list of all hubs
     int32_t* hub_of  # each center's nearest hub, counted from 0
     Grouping by_hub
+    int32_t* rank  # puts centers with the same hub together. Their lists overlap, and so stay in the cache
     int max_pool, pool  # the number of centers from which a hub's members choose their lists
     int32_t* pools
 

@@ -24,8 +24,8 @@ cdef int allocate_lists(Context context, ShortLists* lists, Clusters* clusters, 
     cdef int k = clusters.k, i
     lists.clusters, lists.max_length, lists.max_hubs, lists.hubs = clusters, length, hubs, 0
     lists.max_pool = round_up(min(k, POOL_LISTS * length), KM_PAD)
-    lists.lists = <int32_t*>alloc_zeroed(memory, k + hubs, lists.max_length * sizeof(int32_t))
-    lists.pools = <int32_t*>alloc_zeroed(memory, hubs, lists.max_pool * sizeof(int32_t))
+    lists.lists = <int32_t*>alloc(memory, k + hubs, lists.max_length * sizeof(int32_t))
+    lists.pools = <int32_t*>alloc(memory, hubs, lists.max_pool * sizeof(int32_t))
     lists.crowding = <float*>alloc_zeroed(memory, k + KM_PAD, sizeof(float))
     lists.new_crowding = <float*>alloc_zeroed(memory, k + KM_PAD, sizeof(float))
     lists.hub_means = <float*>alloc(memory, hubs * clusters.codes.stride, sizeof(float))
@@ -34,6 +34,7 @@ cdef int allocate_lists(Context context, ShortLists* lists, Clusters* clusters, 
     lists.hub_numbers = lists.numbers + k
     for i in range(k + hubs + KM_PAD):
         lists.numbers[i] = i if i < k + hubs else 0
+    lists.rank = <int32_t*>memcpy(alloc(memory, k + hubs, sizeof(int32_t)), lists.numbers, (k + hubs) * sizeof(int32_t))
     allocate_grouping(&lists.by_hub, lists.hub_of, k, hubs, memory)
     allocate_codes(&lists.queries, k + hubs, clusters.codes.d, memory)
     cdef int64_t longest = max(lists.max_pool, round_up(hubs, KM_PAD))
@@ -45,7 +46,7 @@ cdef int allocate_lists(Context context, ShortLists* lists, Clusters* clusters, 
 
 cdef int renew_lists(Context context, ShortLists* lists) except -1 nogil:
     cdef Clusters* clusters = lists.clusters
-    cdef int active = clusters.active
+    cdef int active = clusters.active, i
     cdef int64_t stride = clusters.codes.stride
     cdef double pair = pair_cycles(&clusters.codes)
     lists.length, lists.pool = min(active, lists.max_length), min(active, lists.max_pool)
@@ -54,7 +55,9 @@ cdef int renew_lists(Context context, ShortLists* lists) except -1 nogil:
         encode_hub(context, lists, lists.hubs)
         lists.hubs += 1
     context.parallel_for(join_hubs_task, lists, active, KM_LIST_ROWS, active * (lists.hubs * pair + stride))
-    group(&lists.by_hub, 0, active, lists.hubs)
+    group(&lists.by_hub, 0, active, lists.hubs, NULL)
+    for i in range(active):
+        lists.rank[lists.by_hub.items[i]] = i
     context.parallel_for(pools_task, lists, lists.hubs, FULL_ROWS, 2 * pair * active * lists.hubs)
     context.parallel_for(lists_task, lists, active, KM_LIST_ROWS, 2 * pair * active * lists.pool)
     lists.crowding, lists.new_crowding = lists.new_crowding, lists.crowding
@@ -161,8 +164,8 @@ cdef void keep_lowest(Context context, ShortLists* lists, const float* scores, c
                       int wanted, int32_t* kept, int thread) noexcept nogil:
     cdef int32_t* positions = lists.positions[thread]
     cdef int i
-    if wanted == count:
-        memcpy(kept, candidates, count * sizeof(int32_t))
+    if wanted == count:  # otherwise `wanted` is a multiple of KM_PAD
+        memcpy(kept, candidates, round_up(count, KM_PAD) * sizeof(int32_t))  # with the padding
         return
     context.kernels.select_lowest(scores, count, wanted, positions)
     for i in range(wanted):

@@ -9,6 +9,9 @@ cdef extern from "kernels.h" nogil:
         KM_OVERREAD
         KM_TILE
         KM_GROUP
+        KM_MAX_IMAGE
+        KM_IMAGE_RADIUS
+        KM_IMAGE_STEPS
         KM_INT16_RADIUS
         KM_BATCH
         KM_STAMPS
@@ -102,6 +105,13 @@ cdef extern from "kernels.h" nogil:
         int64_t stride
         int octets
 
+    ctypedef struct km_projection:
+        int width
+        int16_t* axes
+        float axis_unit
+        int32_t* centers
+        float error
+
     ctypedef struct km_pairs:
         int32_t* row
         int32_t* center
@@ -188,6 +198,9 @@ cdef extern from "kernels.h" nogil:
         void (*expanded_distances)(const double*, const double*, int, int64_t, const km_points*, const double*, int, double*,
                                    int64_t) nogil
 
+        void (*project_codes)(const km_int8_rows*, int, const km_projection*, float*, float*) nogil
+        void (*projected_bounds)(const float*, int, const km_projection*, const km_group*, int64_t, float*) nogil
+
         void (*few_rows_distances)(const km_batch*, const float*, int, int64_t, float*, float*, int64_t) nogil
         void (*float32_lower_bounds)(const km_batch*, const km_centering*, const km_packed_centers*, float*, float*) nogil
         void (*float32_nearest)(const km_batch*, const km_centering*, const km_packed_centers*, float*, int32_t*, float*,
@@ -222,6 +235,8 @@ cdef extern from "scratch.h" nogil:
     int64_t km_kdtree_scratch_size(int64_t d, int64_t pitch, int64_t k)
     int64_t km_int8_scratch_size(int64_t slots)
     int64_t km_quantize_scratch_size(int64_t d)
+    int64_t km_image_scratch_size(int64_t d)
+    int64_t km_images_size(int64_t rows)
     int64_t km_int8_slot_bytes(int64_t octets)
 
 

@@ -31,6 +31,21 @@ cdef extern from *:
     const int INT8_OVERHEAD_COLUMNS "16"
     const int INT8_MIN_PRODUCTS "3000"
     const int INT8_MIN_ROWS "64"
+    # One core makes about this many multiply-adds a cycle in the int8 screen, and in int16 between images.
+    const double INT8_PRODUCTS_PER_CYCLE "32"
+    const double INT16_PRODUCTS_PER_CYCLE "26"
+    # Finding the axes and their number costs as much as labelling about 2,000 rows, so it needs this many.
+    # With fewer columns or centers, images save too little. With more columns, their products could overflow.
+    const int PROJECTION_MIN_ROWS "16384"
+    const int PROJECTION_MIN_COLUMNS "40"
+    const int PROJECTION_MAX_COLUMNS "16384"
+    const int PROJECTION_MIN_CENTERS "128"
+    # If the first four axes explain less than this share of the centers' spread, 31 do not give useful bounds.
+    const double MIN_LEADING_SHARE "0.2"
+    # The upper bound that a group must be ruled out against is, squared, about this many times the true distance.
+    const double PROJECTION_UPPER_SLACK "1.08"
+    # Images are used if they promise to take at most this share of the time.
+    const double PROJECTION_MAX_COST "0.8"
     # A center that is this many times farther from the origin than most rows gets a stand-in on the int8 screen. The
     # stand-in serves rows up to 0.4 times as far out as the center, which is then 1.2 times as far as most rows.
     const double FAR_CENTER "3"

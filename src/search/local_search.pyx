@@ -155,28 +155,33 @@ cdef class LocalSearch:
         close_scope(&scope)
         return changed
 
+    cdef int has_far_rows(self, Costs costs) except -1 nogil:
+        """Whether `serve_far_rows` would try anything, for present centers that have these costs."""
+        cdef Scope scope = open_scope(&self.context.arena)
+        self.swapper.mergers.allocate()
+        self.best, self.priced = costs, False
+        cdef bint found = may_serve(self)
+        close_scope(&scope)
+        return found
+
     cdef int serve_far_rows(self) except -1 nogil:
         """Gives centers to the rows that cost more than the cheapest merger, until none does. Returns whether it tried.
 
         The present centers are the kept ones, before and after.
         """
         cdef int tries = 0
-        cdef double negligible = max(self.effort.finish.min_gain, NEGLIGIBLE_GAIN), min_cost, before
+        cdef double before
         cdef bint lumpy
-        while tries < FAR_ROW_PASSES and self.centers.k > 1 and self.best.worst * JOINING_RANGE > self.cheapest:
-            self.price_mergers()
+        while tries < FAR_ROW_PASSES and may_serve(self):
             lumpy, before = is_lumpy(self.best, self.centers.k), self.best.inertia
-            if not (lumpy or self.swapper.mergers.max_gain(self.best.worst) > negligible * self.best.inertia):
-                break
-            min_cost = self.cheapest / JOINING_RANGE if lumpy else self.cheapest  # then it also matters who shares a center
-            if not (self.best.worst > min_cost and move_far_rows(self.swapper.mergers, min_cost, lumpy)):
+            if not move_far_rows(self.swapper.mergers, min_far_cost(self), lumpy):
                 break
             tries, self.priced = tries + 1, False
             if not is_better(descend(self, self.effort.descent, before), before):
                 go_back(self)
                 break
             self.keep(self.costs)
-            if not lumpy and self.best.inertia > before * (1 - negligible):
+            if not lumpy and self.best.inertia > before * (1 - negligible_gain(self)):
                 break
         return tries > 0
 
@@ -211,6 +216,25 @@ cdef inline bint is_tiny(LocalSearch search) noexcept nogil:
 
 cdef inline bint is_better(double inertia, double best) noexcept nogil:
     return inertia < best * (1 - INERTIA_ROUNDING)
+
+
+cdef inline double negligible_gain(LocalSearch search) noexcept nogil:
+    return max(search.effort.finish.min_gain, NEGLIGIBLE_GAIN)
+
+
+cdef inline double min_far_cost(LocalSearch search) noexcept nogil:
+    """Where single rows decide, it also matters which of them share a center."""
+    return search.cheapest / JOINING_RANGE if is_lumpy(search.best, search.centers.k) else search.cheapest
+
+
+cdef int may_serve(LocalSearch search) except -1 nogil:
+    """Whether giving centers to far rows could gain enough. If so, the mergers have been priced."""
+    if not (search.centers.k > 1 and search.best.worst * JOINING_RANGE > search.cheapest):
+        return False
+    search.price_mergers()
+    return search.best.worst > min_far_cost(search) and (
+        is_lumpy(search.best, search.centers.k)
+        or search.swapper.mergers.max_gain(search.best.worst) > negligible_gain(search) * search.best.inertia)
 
 
 cdef double accept(LocalSearch search) except -1 nogil:

@@ -98,17 +98,19 @@ cdef inline bint checks_groups(Search search) noexcept nogil:
 
 cdef int leave_batches(Search search, int32_t* labels, Costs* costs) except -1 nogil:
     """Goes on from the mini-batch search with exact sweeps, and returns the Ending."""
+    cdef int64_t iterations = <int64_t>(search.effort.batches.exact_products / search.centers.k / search.rows.d)
+    cdef bint separate = search.batched.apart > APART_SHARE  # then iterations are cheap, and each row counts
+    cdef bint to_the_end = separate or search.batched.sampled or search.lloyd.settings.schedule.min_gain == 0
+    cdef bint once = search.converges and not (iterations or to_the_end)
+    cdef Scope scope = open_scope(&search.context.arena)
     cdef int ending = UNFINISHED
     search.threshold, search.spare = max(2 * search.batched.farthest, TINY), search.batched.cheapest
-    search.lloyd.allocate()
-    search.whole.begin(labels)
-    cdef int64_t iterations = <int64_t>(search.effort.batches.exact_products / search.centers.k / search.rows.d)
+    start_sweeps(search, labels, not once)
     if search.effort.final_rounds and iterations >= search.effort.descent.iterations and not search.is_cancelled():
         search_all_rows(search, labels)
     if not search.converges:
         return CANCELLED if search.is_cancelled() else UNFINISHED
-    cdef bint separate = search.batched.apart > APART_SHARE  # then the iterations are cheap, and each row counts
-    if search.is_cancelled() or separate or search.batched.sampled or search.lloyd.settings.schedule.min_gain == 0:
+    if to_the_end or search.is_cancelled():
         ending = converge(search, costs)
     else:
         ending = search.lloyd.run_from_means(iterations)
@@ -116,10 +118,22 @@ cdef int leave_batches(Search search, int32_t* labels, Costs* costs) except -1 n
     if ending != CANCELLED and separate and separate_groups(search.whole, search.doubled, costs[0]):
         ending = converge(search, costs)
     cdef bint missed = costs.excess > search.spare
-    if ending != CANCELLED and (missed or costs.worst * search.rows.n > OUTLYING_COST * costs.inertia):
-        if search.whole.rescue(costs[0], missed):
-            ending = converge(search, costs)
-    return ending
+    if ending == CANCELLED or not (missed or costs.worst * search.rows.n > OUTLYING_COST * costs.inertia):
+        return ending
+    if once:
+        if not (missed or search.whole.has_far_rows(costs[0])):
+            return ending
+        close_scope(&scope)
+        start_sweeps(search, labels, True)
+        search.lloyd.sweep.assign()
+        search.lloyd.n_iter = 1
+    return converge(search, costs) if search.whole.rescue(costs[0], missed) else ending
+
+
+cdef int start_sweeps(Search search, int32_t* labels, bint keeps_bounds) except -1 nogil:
+    search.lloyd.sweep.keep_bounds(keeps_bounds)
+    search.lloyd.allocate()
+    return search.whole.begin(labels)
 
 
 cdef int search_sample(Search search) except -1 nogil:
@@ -163,9 +177,8 @@ cdef int leave_sample(Search search, int32_t* labels, Costs* costs) except -1 no
 
     If the sample is suspect, or size limits are still to come, it goes only as far as is needed to show any far rows.
     """
-    search.lloyd.allocate()
+    start_sweeps(search, labels, True)
     search.centers.stop_rounding()
-    search.whole.begin(labels)
     if not (search.solved or search.suspect or search.is_cancelled()):
         search_all_rows(search, labels)
     if search.converges and not search.suspect:
