@@ -24,10 +24,11 @@ SHAPES = (
     (0.22, (10_000, 120_000), (1, 5), (2, 40)),  # the k-d tree screen, or float32
     (0.03, (120_000, 500_000), (2, 7), (2, 30)),
     (0.05, (20_000, 100_000), (2, 5), (60, 300)),
-    (0.50, (10_000, 60_000), (5, 33), (2, 25)),  # the int16 screen
+    (0.44, (10_000, 60_000), (5, 33), (2, 25)),  # the int16 screen
     (0.06, (10_000, 20_000), (5, 33), (40, 120)),  # the same, with no sample
     (0.11, (10_000, 20_000), (80, 200), (64, 110)),  # the int8 screen
     (0.03, (35_000, 50_000), (120, 160), (60, 70)),  # the same, on a sample too
+    (0.06, (5_000, 30_000), (48, 130), (250, 400)),  # the mini-batch search, and images
 )
 ORACLE_ROWS = 600  # the oracle ranks all centers for this many random rows, and for the smallest and largest rows
 RIVAL_STARTS = 7  # the runs of k-means++ whose median inertia decides a failure

@@ -53,6 +53,10 @@ def fits():
         yield f"{metric} online", OnlineKMeans(6, max_iter=3, **same).fit(X).partial_fit(X[:99])
         yield f"{metric} batches", OnlineKMeans(6, batch_size=100, **same).partial_fit(X).partial_fit(X)
         if metric != "manhattan":
+            wide = rows(21_000, 70, "f") * (1 + np.arange(70) % 5).astype("f")
+            yield f"{metric} mini-batches", KMeans(180, effort="fast", **same).fit(wide, None, rows(21_000, 1)[:, 0])
+            holes = rows(4000, 20)
+            yield f"{metric} breaths", KMeans(9, **same).fit(np.where(holes % 1 < 0.02, -9999, holes))
             X = rows(400, 60)
             yield f"{metric} sparse", KMeans(5, **same)._fit_rows(Csr(X * (X % 1 < 0.3)), None)
 

@@ -15,6 +15,12 @@ def blobs(rng, n, d, k):
     return 2 * rng.standard_normal((count, d))[rng.integers(count, size=n)] + rng.standard_normal((n, d))
 
 
+def few_axes(rng, n, d, k):
+    """Rows that lie near a few axes, as descriptors of images do."""
+    spread = 1 / np.arange(1, d + 1) ** rng.uniform(0.8, 2)
+    return (rng.standard_normal((n, d)) * spread) @ np.linalg.qr(rng.standard_normal((d, d)))[0]
+
+
 def grid(rng, n, d, k):
     """Small whole numbers, among which exact ties are common."""
     return rng.integers(-3, 4, (n, d)).astype(float)
@@ -94,7 +100,7 @@ def timestamps(rng, X):
     X[:, -1] = 1.7e12 + rng.uniform(0, rng.choice([5, 1e6, 3e10]), len(X))
 
 
-FORMS = (normal, blobs, grid, indicators, cauchy, pareto, lognormal, uneven_blobs, short_texts)
+FORMS = (normal, blobs, few_axes, grid, indicators, cauchy, pareto, lognormal, uneven_blobs, short_texts)
 FLAWS = (
     duplicates, zero_rows, sentinel_rows, sentinel_column, sentinel_cells, spikes, far_groups, sorted_rows, offset,
     timestamps,

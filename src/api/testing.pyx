@@ -27,7 +27,8 @@ def trace_sweeps(X, path, str metric, divisors=None):
 
     That is: the labels; `seen`, `upper` and `lower` from the float32 or int16 kernel; each row's `margin`; and, where the
     int8 screen holds the row instead, its `own` bound and a bound for each of the `others`. NaN stands for no bound.
-    `screen` names the first screen, and `regions` is the number of origins that it works from.
+    `screen` names the first screen, and `regions` is the number of origins that it works from. `image_width` is 0
+    unless the int8 screen starts from images.
     """
     cdef Context context = new_context(1, 0)
     cdef Dataset data = borrow(X, metric_named(metric, True), None, None, divisors)
@@ -133,7 +134,8 @@ cdef dict bounds(Assigner assigner):
                         others[row, c] = aged(int8.lower[at], &int8.packed.groups[group]) / factor
             elif assigner.bounds != NULL:
                 margin[row] = assigner.bounds[place] / factor
-    return {"margin": np.asarray(margin), "own": np.asarray(own), "others": np.asarray(others)}
+    return {"margin": np.asarray(margin), "own": np.asarray(own), "others": np.asarray(others),
+            "image_width": 0 if int8 is None else int8.packed.projection.packed.width}
 
 
 cdef double aged(float bound, const km_group* group):

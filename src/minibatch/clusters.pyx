@@ -141,6 +141,17 @@ cdef bint are_codes_coarse(const Clusters* clusters) noexcept nogil:
     return not error < MAX_CODE_ERROR * cost
 
 
+cdef bint are_thin(const Clusters* clusters, double share) noexcept nogil:
+    """Whether most clusters have this share of their cost along one axis. That is about 1 over the rows' true dimension."""
+    cdef const Tally* tally
+    cdef double weight
+    cdef int thin = 0, c
+    for c in range(clusters.active):  # the long axis of m rows has 1 / m of their cost even in many dimensions
+        tally, weight = &clusters.tallies[c], clusters.running[c].weight
+        thin += weight > 0 and clusters.running[c].spread > (share + tally.squares / weight / weight) * tally.cost
+    return 2 * thin > clusters.active
+
+
 cdef void draw_axis(Clusters* clusters, int c, uint64_t seed) noexcept nogil:
     """Gives a cluster a random direction from which to find its long axis."""
     cdef float size = 1 / sqrt(clusters.codes.d)

@@ -15,8 +15,9 @@ cdef struct BatchEffort:
 
 # What the search has found out about its clusters, in the units of the inertia.
 cdef struct Findings:
-    bint placed  # False if the codes could not serve; the centers are then still to be found
+    bint placed  # False if the search has given up; the centers are then still to be found
     bint sampled  # some rows of positive weight were left out
+    bint thin  # the rows have few true dimensions
     bint cancelled  # by the listener
     double apart  # the share of the clusters that stand well apart from their neighbors
     double cheapest  # the least that the loss of a center would cost

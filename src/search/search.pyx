@@ -100,7 +100,8 @@ cdef int leave_batches(Search search, int32_t* labels, Costs* costs) except -1 n
     """Goes on from the mini-batch search with exact sweeps, and returns the Ending."""
     cdef int64_t iterations = <int64_t>(search.effort.batches.exact_products / search.centers.k / search.rows.d)
     cdef bint separate = search.batched.apart > APART_SHARE  # then iterations are cheap, and each row counts
-    cdef bint to_the_end = separate or search.batched.sampled or search.lloyd.settings.schedule.min_gain == 0
+    cdef bint to_the_end = (separate or search.batched.thin or search.batched.sampled
+                            or search.lloyd.settings.schedule.min_gain == 0)
     cdef bint once = search.converges and not (iterations or to_the_end)
     cdef Scope scope = open_scope(&search.context.arena)
     cdef int ending = UNFINISHED

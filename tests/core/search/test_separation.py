@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from ckmeans import KMeans
+from tests import ugly
 from tests.support import assert_consistent, bits
 
 EFFORTS = ("fast", "balanced", "best")
@@ -57,3 +59,39 @@ def test_the_result_is_exact_and_the_same_on_any_threads(simd, metric):
     one, two = (KMeans(100, metric=metric, effort="fast", random_state=0, n_threads=n).fit(X) for n in (1, 2))
     assert bits(one) == bits(two)
     assert_consistent(one, X)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_groups_in_hundreds_of_columns(metric):
+    X, groups, _ = planted([200] * 100, 768, 0.5)
+    for seed in range(6):
+        labels = KMeans(100, metric=metric, effort="fast", random_state=seed).fit(X).labels_
+        assert len(np.unique(100 * groups + labels)) == 100
+
+
+@pytest.mark.parametrize("n, d", [(20_000, 64), (40_000, 32)])
+def test_scattered_sentinels_make_more_groups_than_centers(n, d):
+    peer = pytest.importorskip("sklearn.cluster").KMeans
+    X = planted([n // 32] * 32, d, 10)[0].astype(np.float64)
+    ugly.sentinel_cells(np.random.default_rng(1), X)
+    best_of_ten = peer(32, n_init=10, random_state=0).fit(X).inertia_
+    models = [KMeans(32, random_state=seed).fit(X) for seed in range(20)]
+    assert max(model.inertia_ for model in models) <= 1.01 * best_of_ten
+    assert KMeans(32, effort="best", random_state=0).fit(X).inertia_ <= 1.002 * models[0].inertia_
+    assert_consistent(models[0], X)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_topics_of_short_texts_are_found(metric, weighted):
+    rng, n, words = np.random.default_rng(0), 20_000, 3000
+    topics, columns = rng.integers(10, size=n), rng.integers(words, size=(n, 8))
+    columns[:, :4] = topics[:, None] * (words // 10) + columns[:, :4] // 10
+    X = sparse.csr_array((np.full(8 * n, 8**-0.5), (np.repeat(np.arange(n), 8), columns.ravel())))
+    weights = rng.choice([0, 1, 2], n, p=[0.1, 0.6, 0.3]) if weighted else None
+    means = np.vstack([X[topics == topic].mean(axis=0) for topic in range(10)])
+    lowest = KMeans(10, metric=metric, init=means).fit(X, sample_weight=weights).inertia_
+    for seed in range(5):
+        model = KMeans(10, metric=metric, random_state=seed).fit(X, sample_weight=weights)
+        assert model.inertia_ < 1.002 * lowest
+        assert np.bincount(10 * topics + model.labels_, minlength=100).reshape(10, 10).max(axis=0).sum() > 0.95 * n
