@@ -28,7 +28,7 @@ def _estimators(prepare: Callable[..., lib.Timed], *peers: str) -> dict[str, Pre
 _LLOYD = partial(lib.lloyd_estimator, "ckmeans")
 _COSINE = lib.on_unit_rows(partial(_LLOYD, metric="cosine"))
 _WIDE = ("table", "noise", "descriptors", "embeddings")
-_VECTORS = ("descriptors", "embeddings", "tokens")
+_VECTORS = ("descriptors", "embeddings", "tokens", "million")
 _SETS = ("500000x8k5",)
 _STREAMS = ("65536x16k16", "65536x32k64", "65536x128k256")
 
@@ -77,6 +77,15 @@ JOBS = {
             "ckmeans": partial(quality.estimator, "ckmeans", effort="fast"),
             "tree": partial(quality.superkmeans_tree, "assign"),
             "tree-pruned": partial(quality.superkmeans_tree, "assign_training_points"),
+        },
+        _VECTORS,
+        seeded=True,
+    ),
+    "vectors-best": Job(
+        "effort='best' against 25 passes of e-means",
+        {
+            "ckmeans": partial(quality.estimator, "ckmeans", effort="best"),
+            "e-means": partial(quality.e_means, nepochs=25),
         },
         _VECTORS,
         seeded=True,

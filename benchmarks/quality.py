@@ -62,12 +62,12 @@ def superkmeans_tree(labeller: str, X: np.ndarray, start: np.ndarray) -> Seeded:
     return run
 
 
-def e_means(X: np.ndarray, start: np.ndarray) -> Seeded:
+def e_means(X: np.ndarray, start: np.ndarray, **params: Any) -> Seeded:
     """Its labels are those of its last pass, so they may not be the nearest centers."""
     from faiss.contrib.e_means import NumpyEmeans
 
     X = float32(X)
-    return lambda seed: NumpyEmeans(X.shape[1], len(start), seed=seed).train(X)[0]
+    return lambda seed: NumpyEmeans(X.shape[1], len(start), seed=seed, **params).train(X)[0]
 
 
 def breathing(X: np.ndarray, start: np.ndarray) -> Seeded:

@@ -38,10 +38,13 @@ def inertia(X: np.ndarray, centers: np.ndarray, labels: np.ndarray | None = None
         return ((X - centers[labels]) ** 2).sum()
     if not isinstance(X, np.ndarray):
         return X.power(2).sum() + ((centers**2).sum(axis=1) - 2 * (X @ centers.T)).min(axis=1).sum()
-    total = 0.0
+    # With thousands of centers, finding the nearest in float64 would take longer than the fits.
+    total, points = 0.0, centers.astype(X.dtype) if len(centers) > 1024 and X.dtype == np.float32 else centers
     for start in range(0, len(X), 4096):
-        rows = X[start : start + 4096].astype(np.float64)
-        nearest = ((centers**2).sum(axis=1) - 2 * rows @ centers.T).argmin(axis=1)
+        rows = X[start : start + 4096].astype(points.dtype)
+        scores = rows @ (-2 * points.T)
+        scores += (points**2).sum(axis=1)
+        nearest = scores.argmin(axis=1)
         total += ((rows - centers[nearest]) ** 2).sum()
     return total
 

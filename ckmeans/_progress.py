@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     Callback: TypeAlias = Callable[["Progress"], object]
 
+OPEN_ENDED = ("iterating", "separating")  # these phases usually end before their total
 # tqdm's own estimate of the time left would run across the phases, so `ProgressBar` makes one for each.
 BAR_OPTIONS: dict[str, Any] = {
     "bar_format": "{desc}: {percentage:3.0f}%|{bar}| {n:.0f}/{total_fmt} [{elapsed}{postfix}]",
@@ -65,8 +66,7 @@ class ProgressBar:
         note = ""
         if done > self.first_seen[1]:
             left = (total - done) * (now - self.first_seen[0]) / (done - self.first_seen[1])
-            # Iterations usually converge before their limit.
-            note = f"{'at most ' if phase == 'iterating' else ''}{bar.format_interval(math.ceil(left))} left"
+            note = f"{'at most ' if phase in OPEN_ENDED else ''}{bar.format_interval(math.ceil(left))} left"
         bar.desc, bar.total, bar.postfix = description, total, note
         bar.update(done - bar.n)
 

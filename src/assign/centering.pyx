@@ -1,4 +1,7 @@
-"""The origin and the scale in which the screens work. A poor choice costs time, but never changes a result."""
+"""The origin and the scale in which the screens work. For them a poor choice costs time, but never changes a result.
+
+The mini-batch search measures its codes from the same origins, so these must be the same on every machine.
+"""
 
 from libc.math cimport NAN, fabs, frexp, isfinite, ldexp, sqrt
 from libc.stdint cimport int64_t

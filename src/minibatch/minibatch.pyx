@@ -35,7 +35,7 @@ cdef struct Run:
     Clusters clusters
     ShortLists lists
     Batches batches
-    int batch_rows
+    int batch_rows, max_rows  # in a batch of the passes, and in any batch
     int growth_rows  # for each center
     int total  # the number of batches after the tree has grown
 
@@ -76,11 +76,12 @@ cdef int plan_run(Context context, Run* run, int k, BatchEffort effort, Memory* 
                             MIN_GROWTH_ROWS_PER_CENTER, MAX_GROWTH_ROWS_PER_CENTER)
     start_clusters(context, &run.clusters, &run.rows, k, hubs, memory)
     allocate_lists(context, &run.lists, &run.clusters, length, hubs, memory)
-    return allocate_batches(&run.batches, &run.rows, &run.lists, max(run.batch_rows, growth_batch(run, k)), memory)
+    run.max_rows = clamp(<int64_t>run.growth_rows * k, max(run.batch_rows, MIN_GROWTH_ROWS), run.rows.n)
+    return allocate_batches(&run.batches, &run.rows, &run.lists, run.max_rows, memory)
 
 
 cdef inline int growth_batch(const Run* run, int64_t centers) noexcept nogil:
-    return min(max(run.growth_rows * centers, MIN_GROWTH_ROWS), run.rows.n)
+    return min(max(run.growth_rows * centers, MIN_GROWTH_ROWS), run.max_rows)
 
 
 cdef int grow(Context context, Run* run) except -1 nogil:
@@ -93,7 +94,8 @@ cdef int grow(Context context, Run* run) except -1 nogil:
         for _batch in range(GROWTH_BATCHES):
             run_batch(context, &run.batches, growth_batch(run, clusters.active), GROWTH_STEP)
         wanted = clamp(<int64_t>(GROWTH * clusters.active), 1, clusters.k - clusters.active)
-        shortfalls += add_centers(context, &run.batches, wanted) < wanted
+        if add_centers(context, &run.batches, wanted) < wanted:  # most rows may be copies, so the batches grow
+            shortfalls, run.growth_rows = shortfalls + 1, min(2 * <int64_t>run.growth_rows, run.max_rows)
         reach_step(context, clusters.active)
         renew_lists(context, &run.lists)
     return clusters.active == clusters.k

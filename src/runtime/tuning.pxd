@@ -1,4 +1,4 @@
-# The tuning constants, each with the reason for its value. Those of the search are in search/search_tuning.pxd.
+# The tuning constants, each with the reason for its value. Those of the search are in search/ and minibatch/.
 
 
 cdef extern from *:
@@ -64,11 +64,8 @@ cdef extern from *:
     const int KDTREE_MAX_ROWS "262144"
 
     # Groups of rows get origins of their own if the gap between them is this many times the distance between two rows of
-    # one group. From there on the float32 screen's error matters. The int8 screen's is far larger, and matters sooner.
+    # one group. From there on the float32 screen's error matters.
     const double REGION_GAP "32"
-    const double INT8_REGION_GAP "6"
-    # Rows beyond 2^40 times the typical length cannot be screened at all. Fill values such as 1e20 are that far out.
-    const double UNSCREENABLE_GAP "1e10"
     # The centers are packed again for each region, which costs as much as labelling about 100 rows.
     const int REGIONS_MIN_ROWS "2048"
 
@@ -96,6 +93,10 @@ cdef extern from *:
 
     # The constants from here on affect the result that a seed gives.
 
+    # This takes the place of REGION_GAP for the int8 screen and the mini-batch search, whose errors matter sooner.
+    const double INT8_REGION_GAP "6"
+    # Rows beyond 2^40 times the typical length cannot be screened at all. Fill values such as 1e20 are that far out.
+    const double UNSCREENABLE_GAP "1e10"
     # Under tol="auto", inputs of up to this many rows run until no label changes, because their late iterations are cheap.
     const int SMALL_INPUT_ROWS "20000"
     # This is the momentum under size limits. With 0.85, the inertia on real data is 0.3% higher.

@@ -17,7 +17,7 @@ from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
 from ..runtime.context cimport begin_phase, reach_step
 from ..seeding.weighted_sampler cimport Sampler, draw_rows, open_sampler, update_total
 from .agglomeration cimport merge_down
-from .search_tuning cimport BREATHS_PER_FAILURE, BREATH_ITERATIONS, MAX_BREATHING_CENTERS, NEGLIGIBLE_GAIN, TINY_INPUT_ROWS
+from .search_tuning cimport BREATHS_PER_FAILURE, GROUP_ITERATIONS, MAX_BREATHING_CENTERS, NEGLIGIBLE_GAIN, TINY_INPUT_ROWS
 
 
 cdef Lloyd new_doubled_lloyd(Sweep whole, Effort effort):
@@ -41,7 +41,7 @@ cdef int breathe(LocalSearch search, Lloyd doubled) except -1 nogil:
         before = search.best.inertia
         search.price_mergers()
         take_breath(search, doubled)
-        failures += not search.try_centers() < before * (1 - NEGLIGIBLE_GAIN)
+        failures += not search.try_centers(GROUP_ITERATIONS) < before * (1 - NEGLIGIBLE_GAIN)
         if BREATHS_PER_FAILURE * failures >= search.effort.breaths:
             break
     return 0
@@ -62,7 +62,7 @@ cdef int take_breath(LocalSearch search, Lloyd doubled) except -1 nogil:
         doubled.sweep.centers.place(k + c, point)
     doubled.allocate()
     doubled.start(<int32_t*>alloc(scope.memory, search.rows.n, sizeof(int32_t)))
-    doubled.descend(Schedule(momentum=0, iterations=BREATH_ITERATIONS, min_gain=0))
+    doubled.descend(Schedule(momentum=0, iterations=GROUP_ITERATIONS, min_gain=0))
     cdef const double* weights = merge_down(doubled.sweep, k, search.cheapest, scope.memory)
     for c in range(k, 2 * k):  # the centers that are left keep their numbers, and so their bounds
         if weights[c] >= 0:

@@ -54,7 +54,7 @@ cdef class LocalSearch:
     cdef int begin(self, int32_t* labels) except -1 nogil
     cdef int seed(self, int32_t* labels) except -1 nogil
     cdef int improve(self, int64_t rounds, int max_swaps) except -1 nogil
-    cdef double try_centers(self) except -1 nogil
+    cdef double try_centers(self, int64_t iterations) except -1 nogil
     cdef int rescue(self, Costs costs, bint far_group) except -1 nogil
     cdef int has_far_rows(self, Costs costs) except -1 nogil
     cdef int serve_far_rows(self) except -1 nogil

@@ -128,9 +128,10 @@ cdef class LocalSearch:
                 best, failures = accept(self), 0
         return go_back(self) if failed else 0
 
-    cdef double try_centers(self) except -1 nogil:
+    cdef double try_centers(self, int64_t iterations) except -1 nogil:
         """Descends from centers that have been moved, and keeps the result if it is better. Returns the best inertia."""
-        if is_better(descend(self, self.effort.descent, self.best.inertia), self.best.inertia):
+        cdef Schedule schedule = Schedule(self.effort.descent.momentum, iterations, self.effort.descent.min_gain)
+        if is_better(descend(self, schedule, self.best.inertia), self.best.inertia):
             return accept(self)
         go_back(self)
         return self.best.inertia
@@ -204,7 +205,7 @@ cdef class LocalSearch:
             descend(self, self.effort.descent, INFINITY)
             self.keep(self.costs)
             self.lloyd.descend(self.effort.shake)
-            self.try_centers()
+            self.try_centers(self.effort.descent.iterations)
         if settle:
             descend(self, Schedule(self.effort.descent.momentum, SETTLING_ITERATIONS, min_gain=0), INFINITY)
         return 0

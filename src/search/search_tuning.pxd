@@ -67,8 +67,8 @@ cdef extern from *:
     const int SUMMARY_PASSES "3"
     # A breath compares all pairs of centers. With more than this, one group is a small part of the inertia anyway.
     const int MAX_BREATHING_CENTERS "256"
-    # The first iteration takes a new center from its row to its group, and the second weighs the group.
-    const int BREATH_ITERATIONS "2"
+    # Among separate groups, the first iteration takes a new center to its group, and the second weighs the group.
+    const int GROUP_ITERATIONS "2"
     # A breath can fail by chance, so they end only once one in this many of those allowed has failed.
     const int BREATHS_PER_FAILURE "4"
     # With more values than this, on average, sparse rows share enough columns for the other starts.

@@ -14,13 +14,13 @@ from ..data.referee cimport measure
 from ..data.rows cimport weight_factor, weight_of
 from ..runtime.arena cimport Memory, Scope, alloc_zeroed, close_scope, open_scope
 from ..runtime.arithmetic cimport hash64
-from ..runtime.context cimport poll_interrupt
+from ..runtime.context cimport begin_phase, poll_interrupt, reach_step
 from ..runtime.tuning cimport FAR_ROW
 from ..seeding.bisect cimport find_splits
 from ..seeding.two_means cimport is_near_pole
 from .breathing cimport breathe
 from .mergers cimport Mergers
-from .search_tuning cimport NEGLIGIBLE_GAIN, RESCUE_ROUNDS
+from .search_tuning cimport GROUP_ITERATIONS, NEGLIGIBLE_GAIN, RESCUE_ROUNDS
 
 cdef enum:
     # A cluster stands apart if this many of its members all pass `stays_near`. Where clusters touch, about half of the
@@ -34,6 +34,9 @@ cdef enum:
     # With few rows in many columns, even the halves of one group seem to stand apart. But merging them adds less than the
     # cost of an average cluster divided by this.
     CHEAP_MERGER = 4
+    # Plain groups are all found within this many rounds. Scattered sentinels make thousands of groups, among which rounds
+    # go on gaining a little, so later ones must gain more.
+    EAGER_ROUNDS = 3
 
 
 cdef int separate_groups(LocalSearch search, Lloyd doubled, Costs costs) except -1 nogil:
@@ -80,11 +83,14 @@ cdef bint has_far_row(LocalSearch search, Costs costs) noexcept nogil:
 cdef int swap_while_sure(LocalSearch search, bint needs_gap) except -1 nogil:
     """Makes rounds of the swaps that are sure to pay. Returns whether it has tried any."""
     cdef int rounds = 0
-    cdef double before
+    cdef double before, min_gain
+    begin_phase(search.context, b"separating", RESCUE_ROUNDS, 0)
     search.swapper.splitter.needs_gap = needs_gap  # closing the scope resets it
     while rounds < RESCUE_ROUNDS and best_gain(search) > search.cheapest:
         rounds, before = rounds + 1, search.best.inertia
-        if not (search.swapper.swap(0, 0, True) and search.try_centers() < before * (1 - NEGLIGIBLE_GAIN)):
+        min_gain = NEGLIGIBLE_GAIN if rounds < EAGER_ROUNDS and needs_gap else search.effort.free_gain / 2
+        reach_step(search.context, rounds)
+        if not (search.swapper.swap(0, 0, True) and search.try_centers(GROUP_ITERATIONS) < before * (1 - min_gain)):
             break
     return rounds > 0
 

@@ -48,7 +48,7 @@ cdef int search_summary(LocalSearch local, LocalSearch summary, int64_t input_ro
         before = local.best.inertia
         if not (local.best.worst * input_rows > OUTLIER_COST * before and search_once(local, summary)):
             break
-        if not local.try_centers() < before * (1 - local.effort.free_gain):
+        if not local.try_centers(local.effort.descent.iterations) < before * (1 - local.effort.free_gain):
             break
     return 0
 

@@ -95,12 +95,12 @@ INLINE uint32_t first_bits(int count) { return count < LANES ? (1u << count) - 1
  *                              from 0 to 127, and those of r from -127 to 127. The lanes are int32, or else int16 that
  *                              wrap around; byte j then goes to the same lane as byte j + 32, or to one that has fewer.
  *   widen_code_sum(s)          Turns a `code_sum` into int32 lanes with the same total.
+ *   vmin_i, vmax_i             Lane by lane.
+ *   compress(p, v, keep)       Stores the lanes whose bit is set, then junk up to a whole vector. Returns their count.
  *
  * A target that defines KM_PERMUTE also has:
  *
  *   permute(v, index)          Lane i of the result is v[index[i] % LANES].
- *   vmin_i, vmax_i             Lane by lane.
- *   compress(p, v, keep)       Stores the lanes whose bit is set, then junk up to a whole vector. Returns their count.
  *
  * A target that defines KM_INT8 also has MAX_CENTER_CODE, the largest magnitude of a center's int8 code; ROW_BIAS,
  * which is added to a row's codes where the instruction needs unsigned bytes; and:
