@@ -28,7 +28,7 @@ def one_fit(workload: str, fit: str) -> None:
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak, which loading the data has raised
     before = resident("VmRSS")
     model.fit(X)
-    allowed = 48 * len(X) + 2 * X.size + ckmeans.info()["threads"] * 8 * k * X.shape[1] + 64e6
+    allowed = 48 * len(X) + 2 * X.size + 8 * 8 * k * X.shape[1] + 64e6
     print(f"{(resident('VmHWM') - before) / 1e6:.0f} {allowed / 1e6:.0f}")
 
 

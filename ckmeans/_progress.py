@@ -93,7 +93,7 @@ def as_listener(callback: Callback | None, prints_centers: bool) -> Listener | N
             from tqdm import tqdm
 
             step = "round" if phase == "search" else "iteration"
-            tqdm.write(f"centers after {step} {iteration}, with inertia {inertia:.6g}:\n{centers}", file=sys.stderr)
+            tqdm.write(f"centers after {step} {iteration}:\n{centers}", file=sys.stderr)
         return callback is not None and bool(callback(Progress(phase, iteration, inertia, moved, centers)))
 
     return listen if prints_centers or callback is not None else None

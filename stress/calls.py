@@ -35,6 +35,7 @@ def every_call(n: int, d: int, k: int, iterations: int) -> dict[str, Call]:
     X, weights = rng.standard_normal((n, d), np.float32), rng.random(n)
     texts = sparse.csr_array(X * (rng.random((n, d), np.float32) < 0.2))
     doubled, column = np.repeat(X[: k - 1], n // k, axis=0), X.reshape(-1, 1)[: 4 * n]
+    wide = rng.standard_normal((max(n // 50, 4000), max(32, -(-12_000 // max(k, 32)))), np.float32)
     batch = partial(KMeans, k, max_iter=iterations, random_state=0)
     online = partial(OnlineKMeans, k, max_iter=2, random_state=0)
 
@@ -49,6 +50,7 @@ def every_call(n: int, d: int, k: int, iterations: int) -> dict[str, Call]:
         "search": fit(batch()),
         "search, outliers": fit(batch(), X / X[::-1]),
         "search, sentinels": fit(batch(effort="fast"), np.where(X > 1.5, np.float32(-9999), X)),
+        "search, mini-batches": fit(KMeans(max(k, 32), max_iter=iterations, random_state=0), wide),
         "search, best": fit(batch(effort="best"), X[: n // 8]),
         "k-means++, weights": fit(batch(init="k-means++"), X, weights),
         "random, standardize": fit(batch(init="random", n_init=2, standardize=True, tol=1e-4), np.asfortranarray(X)),

@@ -55,7 +55,7 @@ cdef class Int8Centers:
         return 0
 
     cdef int form_groups(self, bint keeps_bounds, const Centering* centering) except -1 nogil:
-        """Gives each center a slot, and decides on images. Grouping nearby centers pays only with those, or with kept bounds.
+        """Gives each center a slot, and decides on images. Grouping nearby centers pays only with those or kept bounds.
 
         Sorting them by length is far cheaper. It helps because a center's error grows with its length, and a group has the
         largest error of its centers.

@@ -29,7 +29,8 @@ cdef int allocate_projection(Context context, Projection* projection, int64_t d,
     return 0
 
 
-cdef double pack_point(const Centering* centering, const double* point, int64_t d, int64_t stride, double* out) noexcept nogil:
+cdef double pack_point(const Centering* centering, const double* point, int64_t d, int64_t stride,
+                       double* out) noexcept nogil:
     """Returns the packed point's squared length."""
     cdef const double* origin = centering.packing.origin
     cdef const double* factor = centering.packing.factor
@@ -70,13 +71,15 @@ cdef void round_axes(Context context, Projection* projection) noexcept nogil:
     """
     cdef Vectors* axes = &projection.axes
     cdef double dots[KM_MAX_IMAGE]
+    cdef double* axis
     cdef double growth = 1, total
     cdef int64_t pitch = round_up(axes.d, KM_OCTET), j
     cdef int a, b
     for a in range(axes.count):
+        axis = axes.values + a * axes.stride
         for j in range(axes.d):  # the kernel wants the middle two of each four columns exchanged
-            axes.values[a * axes.stride + j] = rint(axes.values[a * axes.stride + j] * AXIS_STEPS)
-            projection.packed.axes[a * pitch + (j & -4) + (j >> 1 & 1) + 2 * (j & 1)] = <int16_t>axes.values[a * axes.stride + j]
+            axis[j] = rint(axis[j] * AXIS_STEPS)
+            projection.packed.axes[a * pitch + (j & -4) + (j >> 1 & 1) + 2 * (j & 1)] = <int16_t>axis[j]
     for a in range(axes.count):
         multiply(context, axes, axes.count, axes.values + a * axes.stride, dots)
         total = 0

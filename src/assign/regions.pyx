@@ -2,7 +2,7 @@
 
 A screen's error grows with a row's distance from the origin. If some rows hold a sentinel such as -9999, no one origin is
 near all rows, and the error can exceed the distances between centers. Such sets are separated by a wide, empty gap in some
-column, which a small sample shows. Regions change the time, never the result.
+column, which a small sample shows. Regions change only the time of a screen, but they steer the mini-batch search.
 """
 
 from libc.math cimport INFINITY

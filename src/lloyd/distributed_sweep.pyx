@@ -8,7 +8,6 @@ cimport cython
 from libc.math cimport isfinite
 from libc.stdint cimport int32_t
 
-from ..data.costs cimport sum_costs
 from ..data.dataset cimport Dataset, borrow
 from ..data.errors cimport raise_nonfinite
 from ..update.cluster_stats cimport ClusterCounts

@@ -28,7 +28,7 @@ cdef struct Clusters:
 
 
 cdef bint are_codes_coarse(const Clusters* clusters) noexcept nogil
-cdef bint are_thin(const Clusters* clusters, double share) noexcept nogil
+cdef bint are_thin(const Clusters* clusters) noexcept nogil
 cdef int start_clusters(Context context, Clusters* clusters, const CodedRows* rows, int k, int hubs,
                         Memory* memory) except -1 nogil
 cdef void encode_center(Context context, Clusters* clusters, int c, int thread) noexcept nogil

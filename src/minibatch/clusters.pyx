@@ -7,7 +7,7 @@ from libc.string cimport memset
 from ..runtime.arena cimport alloc, alloc_each, alloc_zeroed
 from ..runtime.arithmetic cimport hash64
 from .coded_rows cimport allocate_codes
-from .minibatch_tuning cimport MAX_CODE_ERROR, STRAY_COST
+from .minibatch_tuning cimport MAX_CODE_ERROR, STRAY_COST, THIN_SHARE
 
 
 cdef int start_clusters(Context context, Clusters* clusters, const CodedRows* rows, int k, int hubs,
@@ -141,14 +141,14 @@ cdef bint are_codes_coarse(const Clusters* clusters) noexcept nogil:
     return not error < MAX_CODE_ERROR * cost
 
 
-cdef bint are_thin(const Clusters* clusters, double share) noexcept nogil:
-    """Whether most clusters have this share of their cost along one axis. That is about 1 over the rows' true dimension."""
+cdef bint are_thin(const Clusters* clusters) noexcept nogil:
+    """Whether most clusters have much of their cost along one axis. The share is about 1 over the rows' true dimension."""
     cdef const Tally* tally
     cdef double weight
     cdef int thin = 0, c
     for c in range(clusters.active):  # the long axis of m rows has 1 / m of their cost even in many dimensions
         tally, weight = &clusters.tallies[c], clusters.running[c].weight
-        thin += weight > 0 and clusters.running[c].spread > (share + tally.squares / weight / weight) * tally.cost
+        thin += weight > 0 and clusters.running[c].spread > (THIN_SHARE + tally.squares / weight / weight) * tally.cost
     return 2 * thin > clusters.active
 
 

@@ -23,10 +23,9 @@ from .coded_rows cimport CodedRows, encode_rows
 from .minibatch_tuning cimport (APART_LOSS, APART_ROWS, BATCHES_MAX_COLUMNS, BATCHES_MIN_CENTERS, BATCHES_MIN_COLUMNS,
                                 BATCHES_MIN_PRODUCTS, BATCHES_MIN_ROWS, BATCHES_MIN_ROWS_PER_CENTER, BATCHES_PER_ROUND,
                                 BATCH_ROWS_PER_CENTER, FIRST_MOVE_FACTOR, FIRST_STEP, GROWTH, GROWTH_BATCHES, GROWTH_SHARE,
-                                GROWTH_STEP, HUBS_PER_ROOT, LAST_MOVE_FACTOR, LAST_STEP, LENGTHENING, LINE_SHARE,
-                                LONG_LIST_PER_COLUMN, MAX_GROWTH_ROWS_PER_CENTER, MAX_LIST, MAX_LONG_LIST, MAX_MISSED,
-                                MAX_SHORTFALLS, MIN_BATCHES_PER_PASS, MIN_GROWTH_ROWS, MIN_GROWTH_ROWS_PER_CENTER, MIN_LIST,
-                                SETTLING_SHARE, THIN_SHARE)
+                                GROWTH_STEP, HUBS_PER_ROOT, LAST_MOVE_FACTOR, LAST_STEP, LENGTHENING, LONG_LIST_PER_COLUMN,
+                                MAX_GROWTH_ROWS_PER_CENTER, MAX_LIST, MAX_LONG_LIST, MAX_MISSED, MAX_SHORTFALLS,
+                                MIN_BATCHES_PER_PASS, MIN_GROWTH_ROWS, MIN_GROWTH_ROWS_PER_CENTER, MIN_LIST, SETTLING_SHARE)
 from .short_lists cimport ShortLists, allocate_lists, renew_lists
 
 
@@ -102,10 +101,7 @@ cdef int grow(Context context, Run* run) except -1 nogil:
 
 
 cdef int anneal(Sweep sweep, Run* run, object listener, int32_t* labels, Findings* findings, Memory* memory) except -1 nogil:
-    """Makes the passes. A listener hears of each.
-
-    Returns False as soon as the codes prove too coarse, or the rows prove to lie along a line.
-    """
+    """Makes the passes. Returns False as soon as the codes prove too coarse. A listener hears of each pass."""
     cdef double fullness = min(<double>run.batch_rows / run.clusters.k / BATCH_ROWS_PER_CENTER, 1), done
     cdef double first_step = FIRST_STEP * sqrt(sqrt(fullness))
     cdef int per_pass = ceil_div(run.rows.n, run.batch_rows), batch = 0, passes = 0
@@ -115,7 +111,7 @@ cdef int anneal(Sweep sweep, Run* run, object listener, int32_t* labels, Finding
         done, batch = <double>batch / run.total, batch + 1
         run_batch(sweep.context, &run.batches, run.batch_rows, first_step + done * (LAST_STEP - first_step))
         if batch % BATCHES_PER_ROUND == 0 and batch < run.total:
-            if are_codes_coarse(&run.clusters) or are_thin(&run.clusters, LINE_SHARE):
+            if are_codes_coarse(&run.clusters):
                 return False
             if done < 1 - SETTLING_SHARE:
                 move_centers(sweep.context, &run.batches, FIRST_MOVE_FACTOR + done * (LAST_MOVE_FACTOR - FIRST_MOVE_FACTOR))
@@ -174,7 +170,7 @@ cdef void sum_up(const Rows* rows, const Run* run, Findings* findings) noexcept 
                   and run.clusters.running[c].weight > APART_ROWS * typical_weight)
     findings.cheapest, findings.farthest = to_inertia(rows, run, cheapest), to_cost(rows, run, farthest)
     findings.apart = <double>apart / run.clusters.k
-    findings.thin = are_thin(&run.clusters, THIN_SHARE)
+    findings.thin = are_thin(&run.clusters)
     findings.sampled = run.rows.share > 1
 
 

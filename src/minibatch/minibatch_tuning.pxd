@@ -76,9 +76,8 @@ cdef extern from *:
     const double APART_LOSS "7"
     const int APART_ROWS "8"
     # Rows have few true dimensions if a cluster's long axis holds this share of its cost. Exact iterations are then cheap,
-    # and gain much. From the second share on, the rows lie along a line, where the local search ends 1 to 2% lower.
+    # and gain much.
     const double THIN_SHARE "0.17"
-    const double LINE_SHARE "0.7"
     # Among the coded rows, each far region lies this many times a typical row's length from the main one.
     const double REGION_SHIFT "3"
     # The search gives up if rounding to codes makes up more than this share of the cost.

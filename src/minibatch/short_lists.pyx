@@ -107,7 +107,8 @@ cdef void pools_task(Context context, void* data, int64_t start, int64_t end, in
         for c in range(active):
             scores[c] -= lists.crowding[c]
         keep_lowest(context, lists, scores, lists.numbers, active, lists.pool, lists.pools + hub * lists.max_pool, thread)
-        keep_lowest(context, lists, scores, lists.numbers, active, lists.length, list_of(lists, lists.hub_numbers[hub]), thread)
+        keep_lowest(context, lists, scores, lists.numbers, active, lists.length, list_of(lists, lists.hub_numbers[hub]),
+                    thread)
         scores += round_up(active, KM_PAD)
 
 
@@ -134,13 +135,15 @@ cdef void lists_task(Context context, void* data, int64_t start, int64_t end, in
     while start < end:
         centers, count = lists.by_hub.items + start, run_length(&lists.by_hub, start, end)
         pool = lists.pools + lists.hub_of[centers[0]] * lists.max_pool
-        context.kernels.score_list(&lists.queries, centers, count, &lists.clusters.codes, pool, lists.pool, lists.scores[thread])
+        context.kernels.score_list(&lists.queries, centers, count, &lists.clusters.codes, pool, lists.pool,
+                                   lists.scores[thread])
         for i in range(count):
             choose_list(context, lists, centers[i], pool, lists.scores[thread] + i * round_up(lists.pool, KM_PAD), thread)
         start += count
 
 
-cdef void choose_list(Context context, ShortLists* lists, int c, const int32_t* pool, float* scores, int thread) noexcept nogil:
+cdef void choose_list(Context context, ShortLists* lists, int c, const int32_t* pool, float* scores,
+                      int thread) noexcept nogil:
     """Finds a center's crowding and its list, from its scores against its pool. The list starts with the center itself."""
     cdef int crowd = min(CROWD + 1, lists.pool), i  # the center itself is among them
     cdef int32_t* positions = lists.positions[thread]

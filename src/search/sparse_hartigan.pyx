@@ -76,7 +76,7 @@ cdef int seed_by_hartigan(Sweep sweep, int tries, int32_t* labels) except -1 nog
 
 
 cdef int share_out_heaviest(Context context, int64_t n, Partition* partition, Memory* memory) except -1 nogil:
-    """A heavy cluster may hold two topics, and a light one a part of another. So some light ones take half of a heavy one."""
+    """A heavy cluster may hold two topics, and a light one a part of another. So light ones take halves of heavy ones."""
     cdef int k = partition.k, c
     cdef Entry* by_weight = <Entry*>alloc(memory, k, sizeof(Entry))
     cdef int32_t* twin = <int32_t*>alloc(memory, k, sizeof(int32_t))

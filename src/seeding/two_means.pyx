@@ -185,7 +185,8 @@ cdef int choose_sides(Splitter splitter, const km_batch* batch, const km_points*
     cdef double raw[2][KM_BATCH]
     cdef int count = batch.count, i
     if is_cut_flat(splitter.rows):
-        splitter.context.kernels.project_rows(batch, poles.values + 4 * poles.stride, poles.values + 5 * poles.stride, raw[0])
+        splitter.context.kernels.project_rows(batch, poles.values + 4 * poles.stride, poles.values + 5 * poles.stride,
+                                              raw[0])
         for i in range(count):
             side[i] = raw[0][i] > 0
     else:
