@@ -34,8 +34,8 @@ ORACLE_ROWS = 600  # the oracle ranks all centers for this many random rows, and
 RIVAL_STARTS = 7  # the runs of k-means++ whose median inertia decides a failure
 # For each effort, the factor by which the search's inertia may exceed that of greedy k-means++.
 SLACK = {"fast": 1.25, "balanced": 1.02, "best": 1.01}
-# A high inertia is an expected failure on these inputs. The search can miss small groups among many, and can end in a
-# poor optimum on short texts and on scattered sentinels.
+# A high inertia is an expected failure on these inputs. Under Manhattan or with the least effort, the search can miss
+# small groups among many and end poorly on scattered sentinels. It finds the topics of short texts only in sparse rows.
 WEAK_KINDS = {ugly.uneven_blobs, ugly.far_groups, ugly.short_texts, ugly.sentinel_cells}
 
 
