@@ -47,8 +47,8 @@ class KMeans(ToOnlineMixin):
         The most iterations over all rows in a restart, after any search.
     tol
         ``0`` runs until no label changes. ``"auto"`` does so on small inputs, and otherwise stops when an iteration
-        gains very little. Another number stops when the centers' squared moves add up to no more than that many times
-        the columns' mean variance.
+        gains very little, or after a search of wide rows, when ``effort`` says so. Another number stops when the
+        centers' squared moves add up to no more than that many times the columns' mean variance.
     algorithm, copy_x
         Accepted for scikit-learn's sake. Neither changes anything.
     random_state
@@ -56,7 +56,7 @@ class KMeans(ToOnlineMixin):
     n_threads
         The most threads to use; ``None`` is all that the process may.
     verbose
-        ``1`` shows a progress bar on stderr, ``2`` also the centers after each iteration.
+        ``1`` shows a bar with the phase and its time left on stderr, ``2`` also the centers after each iteration.
 
     Attributes
     ----------
