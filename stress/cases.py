@@ -38,7 +38,7 @@ def draw_data(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndar
     how = pick(rng, KINDS), pick(rng, OFFSETS), pick(rng, FACTORS[dtype])
     X, centers = awkward_points(rng, n, d, min(k, n), dtype, *how)
     if rng.random() < 0.1:
-        X = rng.integers(1, pick(rng, (4, 256)), X.shape).astype(pick(rng, (np.uint8, np.float16)))
+        X = rng.integers(1, pick(rng, (4, 256)), X.shape).astype(pick(rng, (np.uint8, np.int8, np.float16)))
         centers = X[: len(centers)].astype(np.float32)
     weights = pick(rng, [None] * 4 + [rng.random(n), rng.integers(3, size=n) * 1.0, 10.0 ** rng.integers(-12, 12, n)])
     if weights is not None:

@@ -15,6 +15,7 @@ from ckmeans._core.api.settings import Settings
 from ckmeans._dask import tasks
 from ckmeans._dask.chunked import Chunked, once
 from ckmeans._effort import EFFORTS
+from ckmeans._input.dtypes import common_dtype
 
 if TYPE_CHECKING:
     from ckmeans._types import Array
@@ -37,7 +38,7 @@ class RemoteRows:
         self.data.weigh(weights)
         describe = bool(settings.standardize) or settings.tol > 0
         self.scans = dask.compute(*self.data.each(tasks.scan, ((at, describe) for at in range(len(self.data.blocks)))))
-        self.dtype = np.result_type(*{each.dtype for each in self.scans})
+        self.dtype = common_dtype({each.dtype for each in self.scans})
         self.data.form = self.data.form._replace(dtype=self.dtype)
         self.ranges = _join_ranges([each.ranges for each in self.scans if each.ranges is not None])
         self.shape = self.ranges["n_rows"], self.data.form.columns

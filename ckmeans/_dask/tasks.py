@@ -13,6 +13,7 @@ from ckmeans._core.api import query
 from ckmeans._core.api.chunk_worker import Chunk
 from ckmeans._float_mode import standard_floats
 from ckmeans._input.arrays import as_rows, as_weights
+from ckmeans._input.dtypes import common_dtype, result_dtype
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -36,7 +37,7 @@ class Form(NamedTuple):
             return np.empty((0, self.columns), self.dtype)
         rows = as_rows(block, self.names, dense="a Dask array")[0]
         # Dask does not check that a chunk has the declared type, so that type may only widen the chunk's own.
-        return rows.astype(np.promote_types(rows.dtype, self.dtype), copy=False)
+        return rows.astype(common_dtype({rows.dtype, self.dtype}), copy=False)
 
     def query_args(self, rows: Array, centers: Array) -> tuple[Array, Names, Array, Array | None, str, int]:
         """A query uses one thread, because Dask gives each task one of its worker's threads."""
@@ -152,5 +153,5 @@ def predict(block: Any, form: Form, centers: Array) -> Array:
 def transform(block: Any, form: Form, centers: Array) -> Array:
     rows = form.read(block)
     if not len(rows):
-        return np.empty((0, len(centers)), np.float32 if form.dtype in (np.float32, np.float16) else np.float64)
+        return np.empty((0, len(centers)), result_dtype(form.dtype))
     return query.transform(*form.query_args(rows, centers))

@@ -18,6 +18,7 @@ from ckmeans._estimators.sklearn_api import SklearnEstimator, sklearn_class
 from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
 from ckmeans._input.arrays import as_rows, as_weights, is_dask, unit_rows
+from ckmeans._input.dtypes import result_dtype
 from ckmeans._machine import memory_limit, register_pool
 from ckmeans._progress import as_listener, open_bar
 from ckmeans._state import STREAM_STATE, fitted_names, name_attributes
@@ -81,7 +82,7 @@ class Model(SklearnEstimator, ABC):
     feature_names_in_: Array
     fill_: Array | None = None  # for each column, the value that the command puts in missing cells
 
-    # The dtype in which `from_centers` stores centers. With None, float32 and float16 give float32, and others float64.
+    # The dtype in which `from_centers` stores centers. With None, it is the one that a fit of such rows gives.
     _center_type: ClassVar[type | None] = None
 
     if not TYPE_CHECKING:
@@ -309,7 +310,7 @@ class Model(SklearnEstimator, ABC):
             )
         if scale is not None and not model.standardize:
             raise ValueError("scale cannot be used with standardize=False")
-        dtype = cls._center_type or (np.float32 if values.dtype in (np.float32, np.float16) else np.float64)
+        dtype = cls._center_type or result_dtype(values.dtype)
         counts = as_weights(weights, k, "weights", all_zero=True)
         values = unit_rows(values, "centers") if METRICS[model.metric].spherical else values
         vars(model).update(

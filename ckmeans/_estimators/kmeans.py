@@ -61,7 +61,8 @@ class KMeans(ToOnlineMixin):
     Attributes
     ----------
     cluster_centers_
-        In the units of ``X``: float32 for float32 or float16 input, else float64. It may be edited or replaced.
+        In the units of ``X``: float32 for float32, float16, bfloat16 or int8 input, else float64. It may be edited or
+        replaced.
     labels_
         Each row's nearest center, as int32.
     inertia_

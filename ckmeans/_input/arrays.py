@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ckmeans._extras import import_extra
 from ckmeans._input.dataframes import frame_reader
 from ckmeans._input.dtypes import CORE_DTYPES, as_numbers
+from ckmeans._input.vectors import is_column_of_lists, lists_as_rows
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Data, Names, Weights
@@ -31,6 +33,8 @@ def as_rows(X: Data, wanted: Names = None, what: str = "X", *, dense: str = "") 
     names = None
     if (frame := frame_reader(X)) is not None:
         rows, names = frame.read(wanted, what)
+    elif is_column_of_lists(X):
+        rows = lists_as_rows(X, what)
     elif what == "X" and is_sparse(X):
         if dense:
             raise TypeError(f"X is sparse, but {dense} needs dense input; use X.toarray()")
@@ -94,6 +98,9 @@ def _as_array(values: Data, what: str) -> Array:
         row, *column = np.argwhere(np.atleast_1d(values.mask))[0]
         where = f"row {row}, column {column[0]}" if column else f"row {row}"
         raise ValueError(f"{what} has a masked value at {where}; drop or fill missing values first")
+    if "torch" in sys.modules and getattr(values, "dtype", None) is sys.modules["torch"].bfloat16:
+        bits = np.asarray(values.view(sys.modules["torch"].int16))  # a tensor of this type does not convert itself
+        values = bits.view(import_extra("bfloat16", "ml_dtypes").bfloat16)
     try:
         array = np.asarray(values)
     except ValueError as error:

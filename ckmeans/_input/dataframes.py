@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ckmeans._input.dtypes import as_numbers
+from ckmeans._input.vectors import is_column_of_lists, lists_as_rows
 
 if TYPE_CHECKING:
     from ckmeans._types import Array, Names
@@ -34,6 +35,9 @@ class FrameReader(ABC):
     def is_numeric(self, dtype: Any) -> bool: ...
 
     @abstractmethod
+    def native_column(self, position: int) -> Any: ...
+
+    @abstractmethod
     def column(self, position: int) -> Array: ...
 
     def whole(self, types: set[Any]) -> Array | None:
@@ -49,16 +53,26 @@ class FrameReader(ABC):
         if wanted is not None and labels != wanted and (not numbered or set(wanted) <= set(labels)):
             self.table = self.select(_positions(labels, wanted, what))
             labels = names = wanted
+        if len(labels) == 1 and is_column_of_lists(self.native_column(0)):
+            return lists_as_rows(self.native_column(0), f'column "{labels[0]}" of {what}'), None
         types = self.types()
         if refused := {dtype for dtype in set(types) if not self.is_numeric(dtype)}:
             label, dtype = next(pair for pair in zip(labels, types, strict=True) if pair[1] in refused)
+            self._refuse_lists(types.index(dtype), label, what)
             raise ValueError(f'column "{label}" of {what} is not numeric but {dtype}; drop it or convert it to numbers')
         if not labels:
             return np.empty((len(self.table), 0)), names
         if (rows := self.whole(set(types))) is not None:
             return as_numbers(rows, what), names
+        for position, (label, dtype) in enumerate(zip(labels, types, strict=True)):
+            if isinstance(dtype, np.dtypes.ObjectDType):
+                self._refuse_lists(position, label, what)
         columns = [as_numbers(self.column(at), f'column "{label}" of {what}') for at, label in enumerate(labels)]
-        return np.stack(columns).T, names
+        return as_numbers(np.stack(columns).T, what), names
+
+    def _refuse_lists(self, position: int, label: Any, what: str) -> None:
+        if is_column_of_lists(self.native_column(position)):
+            raise ValueError(f'column "{label}" of {what} holds lists; to take those as rows, pass that column alone')
 
 
 def _positions(labels: list[Any], wanted: list[Any], what: str) -> list[int]:
@@ -98,8 +112,11 @@ class PandasReader(FrameReader):
     def is_numeric(self, dtype: Any) -> bool:
         return dtype.kind in "fiub" or dtype.name == "object" or dtype.name.startswith("decimal")
 
+    def native_column(self, position: int) -> Any:
+        return self.table.iloc[:, position]
+
     def column(self, position: int) -> Array:
-        series = self.table.iloc[:, position]
+        series = self.native_column(position)
         if isinstance(series.dtype, np.dtype):
             return np.asarray(series)
         narrow = getattr(series.dtype, "numpy_dtype", None) == np.float32
@@ -123,9 +140,12 @@ class PolarsReader(FrameReader):
     def is_numeric(self, dtype: Any) -> bool:
         return bool(dtype.is_numeric() or dtype == sys.modules["polars"].Boolean)
 
+    def native_column(self, position: int) -> Any:
+        return self.table.to_series(position)
+
     def column(self, position: int) -> Array:
-        series = self.table.to_series(position)
-        if not series.dtype.is_float() and series.dtype != sys.modules["polars"].UInt8:
+        series, polars = self.native_column(position), sys.modules["polars"]
+        if not series.dtype.is_float() and series.dtype not in (polars.UInt8, polars.Int8):
             series = series.cast(float)
         return np.asarray(series.to_numpy())
 
@@ -147,8 +167,11 @@ class ArrowReader(FrameReader):
         types = sys.modules["pyarrow"].types
         return any(test(dtype) for test in (types.is_floating, types.is_integer, types.is_boolean, types.is_decimal))
 
+    def native_column(self, position: int) -> Any:
+        return self.table.column(position)
+
     def column(self, position: int) -> Array:
-        return np.asarray(self.table.column(position).to_numpy(zero_copy_only=False))
+        return np.asarray(self.native_column(position).to_numpy(zero_copy_only=False))
 
     def whole(self, types: set[Any]) -> Array | None:
         arrow = sys.modules["pyarrow"]

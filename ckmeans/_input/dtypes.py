@@ -3,22 +3,38 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 if TYPE_CHECKING:
     from ckmeans._types import Array
 
-CORE_DTYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.float16, np.uint8)))  # these are read without a copy
+# These are read without a copy. So is bfloat16, which NumPy has only through the package ml_dtypes.
+CORE_DTYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.float16, np.uint8, np.int8)))
 # Values of these types are refused, although float() would accept some of them.
 _NOT_NUMBERS = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64)
+
+
+def result_dtype(rows: np.dtype[Any]) -> type[np.floating]:
+    """The type of the centers and distances for rows of a type that the core reads."""
+    return np.float64 if rows in (np.float64, np.uint8) else np.float32
+
+
+def common_dtype(dtypes: set[np.dtype[Any]]) -> np.dtype[Any]:
+    """The narrowest type that the core reads and that holds the values of all these, which it reads too."""
+    if len(dtypes) == 1:
+        return next(iter(dtypes))
+    common = np.result_type(*(dtype if dtype in CORE_DTYPES else np.float32 for dtype in dtypes))
+    return common if common in CORE_DTYPES else np.dtype(np.float64)
 
 
 def as_numbers(values: Array, what: str) -> Array:
     """Returns the array itself if the core reads its dtype, and otherwise a converted copy."""
     if values.dtype in CORE_DTYPES:
         return values
+    if values.dtype.name == "bfloat16":
+        return values.astype(values.dtype.type, copy=False)
     kind = values.dtype.kind
     if kind in "fiub":
         native = values.dtype.newbyteorder("=")

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from ..runtime.arithmetic cimport TINY, clamp, round_up
 from ..runtime.arrays cimport Layout
-from ..runtime.kernels cimport (KM_BATCH, KM_FLOAT16, KM_FLOAT32, KM_FLOAT64, KM_OVERREAD, KM_PARTS, KM_TILE, km_type,
+from ..runtime.kernels cimport (KM_BATCH, KM_FLOAT32, KM_FLOAT64, KM_OVERREAD, KM_PARTS, KM_TILE, KM_UINT8, km_type,
                                 km_value_range)
 from ..runtime.tuning cimport MAX_SCREENED_COLUMNS
 from .metric cimport Metric
@@ -110,4 +110,4 @@ cdef inline double scale_of(const Rows* rows, int64_t column) noexcept nogil:
 
 cdef inline bint gives_float32(const Rows* rows) noexcept nogil:
     """Whether centers and distances for these rows are published as float32."""
-    return rows.type == KM_FLOAT32 or rows.type == KM_FLOAT16
+    return rows.type != KM_FLOAT64 and rows.type != KM_UINT8

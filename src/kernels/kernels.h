@@ -39,7 +39,7 @@ enum {
     KM_LIST_ROWS = 32        /* the rows that `score_list` takes at a time */
 };
 
-typedef enum { KM_FLOAT64, KM_FLOAT32, KM_FLOAT16, KM_UINT8 } km_type;
+typedef enum { KM_FLOAT64, KM_FLOAT32, KM_FLOAT16, KM_BFLOAT16, KM_UINT8, KM_SINT8 } km_type;
 
 /* The columns in which a sparse row stores values, ascending. */
 typedef struct {

@@ -4,7 +4,7 @@ Typed memoryviews are not used here. Each takes 0.4 us to make, while a whole on
 hold float16.
 """
 
-from .kernels cimport KM_FLOAT16, KM_FLOAT32, KM_FLOAT64, KM_UINT8
+from .kernels cimport KM_BFLOAT16, KM_FLOAT16, KM_FLOAT32, KM_FLOAT64, KM_SINT8, KM_UINT8
 
 cimport numpy as cnp
 
@@ -21,7 +21,7 @@ cdef inline bint is_float64(cnp.ndarray values) noexcept:
 
 
 cdef bint read_layout(object array, Layout* layout) noexcept:
-    """Returns False unless `array` is a nonempty 2-D ndarray of native float64, float32, float16 or uint8."""
+    """Returns False unless `array` is a nonempty 2-D ndarray of a native type that the kernels read."""
     if not cnp.PyArray_CheckExact(array):
         return False
     cdef cnp.ndarray values = <cnp.ndarray>array
@@ -36,6 +36,10 @@ cdef bint read_layout(object array, Layout* layout) noexcept:
         layout.type, layout.itemsize = KM_FLOAT16, 2
     elif number == cnp.NPY_UINT8:
         layout.type, layout.itemsize = KM_UINT8, 1
+    elif number == cnp.NPY_INT8:
+        layout.type, layout.itemsize = KM_SINT8, 1
+    elif array.dtype.type.__name__ == "bfloat16":  # ml_dtypes adds this type, whose number varies
+        layout.type, layout.itemsize = KM_BFLOAT16, 2
     else:
         return False
     layout.data = <const char*>cnp.PyArray_DATA(values)

@@ -31,7 +31,9 @@ cdef extern from "kernels.h" nogil:
         KM_FLOAT64
         KM_FLOAT32
         KM_FLOAT16
+        KM_BFLOAT16
         KM_UINT8
+        KM_SINT8
 
     ctypedef struct km_sparse_row:
         const int32_t* column

@@ -19,7 +19,9 @@ INLINE void convert_value(char *restrict row, int64_t j, const char *restrict so
     case KM_FLOAT64: memcpy(row + 8 * j, source, 8); break;
     case KM_FLOAT32: memcpy(row + 4 * j, source, 4); break;
     case KM_FLOAT16: memcpy(&half, source, 2), ((float *)row)[j] = from_float16(half); break;
+    case KM_BFLOAT16: memcpy(&half, source, 2), ((uint32_t *)row)[j] = (uint32_t)half << 16; break;
     case KM_UINT8: ((float *)row)[j] = *(const uint8_t *)source; break;
+    case KM_SINT8: ((float *)row)[j] = *(const int8_t *)source; break;
     }
 }
 
@@ -66,7 +68,9 @@ static void convert_rows(const km_batch *batch, const char **source, int64_t str
     case KM_FLOAT64: convert_as(batch, source, stride, KM_FLOAT64, 8); break;
     case KM_FLOAT32: convert_as(batch, source, stride, KM_FLOAT32, 4); break;
     case KM_FLOAT16: convert_as(batch, source, stride, KM_FLOAT16, 2); break;
+    case KM_BFLOAT16: convert_as(batch, source, stride, KM_BFLOAT16, 2); break;
     case KM_UINT8: convert_as(batch, source, stride, KM_UINT8, 1); break;
+    case KM_SINT8: convert_as(batch, source, stride, KM_SINT8, 1); break;
     }
 }
 
