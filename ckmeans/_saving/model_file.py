@@ -17,6 +17,7 @@ from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
 from ckmeans._input.arrays import as_rows, is_sparse
 from ckmeans._input.column_labels import from_json, to_json
+from ckmeans._input.dtypes import CORE_DTYPES
 from ckmeans._saving.npz import read_arrays, write_arrays
 from ckmeans._state import ESTIMATORS, SeedBuffer, fitted_names, name_attributes
 
@@ -60,7 +61,8 @@ def save(model_class: type, state: dict[str, Any], path: Path) -> None:
         elif name in ("size_min", "size_max"):
             params[name] = [int(size) for size in value]
         elif name == "init" and not callable(value):
-            arrays["init"] = as_rows(value, fitted_names(state), "init")[0]
+            init = as_rows(value, fitted_names(state), "init")[0]
+            arrays["init"] = init if init.dtype in CORE_DTYPES else init.astype(np.float32)  # a file has no bfloat16
     about = {"class": cls.__name__, "params": params, "metric": state["_metric"]}
     about |= {name: kind(state[attribute]) for name, (attribute, kind) in SCALARS.items() if attribute in state}
     if "feature_names_in_" in state:

@@ -112,7 +112,7 @@ def test_other_forms_of_the_same_numbers():
     X = np.random.default_rng(0).integers(0, 50, (200, 3))
     expected = bits(KMeans(4, random_state=0).fit(X.astype(float)))
     decimals = [[Decimal(value) for value in row] for row in X.tolist()]
-    for form in (X, X.tolist(), X.astype(np.int8), X.astype(np.longdouble), X.astype(object), np.ma.array(X), decimals):
+    for form in (X, X.tolist(), X.astype("i2"), X.astype(np.longdouble), X.astype(object), np.ma.array(X), decimals):
         assert bits(KMeans(4, random_state=0).fit(form)) == expected
 
 
