@@ -22,7 +22,7 @@ from ..runtime.kernels cimport (KM_BATCH, KM_CACHE_LINE, KM_STAMPS, KM_TILE, km_
                                 km_image_scratch_size, km_images_size, km_int8_rows, km_int8_scratch_size, km_kernels,
                                 km_projection, prefetch)
 from ..runtime.tuning cimport (BYTES_PER_VALUE, PROJECTION_MAX_COLUMNS, PROJECTION_MIN_CENTERS, PROJECTION_MIN_COLUMNS,
-                               PROJECTION_MIN_ROWS, SCREEN_FIXED_BYTES)
+                               PROJECTION_MIN_ROWS, PROJECTION_PAIRS_PER_COLUMN, SCREEN_FIXED_BYTES)
 from .centering cimport BOUND_SLACK
 from .int8_centers cimport STAND_IN_LENGTH, STAND_IN_REACH
 from .screen cimport FIT, MINI_BATCHES, ONE_SWEEP, Block, set_block_size
@@ -131,7 +131,8 @@ cdef bint may_project(Int8Screen screen) noexcept nogil:
     """Whether it is worth finding out if images would pay."""
     return (screen.context.kernels.project_codes != NULL and screen.plan.purpose != MINI_BATCHES
             and PROJECTION_MIN_COLUMNS <= screen.rows.d <= PROJECTION_MAX_COLUMNS
-            and screen.centers.k >= PROJECTION_MIN_CENTERS and screen.plan.max_rows >= PROJECTION_MIN_ROWS)
+            and screen.centers.k >= PROJECTION_MIN_CENTERS and screen.plan.max_rows >= PROJECTION_MIN_ROWS
+            and <double>screen.plan.max_rows * screen.centers.k >= PROJECTION_PAIRS_PER_COLUMN * screen.rows.d)
 
 
 cdef int allocate_scratch(Int8Screen screen, Int8Scratch* scratch, Memory* memory) except -1 nogil:

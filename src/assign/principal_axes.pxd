@@ -14,4 +14,4 @@ cdef struct Vectors:
 
 cdef Vectors new_vectors(int count, int64_t d, Memory* memory) except * nogil
 cdef void multiply(Context context, const Vectors* vectors, int count, const double* other, double* out) noexcept nogil
-cdef int find_axes(Context context, const Vectors* points, Vectors* axes) except -1 nogil
+cdef double find_axes(Context context, const Vectors* points, int wanted, Vectors* axes) except -1 nogil

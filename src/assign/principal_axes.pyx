@@ -1,15 +1,13 @@
-"""The directions in which some points spread most, by a few steps of subspace iteration. They need only be roughly right."""
+"""The directions in which some points spread most, by the power method with deflation. They need only be roughly right."""
 
 from libc.math cimport sqrt
 
 from ..runtime.arena cimport Scope, alloc, alloc_zeroed, close_scope, open_scope
 from ..runtime.arithmetic cimport hash64, round_up
 from ..runtime.kernels cimport KM_PARTS, batch_of, km_batch
-from ..runtime.tuning cimport MIN_LEADING_SHARE
 
 cdef enum:
-    STEPS = 3
-    LEADING = 4  # these axes are found first, and show whether the others are worth finding
+    STEPS = 3  # of the power method for each axis
 
 
 cdef Vectors new_vectors(int count, int64_t d, Memory* memory) except * nogil:
@@ -29,20 +27,20 @@ cdef void multiply(Context context, const Vectors* vectors, int count, const dou
     context.kernels.project_rows(&batch, vectors.values + vectors.count * vectors.stride, other, out)
 
 
-cdef int find_axes(Context context, const Vectors* points, Vectors* axes) except -1 nogil:
-    """Writes axes through the origin, of length 1 or 0. Returns False instead if the points spread too evenly."""
+cdef double find_axes(Context context, const Vectors* points, int wanted, Vectors* axes) except -1 nogil:
+    """Writes axes through the origin, of length 1 or 0. Returns the share of the spread that they explain."""
     cdef Scope scope = open_scope(&context.arena)
     cdef Vectors columns = new_vectors(points.d, points.count, scope.memory)
     cdef double* along = <double*>alloc_zeroed(scope.memory, columns.stride + axes.count, sizeof(double))
     cdef double total = 0, explained = 0
     cdef double* axis
     cdef int64_t j
-    cdef int a = 0, i, _step
+    cdef int a, i, _step
     for i in range(points.count):
         for j in range(points.d):
             columns.values[j * columns.stride + i] = points.values[i * points.stride + j]
             total += points.values[i * points.stride + j] * points.values[i * points.stride + j]
-    while a < axes.count and (a != LEADING or explained > MIN_LEADING_SHARE * total):
+    for a in range(wanted):
         axis = axes.values + a * axes.stride
         for i in range(points.count):
             along[i] = <double>(hash64(a * points.count + i + 1) & 1) - 0.5
@@ -52,10 +50,9 @@ cdef int find_axes(Context context, const Vectors* points, Vectors* axes) except
             multiply(context, points, points.count, axis, along)
         for i in range(points.count):
             explained += along[i] * along[i]
-        a += 1
         context.check_interrupt()
     close_scope(&scope)
-    return a == axes.count
+    return explained / total if total > 0 else 0
 
 
 cdef void orthonormalize(Context context, Vectors* axes, int last, double* dots) noexcept nogil:

@@ -8,10 +8,14 @@ from ..data.centers cimport center_at
 from ..runtime.arena cimport Scope, alloc, alloc_each, alloc_zeroed, close_scope, open_scope
 from ..runtime.arithmetic cimport clamp, round_up
 from ..runtime.kernels cimport KM_IMAGE_RADIUS, KM_IMAGE_STEPS, KM_MAX_IMAGE, KM_OCTET
+from ..runtime.tuning cimport MIN_LEADING_SHARE
 from .principal_axes cimport find_axes, multiply, new_vectors
 
 cdef enum:
     AXIS_STEPS = 32000  # an axis of length 1 is this long in int16, so its product with 16,384 codes fits in int32
+    # A few leading axes of a few centers show whether the others are worth finding.
+    PILOT_POINTS = 64
+    LEADING_AXES = 3
     # The axes are found from a quarter of the centers, within these limits.
     MIN_POINTS = 256
     MAX_POINTS = 1024
@@ -45,8 +49,18 @@ cdef double pack_point(const Centering* centering, const double* point, int64_t 
 
 cdef int choose_axes(Centers centers, const Centering* centering, Projection* projection) except -1 nogil:
     """Returns False if the centers have no principal axes to speak of."""
+    cdef int count = min(centers.k, clamp(centers.k // 4, MIN_POINTS, MAX_POINTS))
+    if not fit_axes(centers, centering, PILOT_POINTS, LEADING_AXES, &projection.axes) > MIN_LEADING_SHARE:
+        return False
+    fit_axes(centers, centering, count, projection.axes.count, &projection.axes)
+    round_axes(centers.context, projection)
+    return True
+
+
+cdef double fit_axes(Centers centers, const Centering* centering, int count, int wanted, Vectors* axes) except -1 nogil:
+    """Finds the first `wanted` axes of `count` centers, and returns the share of their spread that those explain."""
     cdef Scope scope = open_scope(&centers.context.arena)
-    cdef int count = min(centers.k, clamp(centers.k // 4, MIN_POINTS, MAX_POINTS)), i
+    cdef int i
     cdef Vectors points = new_vectors(count, centers.rows.d, scope.memory)
     cdef double* point
     cdef double norm
@@ -57,11 +71,9 @@ cdef int choose_axes(Centers centers, const Centering* centering, Projection* pr
         if not norm < 1:
             for j in range(points.d):
                 point[j] = point[j] / sqrt(norm) if isfinite(norm) else 0
-    cdef bint found = find_axes(centers.context, &points, &projection.axes)
+    cdef double share = find_axes(centers.context, &points, wanted, axes)
     close_scope(&scope)
-    if found:
-        round_axes(centers.context, projection)
-    return found
+    return share
 
 
 cdef void round_axes(Context context, Projection* projection) noexcept nogil:

@@ -40,8 +40,10 @@ cdef extern from *:
     const int PROJECTION_MIN_COLUMNS "40"
     const int PROJECTION_MAX_COLUMNS "16384"
     const int PROJECTION_MIN_CENTERS "128"
-    # If the first four axes explain less than this share of the centers' spread, 31 do not give useful bounds.
-    const double MIN_LEADING_SHARE "0.2"
+    # The wider the rows, the more often that search is in vain. So rows times centers must be this much for each column.
+    const double PROJECTION_PAIRS_PER_COLUMN "25000"
+    # If three axes explain less than this share of 64 centers' spread, 31 give no useful bounds. Descriptors have 0.35.
+    const double MIN_LEADING_SHARE "0.24"
     # The upper bound that a group must be ruled out against is, squared, about this many times the true distance.
     const double PROJECTION_UPPER_SLACK "1.08"
     # Images are used if they promise to take at most this share of the time.
