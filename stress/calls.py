@@ -48,7 +48,7 @@ def every_call(n: int, d: int, k: int, iterations: int) -> dict[str, Call]:
 
     return {
         "search": fit(batch()),
-        "search, outliers": fit(batch(), X / X[::-1]),
+        "search, outliers": fit(batch(), X / np.where(X, X, 1)[::-1]),
         "search, sentinels": fit(batch(effort="fast"), np.where(X > 1.5, np.float32(-9999), X)),
         "search, mini-batches": fit(KMeans(max(k, 32), max_iter=iterations, random_state=0), wide),
         "search, best": fit(batch(effort="best"), X[: n // 8]),
