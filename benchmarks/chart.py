@@ -59,7 +59,7 @@ def quality() -> Any:
         axes.xaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_major_formatter("{x:g}%")
         axes.legend(loc="upper right", fontsize="small", ncols=2)
-    panels[0].set(ylabel="inertia above ours", ylim=(-0.1, 2000))
+    panels[0].set(ylabel="inertia above ours", ylim=(-0.1, 30000))
     figure.suptitle("Inertia against time: one point for each peer and workload")
     return figure
 
