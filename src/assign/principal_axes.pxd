@@ -12,6 +12,6 @@ cdef struct Vectors:
     int64_t d, stride
 
 
-cdef Vectors new_vectors(int count, int64_t d, Memory* memory) except * nogil
+cdef int allocate_vectors(Vectors* vectors, int count, int64_t d, Memory* memory) except -1 nogil
 cdef void multiply(Context context, const Vectors* vectors, int count, const double* other, double* out) noexcept nogil
 cdef double find_axes(Context context, const Vectors* points, int wanted, Vectors* axes) except -1 nogil

@@ -10,15 +10,15 @@ cdef enum:
     STEPS = 3  # of the power method for each axis
 
 
-cdef Vectors new_vectors(int count, int64_t d, Memory* memory) except * nogil:
+cdef int allocate_vectors(Vectors* vectors, int count, int64_t d, Memory* memory) except -1 nogil:
     """All are zero. One more lies after the last, and stays zero."""
     cdef int64_t stride = round_up(d, KM_PARTS)
-    cdef Vectors vectors = Vectors(<double*>alloc_zeroed(memory, (count + 1) * stride, sizeof(double)),
-                                   <const char**>alloc(memory, count, sizeof(char*)), count, d, stride)
+    vectors[0] = Vectors(<double*>alloc_zeroed(memory, (count + 1) * stride, sizeof(double)),
+                         <const char**>alloc(memory, count, sizeof(char*)), count, d, stride)
     cdef int i
     for i in range(count):
         vectors.starts[i] = <const char*>(vectors.values + i * stride)
-    return vectors
+    return 0
 
 
 cdef void multiply(Context context, const Vectors* vectors, int count, const double* other, double* out) noexcept nogil:
@@ -30,7 +30,8 @@ cdef void multiply(Context context, const Vectors* vectors, int count, const dou
 cdef double find_axes(Context context, const Vectors* points, int wanted, Vectors* axes) except -1 nogil:
     """Writes axes through the origin, of length 1 or 0. Returns the share of the spread that they explain."""
     cdef Scope scope = open_scope(&context.arena)
-    cdef Vectors columns = new_vectors(points.d, points.count, scope.memory)
+    cdef Vectors columns
+    allocate_vectors(&columns, points.d, points.count, scope.memory)
     cdef double* along = <double*>alloc_zeroed(scope.memory, columns.stride + axes.count, sizeof(double))
     cdef double total = 0, explained = 0
     cdef double* axis

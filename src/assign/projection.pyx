@@ -9,7 +9,7 @@ from ..runtime.arena cimport Scope, alloc, alloc_each, alloc_zeroed, close_scope
 from ..runtime.arithmetic cimport clamp, round_up
 from ..runtime.kernels cimport KM_IMAGE_RADIUS, KM_IMAGE_STEPS, KM_MAX_IMAGE, KM_OCTET
 from ..runtime.tuning cimport MIN_LEADING_SHARE
-from .principal_axes cimport find_axes, multiply, new_vectors
+from .principal_axes cimport allocate_vectors, find_axes, multiply
 
 cdef enum:
     AXIS_STEPS = 32000  # an axis of length 1 is this long in int16, so its product with 16,384 codes fits in int32
@@ -26,7 +26,8 @@ cdef enum:
 
 cdef int allocate_projection(Context context, Projection* projection, int64_t d, int64_t slots,
                              Memory* memory) except -1 nogil:
-    projection.packed.width, projection.axes = 0, new_vectors(KM_MAX_IMAGE - 1, d, memory)
+    projection.packed.width = 0
+    allocate_vectors(&projection.axes, KM_MAX_IMAGE - 1, d, memory)
     projection.packed.axes = <int16_t*>alloc_zeroed(memory, KM_MAX_IMAGE * round_up(d, KM_OCTET), sizeof(int16_t))
     projection.packed.centers = <int32_t*>alloc(memory, slots, (KM_MAX_IMAGE // 2 + 1) * sizeof(int32_t))
     projection.scratch = <double**>alloc_each(memory, context.threads, projection.axes.stride, sizeof(double))
@@ -61,7 +62,8 @@ cdef double fit_axes(Centers centers, const Centering* centering, int count, int
     """Finds the first `wanted` axes of `count` centers, and returns the share of their spread that those explain."""
     cdef Scope scope = open_scope(&centers.context.arena)
     cdef int i
-    cdef Vectors points = new_vectors(count, centers.rows.d, scope.memory)
+    cdef Vectors points
+    allocate_vectors(&points, count, centers.rows.d, scope.memory)
     cdef double* point
     cdef double norm
     cdef int64_t j
