@@ -190,15 +190,17 @@ cdef int store_estimates(Context context, Block* block, const int32_t* active, i
     """Stores the labels and margins of `count` active rows, from the `first` on. Lists and counts those in doubt."""
     cdef int32_t* labels = block.labels
     cdef float* margin = block.bound
-    cdef int64_t doubts = context.kernels.list_overlaps(found.lower, found.upper, count, doubtful), i
+    cdef int64_t doubts = context.kernels.list_overlaps(found.lower, found.upper, count, doubtful), row, i
     for i in range(doubts):
         doubtful[i] = first + doubtful[i] if active == NULL else active[first + doubtful[i]]
     if active == NULL:
+        memcpy(labels + first, found.label, count * sizeof(int32_t))
         for i in range(count):
-            labels[first + i], margin[first + i] = found.label[i], found.lower[i] - found.upper[i]
+            margin[first + i] = found.lower[i] - found.upper[i]
     else:
         for i in range(count):
-            labels[active[first + i]], margin[active[first + i]] = found.label[i], found.lower[i] - found.upper[i]
+            row = active[first + i]
+            labels[row], margin[row] = found.label[i], found.lower[i] - found.upper[i]
     return doubts
 
 

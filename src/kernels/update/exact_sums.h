@@ -14,7 +14,7 @@ INLINE void exact_product(vd a, double b, vd *high, vd *low) {
 }
 
 /* Rounds *rest to a limb's grid, subtracts that piece from it, and returns the piece. */
-INLINE vd take_piece(vd *rest, double rounder) {
+INLINE vd take_piece(vd *rest, vd rounder) {
     vd piece = (*rest + rounder) - rounder;
     *rest -= piece;
     return piece;
@@ -40,7 +40,7 @@ static void move_sparse_row(const km_batch *batch, int r, const double *weight, 
         high = high * INVERSE_NORM_OF(batch, r) * sums->factor;
         if (weight) exact_product(high, *weight, &high, &low);
         for (int l = 0; l < sums->limbs; l++) {
-            const vd piece = take_piece(&high, sums->rounder[l]) + take_piece(&low, sums->rounder[l]);
+            const vd rounder = splat_d(sums->rounder[l]), piece = take_piece(&high, rounder) + take_piece(&low, rounder);
             for (int e = 0; e < count; e++) {
                 const int64_t at = l * sums->stride + sparse.column[first + e];
                 to_sums[at] += piece[e];
@@ -50,41 +50,75 @@ static void move_sparse_row(const km_batch *batch, int r, const double *weight, 
     }
 }
 
-/* `limbs` is a parameter so that its usual values can be compiled on their own. `plain` promises dense rows, no inverse
- * norms and no locks. */
+/* Sums with up to this many limbs have loops of their own, which keep the rounders in registers. */
+enum { FEW_LIMBS = 3 };
+
+/* What a row is multiplied by before it is added, besides the sums' factor. */
+enum { AS_STORED, NORMALIZED, WEIGHTED };
+
+/* The constants of a loop over dense rows. */
+typedef struct {
+    vd factor, rounder[FEW_LIMBS];
+    vl last;      /* the lanes of a row's last vector that hold columns */
+    int64_t full; /* the column at which that vector starts */
+    int64_t stride;
+    int limbs;
+    const double *all_rounders;
+} sum_grid;
+
+/* Adds one vector of a row to the limbs at `to`. If the row `leaves` a cluster, it is taken from those at `from`. */
+INLINE void move_values(const sum_grid *grid, vd high, double inv_norm, double weight, double *to, double *from, int few,
+                        int kind, int leaves) {
+    const int limbs = few ? few : grid->limbs;
+    vd low = {0};
+    if (kind != AS_STORED) high *= inv_norm;
+    high *= grid->factor;
+    if (kind == WEIGHTED) exact_product(high, weight, &high, &low);
+    _Pragma("GCC unroll 3") for (int l = 0; l < limbs; l++, to += grid->stride, from += grid->stride) {
+        const vd rounder = few ? grid->rounder[l] : splat_d(grid->all_rounders[l]);
+        /* The limbs cover every digit of a stored value, so what is left for the last one already lies on its grid. */
+        vd piece = kind == AS_STORED && l == limbs - 1 ? high : take_piece(&high, rounder);
+        if (kind == WEIGHTED) piece += take_piece(&low, rounder);
+        store_d(to, load_d(to) + piece);
+        if (leaves) store_d(from, load_d(from) - piece);
+    }
+}
+
+INLINE void move_dense_row(const sum_grid *grid, const char *row, double inv_norm, double weight, double *to, double *from,
+                           int few, int kind, int float64, int leaves) {
+    const int64_t full = grid->full;
+    for (int64_t j = 0; j < full; j += LANES_D)
+        move_values(grid, values_at(row, j, float64), inv_norm, weight, to + j, from + j, few, kind, leaves);
+    move_values(grid, keep_d(values_at(row, full, float64), grid->last), inv_norm, weight, to + full, from + full, few,
+                kind, leaves);
+}
+
+/* `few` is the number of limbs if that is a constant of at most FEW_LIMBS and the rows are dense, and otherwise 0. */
 INLINE void move_rows_as(const km_batch *batch, const double *weight, const int32_t *from, const int32_t *to,
-                         const km_sums *shared, int limbs, int plain, int float64) {
+                         const km_sums *sums, int few, int kind, int float64) {
     const km_batch local = *batch;
-    const km_sums sums = *shared;
-    const int64_t full = (local.d - 1) / LANES_D * LANES_D, size = limbs * sums.stride;
-    const vl all = first_lanes_d(LANES_D), last = first_lanes_d(local.d - full);
+    const int64_t full = (local.d - 1) / LANES_D * LANES_D, size = sums->limbs * sums->stride;
     const int ahead = rows_ahead(row_bytes(batch));
-    const double *restrict rounder = sums.rounder;
+    double *const values = sums->values;
+    char *const locks = sums->locks;
+    sum_grid grid = {splat_d(sums->factor), {{0}}, first_lanes_d(local.d - full), full, sums->stride, sums->limbs,
+                     sums->rounder};
     int prefetched = 1;
+    UNROLL for (int l = 0; l < few; l++) grid.rounder[l] = splat_d(sums->rounder[l]);
     for (int i = 0; i < local.count; i++) {
         const int32_t source = from[i], target = to[i];
-        double *to_sums = sums.values + target * size, *from_sums = source < 0 ? NULL : sums.values + source * size;
-        const char *row = local.row[i];
+        double *to_sums = values + target * size, *from_sums = source < 0 ? to_sums : values + source * size;
         prefetch_rows(&local, &prefetched, i + ahead);
-        if (!plain && sums.locks) { /* lock the lower cluster first, which prevents deadlock */
-            lock(sums.locks, source < target ? source : target);
-            lock(sums.locks, source < target ? target : source);
+        if (locks) { /* lock the lower cluster first, which prevents deadlock */
+            lock(locks, source < target ? source : target);
+            lock(locks, source < target ? target : source);
         }
-        if (!plain && local.sparse) move_sparse_row(batch, i, weight ? weight + i : NULL, shared, to_sums, from_sums);
-        else for (int64_t j = 0; j <= full; j += LANES_D) {
-            vd high = keep_d(values_at(row, j, float64), j < full ? all : last), low = {0};
-            if (!plain && local.inverse_norm) high *= local.inverse_norm[i];
-            high *= sums.factor;
-            if (weight) exact_product(high, weight[i], &high, &low);
-            for (int l = 0; l < limbs; l++) {
-                const int64_t at = l * sums.stride + j;
-                vd piece = take_piece(&high, rounder[l]);
-                if (weight) piece += take_piece(&low, rounder[l]);
-                store_d(to_sums + at, load_d(to_sums + at) + piece);
-                if (source >= 0) store_d(from_sums + at, load_d(from_sums + at) - piece);
-            }
-        }
-        if (!plain && sums.locks) unlock(sums.locks, source), unlock(sums.locks, target);
+        if (!few && local.sparse)
+            move_sparse_row(batch, i, weight ? weight + i : NULL, sums, to_sums, source < 0 ? NULL : from_sums);
+        else
+            SPECIALIZE(source >= 0, move_dense_row, &grid, local.row[i], INVERSE_NORM_OF(&local, i),
+                       kind == WEIGHTED ? weight[i] : 1, to_sums, from_sums, few, kind, float64);
+        if (locks) unlock(locks, source), unlock(locks, target);
     }
 }
 
@@ -92,12 +126,13 @@ INLINE void move_rows_as(const km_batch *batch, const double *weight, const int3
  * `weight` is not NULL, the row is multiplied by weight[i]. */
 static void move_rows(const km_batch *batch, const double *weight, const int32_t *from, const int32_t *to,
                       const km_sums *sums) {
-#define MOVE(weight, limbs, plain) SPECIALIZE(batch->float64, move_rows_as, batch, weight, from, to, sums, limbs, plain)
-    if (weight) MOVE(weight, sums->limbs, 0);
-    else if (sums->locks || batch->sparse || batch->inverse_norm || sums->limbs > 3) MOVE(NULL, sums->limbs, 0);
-    else if (sums->limbs == 3) MOVE(NULL, 3, 1);
-    else if (sums->limbs == 2) MOVE(NULL, 2, 1);
-    else MOVE(NULL, 1, 1);
+#define MOVE(few, kind) SPECIALIZE(batch->float64, move_rows_as, batch, weight, from, to, sums, few, kind)
+    if (weight) MOVE(0, WEIGHTED);
+    else if (batch->sparse || sums->limbs > FEW_LIMBS) MOVE(0, NORMALIZED);
+    else if (batch->inverse_norm) sums->limbs == 2 ? MOVE(2, NORMALIZED) : MOVE(0, NORMALIZED);
+    else if (sums->limbs == 3) MOVE(3, AS_STORED);
+    else if (sums->limbs == 2) MOVE(2, AS_STORED);
+    else MOVE(1, AS_STORED);
 }
 
 /* Divides a cluster's sums by weight_high + weight_low. The result still includes sums->factor. The division has twice
