@@ -23,9 +23,10 @@ from .coded_rows cimport CodedRows, encode_rows
 from .minibatch_tuning cimport (APART_LOSS, APART_ROWS, BATCHES_MAX_COLUMNS, BATCHES_MIN_CENTERS, BATCHES_MIN_COLUMNS,
                                 BATCHES_MIN_PRODUCTS, BATCHES_MIN_ROWS, BATCHES_MIN_ROWS_PER_CENTER, BATCHES_PER_ROUND,
                                 BATCH_ROWS_PER_CENTER, FIRST_MOVE_FACTOR, FIRST_STEP, GROWTH, GROWTH_BATCHES, GROWTH_SHARE,
-                                GROWTH_STEP, HUBS_PER_ROOT, LAST_MOVE_FACTOR, LAST_STEP, LENGTHENING, LONG_LIST_PER_COLUMN,
-                                MAX_GROWTH_ROWS_PER_CENTER, MAX_LIST, MAX_LONG_LIST, MAX_MISSED, MAX_SHORTFALLS,
-                                MIN_BATCHES_PER_PASS, MIN_GROWTH_ROWS, MIN_GROWTH_ROWS_PER_CENTER, MIN_LIST, SETTLING_SHARE)
+                                GROWTH_STEP, HARD_PASSES, HUBS_PER_ROOT, LAST_MOVE_FACTOR, LAST_STEP, LENGTHENING,
+                                LONG_LIST_PER_COLUMN, MAX_GROWTH_ROWS_PER_CENTER, MAX_LIST, MAX_LONG_LIST, MAX_MISSED,
+                                MAX_SHORTFALLS, MIN_BATCHES_PER_PASS, MIN_GROWTH_ROWS, MIN_GROWTH_ROWS_PER_CENTER, MIN_LIST,
+                                SETTLING_SHARE)
 from .short_lists cimport ShortLists, allocate_lists, renew_lists
 
 
@@ -124,7 +125,8 @@ cdef int anneal(Sweep sweep, Run* run, object listener, int32_t* labels, Finding
             sweep.place_at_means(labels)
             findings.cancelled = report(listener, b"search", passes, estimate_inertia(sweep.rows, run), 0, sweep.centers)
         if 2 * batch <= run.total and lengthen_lists(sweep.context, run, batch // per_pass, memory):
-            batch = 0
+            batch, run.total = 0, max(run.total, HARD_PASSES * per_pass)
+            begin_phase(sweep.context, b"searching", run.total, 0)
     return True
 
 

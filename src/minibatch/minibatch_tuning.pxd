@@ -62,6 +62,8 @@ cdef extern from *:
     const int LENGTHENING "4"
     const int LONG_LIST_PER_COLUMN "4"
     const int MAX_LONG_LIST "1024"
+    # Groups that the lists miss are also slow to find, so at least this many passes follow. Each saves several iterations.
+    const int HARD_PASSES "10"
     # A hub's pool is this many lists long. With half as many the inertia is up to 0.4% higher.
     const int POOL_LISTS "8"
     # There are this many times sqrt(k) hubs, which balances the cost of finding a hub against that of ranking its pool.
