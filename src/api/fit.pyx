@@ -24,6 +24,8 @@ from ..runtime.arithmetic cimport hash64
 from ..runtime.arrays cimport FLOAT32, FLOAT64, INT32, INT64, Layout, new_matrix, new_vector, read_layout
 from ..runtime.context cimport begin_phase, new_context
 from ..runtime.tuning cimport LIMITED_MOMENTUM
+from ..search.batch_route cimport leave_batches, place_by_batches
+from ..search.local_route cimport search_locally
 from ..search.local_search cimport TRUE_WEIGHTS, new_local_search
 from ..search.search cimport new_search
 from ..seeding.seeder cimport new_seeder
@@ -164,8 +166,9 @@ cdef int from_seeds(Fit fit, int restart) except -1 nogil:
 
 cdef int from_search(Fit fit) except -1 nogil:
     cdef Scope scope = open_scope(&fit.context.arena)
-    cdef Costs costs
-    cdef int ending = fit.search.run(fit.labels, &costs)
+    cdef Costs costs = Costs(0, 0, 0, 0, 0)
+    cdef int ending = (leave_batches(fit.search, fit.labels, &costs) if place_by_batches(fit.search, fit.labels)
+                       else search_locally(fit.search, fit.labels, &costs))
     if fit.limited is None:
         keep_if_best(fit, fit.resident.sweep, costs.inertia, fit.resident.n_iter, ending)
     close_scope(&scope)

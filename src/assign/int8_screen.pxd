@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, int8_t
 
+from ..runtime.grouping cimport Grouping
 from ..runtime.kernels cimport km_code_info, km_pairs
 from .centering cimport Centering
 from .float32_screen cimport FastScreen
@@ -12,7 +13,7 @@ cdef struct Int8Scratch:
     int32_t* active  # the rows that the filter has left
     int32_t* lead  # for each of those, the group that it is screened against first
     int32_t* listed  # the rows that are about to be screened against a group
-    int32_t* ends  # where each group's rows end, while `listed` is sorted by lead
+    Grouping by_lead  # of the positions in `active`
     int32_t* votes  # each row's number of candidates
     float* estimates  # the kernels' scratch
     float* images  # of the block's rows

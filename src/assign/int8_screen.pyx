@@ -18,6 +18,7 @@ from ..data.referee cimport is_nearer, measure
 from ..runtime.arena cimport Memory, alloc, alloc_optional, alloc_zeroed, memory_of
 from ..runtime.arithmetic cimport ceil_div, clamp, round_up
 from ..runtime.context cimport increment_counter, read_counter
+from ..runtime.grouping cimport allocate_grouping, group
 from ..runtime.kernels cimport (KM_BATCH, KM_CACHE_LINE, KM_STAMPS, KM_TILE, km_batch, km_centering, km_group,
                                 km_image_scratch_size, km_images_size, km_int8_rows, km_int8_scratch_size, km_kernels,
                                 km_projection, prefetch)
@@ -121,10 +122,10 @@ cdef class Int8Screen(FastScreen):
 
     cdef void forget(self, int64_t place, int32_t label, float* bounds) noexcept nogil:
         """Voids the row's upper bound, and its lower bound for the group of `label`, which did not cover that center."""
-        cdef int64_t size = self.plan.block_size, group = place // size * self.packed.n_groups + self.packed.group_of[label]
+        cdef int64_t size = self.plan.block_size, line = place // size * self.packed.n_groups + self.packed.group_of[label]
         bounds[place] = INFINITY
         if self.keeps_blocks:
-            self.lower[group * self.pitch + place % size] = 0
+            self.lower[line * self.pitch + place % size] = 0
 
 
 cdef bint may_project(Int8Screen screen) noexcept nogil:
@@ -143,10 +144,9 @@ cdef int allocate_scratch(Int8Screen screen, Int8Scratch* scratch, Memory* memor
     cdef int32_t* lists = <int32_t*>alloc(memory, 2 * room, sizeof(int32_t))
     scratch.pairs = km_pairs(lists, lists + room, 0, capacity)
     scratch.min_lower = <float*>alloc(memory, size, sizeof(float))
-    # Four lists of rows share one buffer with `ends`, in which `sort_by_lead` needs two more entries than there are groups.
-    scratch.lead = <int32_t*>alloc_zeroed(memory, 4 * size + screen.packed.n_groups + 2, sizeof(int32_t))
-    scratch.active, scratch.listed = scratch.lead + size, scratch.lead + 2 * size
-    scratch.votes, scratch.ends = scratch.lead + 3 * size, scratch.lead + 4 * size
+    scratch.lead = <int32_t*>alloc_zeroed(memory, 4 * size, sizeof(int32_t))  # four lists of rows share this buffer
+    scratch.active, scratch.listed, scratch.votes = scratch.lead + size, scratch.lead + 2 * size, scratch.lead + 3 * size
+    allocate_grouping(&scratch.by_lead, scratch.lead, size, screen.packed.n_groups, memory)
     scratch.estimates = <float*>alloc_zeroed(memory, km_int8_scratch_size(screen.packed.group_size), sizeof(float))
     if screen.packed.may_project:
         scratch.images = <float*>alloc(memory, km_images_size(size), sizeof(float))
@@ -171,7 +171,7 @@ cdef int screen_block(Int8Screen screen, Block* block, int32_t* doubtful) noexce
     cdef float* lower = screen.lower + home * screen.packed.n_groups * screen.pitch
     cdef bint fresh = block.fresh or screen.regrouped or not screen.keeps_blocks
     cdef bint stand_ins = screen.packed.min_far_length < INFINITY
-    cdef int n_active, n_doubtful = 0, count, g
+    cdef int n_active, n_doubtful = 0, count, g, i
     if not screen.quantized[block.index]:
         quantize_block(screen, block, &rows)
     if fresh:
@@ -185,12 +185,13 @@ cdef int screen_block(Int8Screen screen, Block* block, int32_t* doubtful) noexce
         return -1 if n_doubtful else 0
 
     # Each row is screened against its most promising group first, so that its upper bound is tight for the others.
-    sort_by_lead(&scratch, n_active, screen.packed.n_groups)
+    group(&scratch.by_lead, 0, n_active, screen.packed.n_groups, NULL)
     for g in range(screen.packed.n_groups):
-        count = scratch.ends[g + 1] - scratch.ends[g]
-        if count:  # the kernel gets a copy of the list, because it writes past the end
-            memcpy(scratch.lead, scratch.listed + scratch.ends[g], count * sizeof(int32_t))
-            kernels.int8_candidates(&rows, &groups[g], packing, scratch.lead, count, lower + g * screen.pitch,
+        count = scratch.by_lead.starts[g + 1] - scratch.by_lead.starts[g]
+        for i in range(count):
+            scratch.listed[i] = scratch.active[scratch.by_lead.items[scratch.by_lead.starts[g] + i]]
+        if count:
+            kernels.int8_candidates(&rows, &groups[g], packing, scratch.listed, count, lower + g * screen.pitch,
                                     scratch.estimates, &scratch.pairs)
     for g in range(screen.packed.n_groups):
         count = kernels.list_expired(&groups[g], lower + g * screen.pitch, block.bound, block.count, scratch.listed)
@@ -286,20 +287,6 @@ cdef int withdraw_bounds(Int8Screen screen, const Block* block, float* lower, co
         for g in range(screen.packed.n_groups):
             lower[g * screen.pitch + doubtful[i]] = 0
     return count
-
-
-cdef void sort_by_lead(Int8Scratch* scratch, int count, int groups) noexcept nogil:
-    """A counting sort of `active` into `listed`. The rows that lead with group g end up between ends[g] and ends[g + 1]."""
-    cdef int32_t* ends = scratch.ends
-    cdef int i
-    memset(ends, 0, (groups + 2) * sizeof(int32_t))
-    for i in range(count):
-        ends[scratch.lead[i] + 2] += 1
-    for i in range(groups):
-        ends[i + 2] += ends[i + 1]
-    for i in range(count):
-        scratch.listed[ends[scratch.lead[i] + 1]] = scratch.active[i]
-        ends[scratch.lead[i] + 1] += 1
 
 
 cdef void decide_pairs(Int8Screen screen, Block* block, float* lower, Int8Scratch* scratch) noexcept nogil:

@@ -2,11 +2,11 @@ from libc.stdint cimport int32_t
 
 from ..runtime.arena cimport Memory
 from ..runtime.context cimport Context
+from ..runtime.grouping cimport Grouping
 from ..runtime.heap cimport Entry
 from ..runtime.kernels cimport km_choice
 from .clusters cimport Clusters
 from .coded_rows cimport CodedRows
-from .grouping cimport Grouping
 from .short_lists cimport ShortLists
 
 

@@ -6,11 +6,11 @@ from libc.string cimport memset
 
 from ..runtime.arena cimport alloc
 from ..runtime.arithmetic cimport clamp, round_up
+from ..runtime.grouping cimport allocate_grouping, group, run_length
 from ..runtime.heap cimport heap_pop, heap_push
 from ..runtime.kernels cimport KM_CACHE_LINE, KM_LIST_ROWS, KM_PAD, km_codes, km_running_cluster, prefetch
 from .clusters cimport Tally, begin_pass, encode_center, stray_cost
 from .coded_rows cimport pair_cycles
-from .grouping cimport allocate_grouping, group, run_length
 from .minibatch_tuning cimport MAX_CODE_ERROR, MAX_STRAYS
 from .short_lists cimport find_hubs, list_of
 

@@ -2,9 +2,9 @@ from libc.stdint cimport int32_t, int64_t
 
 from ..runtime.arena cimport Memory
 from ..runtime.context cimport Context
+from ..runtime.grouping cimport Grouping
 from ..runtime.kernels cimport km_codes
 from .clusters cimport Clusters
-from .grouping cimport Grouping
 
 cdef enum:
     FULL_ROWS = 4  # this many hubs or rows are compared with all centers at a time

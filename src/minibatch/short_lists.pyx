@@ -12,10 +12,10 @@ from libc.string cimport memcpy, memset
 
 from ..runtime.arena cimport alloc, alloc_each, alloc_zeroed
 from ..runtime.arithmetic cimport round_up
+from ..runtime.grouping cimport allocate_grouping, group, run_length
 from ..runtime.kernels cimport KM_LIST_ROWS, KM_PAD
 from .clusters cimport center_of
 from .coded_rows cimport allocate_codes, pair_cycles
-from .grouping cimport allocate_grouping, group, run_length
 from .minibatch_tuning cimport CROWD, CROWDING_SHARE, POOL_LISTS
 
 

@@ -17,7 +17,8 @@ from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
 from ..runtime.context cimport begin_phase, reach_step
 from ..seeding.weighted_sampler cimport Sampler, draw_rows, open_sampler, update_total
 from .agglomeration cimport merge_down
-from .search_tuning cimport BREATHS_PER_FAILURE, GROUP_ITERATIONS, MAX_BREATHING_CENTERS, NEGLIGIBLE_GAIN, TINY_INPUT_ROWS
+from .search_tuning cimport (BREATHS_PER_FAILURE, GROUP_ITERATIONS, MAX_BREATHING_CENTERS, MIN_BREATHING_MERGER,
+                             NEGLIGIBLE_GAIN, TINY_INPUT_ROWS)
 
 
 cdef Lloyd new_doubled_lloyd(Sweep whole, Effort effort):
@@ -40,6 +41,8 @@ cdef int breathe(LocalSearch search, Lloyd doubled) except -1 nogil:
         reach_step(search.context, done)
         before = search.best.inertia
         search.price_mergers()
+        if search.cheapest < MIN_BREATHING_MERGER * before:
+            break
         take_breath(search, doubled)
         failures += not search.try_centers(GROUP_ITERATIONS) < before * (1 - NEGLIGIBLE_GAIN)
         if BREATHS_PER_FAILURE * failures >= search.effort.breaths:

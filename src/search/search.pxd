@@ -34,8 +34,13 @@ cdef class Search:
     cdef Findings batched  # what it has found
     cdef bint solved  # exactly, for one column
 
-    cdef int run(self, int32_t* labels, Costs* costs) except -1 nogil
     cdef bint is_cancelled(self) noexcept nogil
 
 
 cdef Search new_search(Lloyd lloyd, Effort effort, object known, object limits)
+cdef int start_sweeps(Search search, int32_t* labels, bint keeps_bounds) except -1 nogil
+cdef int search_all_rows(Search search, int32_t* labels) except -1 nogil
+cdef int converge(Search search, Costs* costs) except -1 nogil
+cdef double count_rounds(Search search, LocalSearch local) noexcept nogil
+cdef int explore(Search search, LocalSearch local, int32_t* labels) except -1 nogil
+cdef int improve(Search search, LocalSearch local, double count) except -1 nogil

@@ -67,6 +67,8 @@ cdef extern from *:
     const int SUMMARY_PASSES "3"
     # A breath compares all pairs of centers. With more than this, one group is a small part of the inertia anyway.
     const int MAX_BREATHING_CENTERS "256"
+    # Likewise if the cheapest merger adds less than this share of the inertia. Breaths then gain under 0.1%.
+    const double MIN_BREATHING_MERGER "1e-3"
     # Among separate groups, the first iteration takes a new center to its group, and the second weighs the group.
     const int GROUP_ITERATIONS "2"
     # A breath can fail by chance, so they end only once one in this many of those allowed has failed.

@@ -147,7 +147,7 @@ def test_fewer_distinct_rows_than_centers():
 
 
 @pytest.mark.parametrize("effort", ["fast", "balanced"])
-@pytest.mark.parametrize("size, d, k, spread", [(20, 384, 400, 0.5), (30, 128, 1000, 0.8)])
+@pytest.mark.parametrize("size, d, k, spread", [(20, 384, 400, 0.5), (30, 128, 1000, 0.8), (80, 512, 300, 0.34)])
 def test_small_groups_that_short_lists_cannot_follow(effort, size, d, k, spread):
     rng = np.random.default_rng(0)
     centers = spread * rng.standard_normal((k, d))

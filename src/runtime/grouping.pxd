@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t
 
-from ..runtime.arena cimport Memory
+from .arena cimport Memory
 
 
 # Some numbered items, sorted by their labels.

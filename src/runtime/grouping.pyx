@@ -1,9 +1,9 @@
-"""Sorting rows or centers by label, so that those which share a list are compared with it together."""
+"""Sorting rows or centers by label, so that those which meet the same centers are compared with them together."""
 
 from libc.string cimport memset
 
-from ..runtime.arena cimport alloc
-from ..runtime.kernels cimport KM_LIST_ROWS
+from .arena cimport alloc
+from .kernels cimport KM_LIST_ROWS
 
 
 cdef int allocate_grouping(Grouping* grouping, const int32_t* labels, int64_t max_items, int64_t max_labels,

@@ -1,0 +1,8 @@
+from libc.stdint cimport int32_t
+
+from ..data.costs cimport Costs
+from .search cimport Search
+
+
+cdef int place_by_batches(Search search, int32_t* labels) except -1 nogil
+cdef int leave_batches(Search search, int32_t* labels, Costs* costs) except -1 nogil
