@@ -9,6 +9,8 @@ estimators work on this plain dict. Besides the public attributes it can hold:
     The column labels, when they are not all text and so cannot go in ``feature_names_in_``.
 ``_lengths``
     Under cosine, the length of each cluster's running mean. The center itself is a unit vector.
+``_prices``
+    Under size limits, what ``route`` adds to the core's raw distances from each center.
 ``_waiting``
     The ``SeedBuffer`` of a stream whose centers are still provisional.
 ``_unfounded``

@@ -19,6 +19,14 @@ def simd(request):
     dispatch.set_simd(before)
 
 
+@pytest.fixture
+def each_simd():
+    """An iterator that puts each instruction set of this machine in use in turn, for a test that compares them."""
+    before = dispatch.get_simd()
+    yield map(dispatch.set_simd, dispatch.available_simd())
+    dispatch.set_simd(before)
+
+
 @pytest.fixture(autouse=True)
 def seven_threads():
     """Lets `n_threads` ask for more threads than the machine has cores."""

@@ -139,3 +139,16 @@ def sequential(X, centers, counts=None, weights=None, metric="euclidean", batch_
             means[c] = x if counts[c] == 0 else means[c] + w * (x - means[c]) / (counts[c] + w)
             counts[c] += w
     return means, counts, given
+
+
+def excess_within_limits(costs, labels, prices, least, most):
+    """Returns an upper bound on how much more some labels cost than the cheapest with sizes within the limits.
+
+    By duality any prices give such a bound, so a small one proves the labels right wherever the prices came from.
+    """
+    n, k = costs.shape
+    sizes, values = np.bincount(labels, minlength=k), costs + prices
+    regret = (values[np.arange(n), labels] - values.min(axis=1)).sum()
+    above = prices - prices[:, None]  # a row for each price that could be that of a cluster whose limits do not bind
+    unused = np.where(above > 0, np.minimum(most, n) - sizes, least - sizes)
+    return regret + (above * unused).sum(axis=1).min()

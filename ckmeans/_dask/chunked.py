@@ -156,6 +156,11 @@ def predict(model: Model, X: Any) -> Any:
     return data.lazy(tasks.predict, centers)
 
 
+def route(model: Model, X: Any, prices: Array) -> Any:
+    data, centers = _prepare_query(model, X)
+    return data.lazy(functools.partial(tasks.route, prices=prices), centers)
+
+
 def transform(model: Model, X: Any) -> Any:
     data, centers = _prepare_query(model, X)
     return data.lazy(tasks.transform, centers)

@@ -150,6 +150,11 @@ def predict(block: Any, form: Form, centers: Array) -> Array:
     return query.predict(*form.query_args(rows, centers)) if len(rows) else np.empty(0, np.int32)
 
 
+def route(block: Any, form: Form, centers: Array, prices: Array) -> Array:
+    rows = form.read(block)
+    return query.route(*form.query_args(rows, centers), prices) if len(rows) else np.empty(0, np.int32)
+
+
 def transform(block: Any, form: Form, centers: Array) -> Array:
     rows = form.read(block)
     if not len(rows):

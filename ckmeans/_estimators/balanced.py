@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 
-from ckmeans._estimators.base import Model
+from ckmeans._core.api import query
+from ckmeans._estimators.base import Model, dask_queries
 from ckmeans._estimators.kmeans import KMeans
 from ckmeans._estimators.reordering import TrackedAttribute
 from ckmeans._input import parameters as check
+from ckmeans._input.arrays import is_dask
 
 if TYPE_CHECKING:
     from ckmeans._progress import Callback
-    from ckmeans._types import Array, Data, Init, Metric, Names, Seed, Sizes, Standardize, Weights
-
-MAX_CLUSTERS = 4096  # memory grows with the square of k: the core needs 56 bytes for each pair of clusters
+    from ckmeans._types import Array, Data, Init, Labels, Metric, Names, Seed, Sizes, Standardize, Weights
 
 
 class BalancedKMeans(KMeans):
     """k-means in which each cluster's number of rows stays within limits.
 
     ``labels_`` is the cheapest assignment to ``cluster_centers_`` that keeps the limits, so a row's label may not be
-    its nearest center. ``predict`` gives the nearest center. The parameters are those of ``KMeans``, and two more.
+    its nearest center. ``predict`` gives the nearest center, and ``route`` spreads new rows as the fit spread its own.
+    The parameters are those of ``KMeans``, and two more.
 
     Parameters
     ----------
@@ -67,14 +68,34 @@ class BalancedKMeans(KMeans):
         self.size_min = size_min
         self.size_max = size_max
 
+    def route(self, X: Data) -> Labels:
+        """Labels new rows so that they fill the clusters in about the same proportions as the fitted rows did.
+
+        The fit has learned a price for each cluster, which is higher for a crowded one. A row goes where its cost plus
+        that price is lowest. Its label does not depend on the other rows, so the sizes are not exact.
+
+        Examples
+        --------
+        >>> model = BalancedKMeans(2, random_state=0).fit([[0], [1], [2], [3], [4], [50]])
+        >>> model.predict([[1], [5]]).tolist(), model.route([[1], [5]]).tolist()
+        ([0, 0], [0, 1])
+        """
+        state = self._apply_reordering(self._fitted_state())
+        if np.shape(prices := state.get("_prices", 0)) != (len(state["cluster_centers_"]),):
+            raise ValueError(
+                "route needs the prices that fit learns, and this model has none for its centers: it was made by "
+                "from_centers or by ckmeans 0.1, or its number of centers was changed; fit it again"
+            )
+        if is_dask(X):
+            return cast("Labels", dask_queries().route(self, X, prices))
+        return query.route(*self._query_args(X, state), prices)
+
     def _as_remote_rows(self, X: Data, weights: Weights, callback: Callback | None) -> tuple[Any, Names]:
         return Model._as_remote_rows(self, X, weights, callback)  # unlike KMeans, this class refuses Dask input
 
     def _size_limits(self, rows: int, k: int) -> Array:
-        if k > MAX_CLUSTERS or rows > check.MAX_COUNT:
-            raise ValueError(
-                f"size limits allow {MAX_CLUSTERS:,} clusters and {check.MAX_COUNT:,} rows, not {k:,} and {rows:,}"
-            )
+        if rows > check.MAX_COUNT:
+            raise ValueError(f"size limits allow {check.MAX_COUNT:,} rows, not {rows:,}")
         if self.size_min is None and self.size_max is None:
             return np.array([[rows // k] * k, [-(-rows // k)] * k], np.int64)
         low, high = _sizes("size_min", self.size_min, k, 0, 0), _sizes("size_max", self.size_max, k, 1, check.MAX_COUNT)

@@ -47,7 +47,7 @@ LARGE_INPUT_VALUES, QUANTISED_COPY_SHARE = 2**24, 1 / 4
 _OPTIONAL_STATE = ("feature_names_in_", "_column_labels", "fill_", *STREAM_STATE)
 
 
-def _dask_queries() -> Any:
+def dask_queries() -> Any:
     """Imports the queries for Dask collections on first use, because Dask is optional."""
     from ckmeans._dask import chunked
 
@@ -204,14 +204,17 @@ class Model(SklearnEstimator, ABC):
         self._snapshot = None
 
     @standard_floats
-    def _query_args(self, X: Data) -> tuple[Array, Names, Array, Array | None, str, int | None]:
+    def _query_args(
+        self, X: Data, state: dict[str, Any] | None = None
+    ) -> tuple[Array, Names, Array, Array | None, str, int | None]:
         """Checks ``X`` against the model, and returns the arguments that every function in ``_core.api.query`` takes.
 
-        They are the rows, their column names, the centers, the scale, the metric and the thread count.
+        They are the rows, their column names, the centers, the scale, the metric and the thread count. A caller that
+        needs more of the same model passes the ``state`` that it has read.
         """
-        if (args := query.plain_arguments(self.__dict__, X)) is not None:
+        if (args := query.plain_arguments(state or self.__dict__, X)) is not None:
             return args
-        state = self._fitted_state()
+        state = state or self._fitted_state()
         centers = as_rows(state["cluster_centers_"], None, "cluster_centers_")[0]
         rows, names = as_rows(X, fitted_names(state))
         if rows.shape[1] != centers.shape[1]:
@@ -229,20 +232,20 @@ class Model(SklearnEstimator, ABC):
         """
         labels = query.predict_plain(self.__dict__, X)
         if labels is None:
-            return _dask_queries().predict(self, X) if is_dask(X) else query.predict(*self._query_args(X))
+            return dask_queries().predict(self, X) if is_dask(X) else query.predict(*self._query_args(X))
         return labels
 
     def transform(self, X: Data) -> Any:
         """The distance, never squared, from each row to each center."""
         if is_dask(X):
-            return _dask_queries().transform(self, X)
+            return dask_queries().transform(self, X)
         return self._wrap_output(query.transform(*self._query_args(X)), X)
 
     @standard_floats
     def score(self, X: Data, y: Any = None, sample_weight: Weights = None) -> float:
         """Minus the inertia of ``X``, so that higher is better."""
         if is_dask(X):
-            return -float(_dask_queries().inertia(self, X, sample_weight))
+            return -float(dask_queries().inertia(self, X, sample_weight))
         args = self._query_args(X)
         return -query.inertia(*args, as_weights(sample_weight, args[0].shape[0]))
 

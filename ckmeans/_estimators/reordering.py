@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ckmeans._types import Array
 
 CENTERS = "cluster_centers_"
-PER_CLUSTER = ("cluster_weights_", "cluster_sizes_", "_lengths", "size_min", "size_max")
+PER_CLUSTER = ("cluster_weights_", "cluster_sizes_", "_lengths", "_prices", "size_min", "size_max")
 
 
 class TrackedAttribute:

@@ -31,6 +31,7 @@ VECTORS = {
     "weights": ("cluster_weights_", 0, "f", 0),
     "sizes": ("cluster_sizes_", 0, "i", 0),
     "lengths": ("_lengths", 0, "f", 0),
+    "prices": ("_prices", 0, "f", -np.inf),
     "scale": ("scale_", 1, "f", check.MIN_DIVISOR),
     "fill": ("fill_", 1, "f", -np.inf),
 }
@@ -76,7 +77,7 @@ def save(model_class: type, state: dict[str, Any], path: Path) -> None:
         about["seed"] = waiting.seed
     about["arrays"] = sorted(arrays)
     # Write the lowest version that can hold the model, so that older releases open as many files as possible.
-    version = 2 if "labels" in about else 1
+    version = 2 if "labels" in about or "prices" in arrays else 1
     arrays |= {"format_version": np.array(version, np.int64), "about": np.array(json.dumps(about))}
     try:
         _restore(arrays)  # never write a file that `load` would refuse

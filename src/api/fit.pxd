@@ -40,6 +40,7 @@ cdef class Fit:
     cdef int32_t* best_labels
     cdef int64_t* best_sizes
     cdef double* best_weights
+    cdef double* best_prices
     cdef double* lengths
     cdef double inertia
     cdef int64_t n_iter

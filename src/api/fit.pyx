@@ -10,21 +10,22 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 
 from ..assign.screen cimport sweep_cycles
-from ..balanced.min_cost_flow cimport SizeLimitedSweep, new_size_limited_sweep
+from ..balanced.limited_fit cimport LimitedStart, run_within_limits
+from ..balanced.limited_sweep cimport SizeLimitedSweep, new_size_limited_sweep
 from ..data.centers cimport new_centers
 from ..data.costs cimport Costs
 from ..data.rows cimport Rows, gives_float32
-from ..lloyd.lloyd cimport CANCELLED, CONVERGED, WITHIN_TOL, LloydSettings, new_lloyd
+from ..lloyd.lloyd cimport CANCELLED, CONVERGED, UNFINISHED, WITHIN_TOL, LloydSettings, new_lloyd
 from ..lloyd.local_sweep cimport new_local_sweep
 from ..lloyd.sweep cimport Sweep
 from ..online.epochs cimport Epochs, run_epochs
 from ..online.online cimport new_online
-from ..runtime.arena cimport Scope, close_scope, open_scope
+from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
 from ..runtime.arithmetic cimport hash64
 from ..runtime.arrays cimport FLOAT32, FLOAT64, INT32, INT64, Layout, new_matrix, new_vector, read_layout
 from ..runtime.context cimport begin_phase, new_context
 from ..runtime.tuning cimport LIMITED_MOMENTUM
-from ..search.batch_route cimport leave_batches, place_by_batches
+from ..search.batch_route cimport exact_iterations, leave_batches, place_by_batches
 from ..search.local_route cimport search_locally
 from ..search.local_search cimport TRUE_WEIGHTS, new_local_search
 from ..search.search cimport new_search
@@ -65,6 +66,8 @@ cdef class Fit:
         }
         if settings.batch_size:
             self.learned["_lengths"] = new_vector(settings.k, FLOAT64, &self.lengths)
+        if limits is not None:
+            self.learned["_prices"] = new_vector(settings.k, FLOAT64, &self.best_prices)
         if names is not None:
             self.learned["feature_names_in_"] = np.array(names, object)
         self.labels, self.inertia = self.best_labels, INFINITY
@@ -156,7 +159,7 @@ cdef int from_seeds(Fit fit, int restart) except -1 nogil:
         ending = run_epochs(fit.online, fit.resident.sweep, &epochs, fit.resident.listener, fit.labels)
         return keep_if_best(fit, fit.resident.sweep, fit.resident.sweep.inertia(), epochs.done, ending)
     if fit.limited is not None:
-        return finish_within_limits(fit, False)
+        return finish_within_limits(fit, LimitedStart(NULL, NULL, -1, False))
     if restart == 0:  # the screens' copies of the rows serve all restarts
         fit.resident.allocate()
     fit.resident.start(fit.labels)
@@ -165,26 +168,33 @@ cdef int from_seeds(Fit fit, int restart) except -1 nogil:
 
 
 cdef int from_search(Fit fit) except -1 nogil:
+    cdef Scope outer = open_scope(&fit.context.arena)
+    cdef double* prices = <double*>alloc(outer.memory, fit.centers.k, sizeof(double)) if fit.search.prices_batches else NULL
     cdef Scope scope = open_scope(&fit.context.arena)
     cdef Costs costs = Costs(0, 0, 0, 0, 0)
-    cdef int ending = (leave_batches(fit.search, fit.labels, &costs) if place_by_batches(fit.search, fit.labels)
-                       else search_locally(fit.search, fit.labels, &costs))
+    cdef LimitedStart start = LimitedStart(NULL, &fit.settings.effort.limited, -1, False)
+    cdef int ending = UNFINISHED
+    if not place_by_batches(fit.search, fit.labels, prices):
+        ending = search_locally(fit.search, fit.labels, &costs)
+    elif fit.search.batched.priced:
+        start = LimitedStart(prices, NULL, exact_iterations(fit.search), False)
+    else:
+        ending = leave_batches(fit.search, fit.labels, &costs)
     if fit.limited is None:
         keep_if_best(fit, fit.resident.sweep, costs.inertia, fit.resident.n_iter, ending)
-    close_scope(&scope)
-    return ending if fit.limited is None else finish_within_limits(fit, fit.search.is_cancelled())
+    else:
+        close_scope(&scope)
+        start.cancelled = fit.search.is_cancelled()
+        ending = finish_within_limits(fit, start)
+    close_scope(&outer)
+    return ending
 
 
-cdef int finish_within_limits(Fit fit, bint cancelled) except -1 nogil:
+cdef int finish_within_limits(Fit fit, LimitedStart start) except -1 nogil:
     if fit.renumbers:
         (<SizeLimitedSweep>fit.limited.sweep).match_sizes(fit.resident.sweep, fit.labels)
     cdef Scope scope = open_scope(&fit.context.arena)
-    fit.limited.allocate()
-    fit.limited.start(fit.labels)
-    if fit.search is not None and not cancelled:
-        begin_phase(fit.context, b"balancing", 1, fit.settings.effort.limited.iterations * fit.limited.sweep.rows.n)
-        fit.limited.descend(fit.settings.effort.limited)
-    cdef int ending = fit.limited.run(cancelled)
+    cdef int ending = run_within_limits(fit.limited, fit.labels, start)
     keep_if_best(fit, fit.limited.sweep, fit.limited.sweep.inertia(), fit.limited.n_iter, ending)
     close_scope(&scope)
     return ending
@@ -216,6 +226,8 @@ cdef int keep_if_best(Fit fit, Sweep sweep, double inertia, int64_t n_iter, int 
         fit.best_sizes[rank[c]] = sweep.stats.counts[c].rows
         if fit.online is None:  # an online fit has left its running weights there
             fit.best_weights[rank[c]] = sweep.stats.weight(c)
+    if fit.limited is not None:
+        (<SizeLimitedSweep>sweep).export_prices(fit.best_prices)
     if fit.remote is None and (fit.centers.sorted_by_value or fit.labels != fit.best_labels):
         fit.context.parallel_for(renumber_task, <void*>fit, sweep.rows.n, LABELS_PER_TASK, sweep.rows.n)
     return ending

@@ -1,4 +1,4 @@
-"""Queries to a fitted model: the labels, nearest centers, distances and inertia of some rows."""
+"""Queries to a fitted model: the labels, nearest centers, routes, distances and inertia of some rows."""
 
 cimport cython
 from libc.math cimport INFINITY, isfinite
@@ -7,6 +7,7 @@ from libc.stdint cimport int32_t, int64_t
 from ..assign.assigner cimport Assigner, new_assigner
 from ..assign.few_rows_screen cimport narrow_centers
 from ..assign.float32_screen cimport Float32Screen
+from ..assign.priced_screen cimport PricedScreen, new_priced_screen
 from ..assign.screen cimport ONE_SWEEP, sweep_cycles
 from ..assign.screen_choice cimport needs_no_screen, new_float32_screen, screens_few_rows
 from ..data.centers cimport Centers, new_centers
@@ -19,6 +20,7 @@ from ..data.referee cimport points_for
 from ..data.rows cimport Rows, gives_float32
 from ..query.distances cimport Output
 from ..query.nearest cimport fill_nearest
+from ..query.route cimport fill_routes
 from ..query.sparse_transform cimport fill_sparse_distances
 from ..query.transform cimport fill_distances
 from ..runtime.arena cimport Memory, alloc
@@ -32,6 +34,7 @@ cdef enum Kind:
     LABELS
     INERTIA
     NEAREST
+    ROUTES
     ALL_DISTANCES
     OWN_DISTANCES  # to the center of a given label
 
@@ -44,6 +47,8 @@ cdef class Query:
     cdef Centers centers
     cdef Assigner assigner
     cdef Float32Screen screen
+    cdef PricedScreen priced
+    cdef const double* prices
     cdef double cycles
     cdef Kind kind
     cdef int n_nearest
@@ -95,6 +100,17 @@ def nearest(X, names, centers, scale, str metric, n_threads, int n):
     return labels, distances
 
 
+def route(X, names, centers, scale, str metric, n_threads, const double[::1] prices):
+    """`prices` has a finite number for each center, which is added to the raw distances from it."""
+    cdef Query query = new_query(X, names, centers, scale, metric, n_threads, None)
+    labels = new_vector(query.data.rows.n, INT32, &query.labels)
+    if len(prices) != query.model.rows.n:
+        raise ValueError(f"there are {len(prices)} prices for {query.model.rows.n} centers")
+    query.prices = &prices[0]
+    execute(query, ROUTES)
+    return labels
+
+
 def transform(X, names, centers, scale, str metric, n_threads):
     cdef Query query = new_query(X, names, centers, scale, metric, n_threads, None)
     distances = new_distances(query, query.model.rows.n)
@@ -132,6 +148,8 @@ cdef int execute(Query query, Kind kind) except -1:
         query.centers = new_centers(query.context, rows, query.model.rows.n, False)
         if kind == NEAREST:
             query.screen = new_float32_screen(query.context, query.centers)
+        elif kind == ROUTES:
+            query.priced = new_priced_screen(query.context, query.centers)
         elif kind == LABELS or kind == INERTIA:
             query.assigner = new_assigner(query.context, query.centers, ONE_SWEEP, rows.n, 1, None)
     return query.context.run(answer_query, <void*>query, query.cycles)
@@ -148,7 +166,7 @@ cdef int answer(Query query, Context context, const Rows* rows) except -1 nogil:
     cdef int64_t i
     query.model.open(context)
     query.data.open(context)
-    if query.kind != ALL_DISTANCES and query.kind != OWN_DISTANCES and screens_few_rows(rows, model.n, query.n_nearest):
+    if query.kind in (LABELS, INERTIA, NEAREST) and screens_few_rows(rows, model.n, query.n_nearest):
         # Only the centers that can be among some row's nearest are kept, and the labels are mapped back below.
         narrow_centers(context, rows, model, query.n_nearest, &narrowed, memory)
         model = &narrowed
@@ -175,6 +193,8 @@ cdef int answer_from_centers(Query query, Context context, const Rows* rows, Mem
         return fill_distances(context, rows, query.centers, &query.out)
     if query.kind == NEAREST:
         return fill_nearest(context, query.screen, query.n_nearest, labels, &query.out)
+    if query.kind == ROUTES:
+        return fill_routes(query.priced, query.prices, labels)
     if query.kind == OWN_DISTANCES:
         measure_labelled(context, rows, &query.centers.points, labels, distances)
         for row in range(rows.n):

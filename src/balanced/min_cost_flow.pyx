@@ -1,218 +1,239 @@
-"""The sweep under size limits: the cheapest labels that keep them, as a minimum-cost flow by successive shortest paths.
+"""Moving rows among their options until all sizes are within limits, as a minimum-cost flow by successive shortest paths.
 
-Each cluster has a price, and each row is always where its cost plus the price is lowest. That makes the labels the cheapest
-ones with their sizes. Rows go from overfull clusters along the cheapest chains of moves to clusters that are short, and
-the prices follow. The prices carry over to the next sweep, which leaves it few rows to move.
+Each row is at its cheapest option under the clusters' prices. That makes the labels the cheapest ones with their sizes. Rows
+go from overfull clusters along the cheapest chains of moves, and the prices rise so that this stays true.
+
+Nodes 0 to k - 1 are the clusters, each with a *quota* of rows within its limits. Node k is the slack node. A step to it
+raises a cluster's quota, and a step from it lowers one. Its price is that of a cluster whose limits do not bind.
 """
 
-cimport cython
-from libc.math cimport INFINITY, fabs
-from libc.string cimport memcpy, memset
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t
 
-from ..data.centers cimport center_at
 from ..data.errors cimport raise_nonfinite
-from ..data.rows cimport weight_factor
-from ..runtime.arena cimport Memory, Scope, alloc, alloc_zeroed, close_scope, memory_of, open_scope
+from ..runtime.arena cimport Memory, Scope, alloc, close_scope, enlarge, open_scope
 from ..runtime.arithmetic cimport clamp
-from ..runtime.context cimport count_swept_rows
-from ..runtime.heap cimport Entry, sort_entries
-from .move_queues cimport cheapest_row
+from ..runtime.heap cimport Entry, heap_pop, heap_push
+from .move_graph cimport Edge, MoveGraph, build_graph, confirm, move_row
+
+cdef enum:
+    WORK_PER_POLL = 65536  # in edges that a search has looked at
+    MOVE_WORK = 64  # a move takes about as long as this many
 
 
-cdef SizeLimitedSweep new_size_limited_sweep(Context context, Centers centers, const int64_t[:, ::1] limits):
-    """`limits` has two rows: each cluster's smallest and largest size. The caller has checked that they can be met."""
-    cdef SizeLimitedSweep sweep = SizeLimitedSweep.__new__(SizeLimitedSweep)
-    sweep.set_up(context, centers, centers.rows)
-    sweep.limits, sweep.min_sizes, sweep.max_sizes = limits, &limits[0, 0], &limits[1, 0]
-    sweep.moves = MoveQueues.__new__(MoveQueues)
-    sweep.moves.context, sweep.moves.rows, sweep.moves.centers = context, centers.rows, centers
-    return sweep
+cdef struct Node:
+    int64_t quota
+    double step  # the cost of the last move on the shortest path to here
+    int32_t previous  # the node before on that path
+    int32_t edge  # its number among that node's edges
 
 
-@cython.no_gc
-cdef class SizeLimitedSweep(Sweep):
-    cdef int allocate(self) except -1 nogil:
-        cdef Memory* memory = memory_of(&self.context.arena, <void*>self, sizeof(SizeLimitedSweep))
-        self.moves.allocate()
-        cdef int64_t width = self.moves.width, node
-        self.nodes = <FlowNode*>alloc_zeroed(memory, width, sizeof(FlowNode))
-        self.prices = <double*>alloc(memory, 3 * width, sizeof(double))
-        self.open_prices, self.tentative = self.prices + width, self.prices + 2 * width
-        self.previous = <int64_t*>alloc_zeroed(memory, width, sizeof(int64_t))
-        self.settled = <int32_t*>alloc(memory, width, sizeof(int32_t))
-        for node in range(3 * width):
-            self.prices[node] = INFINITY
-        return self.stats.allocate()
+cdef struct Flow:
+    MoveGraph graph
+    int k
+    Limits limits
+    double* prices
+    Node* nodes
+    int64_t surplus  # the sum of the quotas, less the number of rows
+    int64_t work  # since the last check for Ctrl-C
 
-    cdef int start(self, int32_t* labels) except -1 nogil:
-        memset(self.prices, 0, (self.centers.k + 1) * sizeof(double))
-        memset(self.nodes, 0, self.centers.k * sizeof(FlowNode))
-        self.surplus = -self.rows.n
-        return Sweep.start(self, <int32_t*>memset(labels, -1, self.rows.n * sizeof(int32_t)))
-
-    cdef int64_t assign(self) except -1 nogil:
-        self.centers.sort()
-        review_prices(self)
-        cdef Scope scope = open_scope(&self.context.arena)
-        self.moves.open(self.prices)
-        set_quotas(self)
-        while send_rows(self, find_paths(self)):
-            pass
-        close_scope(&scope)
-        self.stats.record_labels(self.labels, self.moves.labels)
-        count_swept_rows(self.context, self.rows.n)
-        return self.stats.merge()
-
-    cdef int64_t min_size(self, int cluster) noexcept nogil:
-        return self.min_sizes[cluster]
-
-    cdef int match_sizes(self, Sweep unlimited, int32_t* labels) except -1 nogil:
-        """Renumbers the centers, so that the clusters which are larger under `unlimited` get the larger limits."""
-        cdef Scope scope = open_scope(&self.context.arena)
-        cdef int64_t k = self.centers.k, stride = self.centers.points.stride, c
-        cdef Entry* found = <Entry*>alloc(scope.memory, 2 * k, sizeof(Entry))
-        cdef Entry* wanted = found + k
-        cdef double* values = <double*>alloc(scope.memory, k * stride, sizeof(double))
-        unlimited.allocate()
-        unlimited.start(labels)
-        unlimited.assign()
-        memcpy(values, center_at(self.centers, 0), k * stride * sizeof(double))
-        for c in range(k):
-            found[c], wanted[c] = Entry(unlimited.stats.counts[c].rows, c), Entry(self.min_sizes[c] + self.max_sizes[c], c)
-        sort_entries(found, k)
-        sort_entries(wanted, k)
-        for c in range(k):
-            self.centers.place(wanted[c].index, values + found[c].index * stride)
-        close_scope(&scope)
-        return 0
+    # Dijkstra's algorithm
+    int source
+    double* distances  # infinite for the nodes that it has not reached
+    double bound  # no longer path is of use
+    Entry* frontier  # a heap, with some outdated entries
+    int64_t n_frontier, capacity
+    int32_t* reached  # the nodes that have a distance
+    int n_reached
+    int32_t* sinks  # the settled nodes that can take a row, nearest first
+    int n_sinks
 
 
-cdef int review_prices(SizeLimitedSweep flow) except -1 nogil:
-    """Shifts the prices so that the slack node's is 0. If one then exceeds the whole inertia, all are reset to 0.
+cdef int meet_limits(Context context, Placement* placement, Limits limits, double* prices) except -1 nogil:
+    """The options must allow sizes within the limits. `prices` has an entry for the slack node too.
 
-    Such a price is left from far worse centers, and would drown the rows' costs in rounding errors. Resetting is safe,
-    because any prices will do for a start.
+    First each overfull cluster drains into the nearest nodes that can take rows. Those searches are short. Then the slack
+    node fills the clusters that are still short, many in each search.
     """
-    cdef double largest = 0, base = flow.prices[flow.centers.k]
-    cdef int node
-    for node in range(flow.centers.k + 1):
-        flow.prices[node] -= base
-        largest = max(largest, fabs(flow.prices[node]))
-    if largest > 0 and largest > weight_factor(flow.rows) * flow.inertia():
-        memset(flow.prices, 0, (flow.centers.k + 1) * sizeof(double))
+    cdef Scope scope = open_scope(&context.arena)
+    cdef int k = placement.k, left = k, c
+    cdef Flow flow
+    start_flow(&flow, placement, limits, prices, scope.memory)
+    for c in range(k):
+        left -= excess(&flow, c) == 0
+    if left:
+        build_graph(context, &flow.graph, placement, scope.memory)
+    while left:
+        left = 0
+        for c in range(k):
+            if excess(&flow, c) > 0:
+                send_from(context, &flow, c, 1)
+                left += excess(&flow, c) > 0
+    while flow.surplus > 0:
+        left = 0
+        for c in range(k):
+            left += excess(&flow, c) < 0
+        send_from(context, &flow, k, left)
+    close_scope(&scope)
     return 0
 
 
-cdef void set_quotas(SizeLimitedSweep flow) noexcept nogil:
-    """A full cluster with a positive price stays full, and one at its minimum with a negative price stays there.
-
-    Any other price is zero but for rounding. Such a cluster's quota is its present size, within its limits.
-    """
-    cdef int64_t quota
-    cdef int c
-    for c in range(flow.centers.k):
-        quota = flow.nodes[c].quota
-        if not ((flow.prices[c] > 0 and quota == flow.max_sizes[c]) or (flow.prices[c] < 0 and quota == flow.min_sizes[c])):
-            quota = clamp(flow.moves.sizes[c], flow.min_sizes[c], flow.max_sizes[c])
-        set_quota(flow, c, quota)
-
-
-cdef void set_quota(SizeLimitedSweep flow, int cluster, int64_t quota) noexcept nogil:
-    """A step from a cluster to the slack node raises its quota, and a step back lowers it. Within limits, both are free."""
-    cdef int64_t k = flow.centers.k, width = flow.moves.width
-    flow.surplus += quota - flow.nodes[cluster].quota
-    flow.nodes[cluster].quota = quota
-    flow.moves.cheapest[cluster * width + k] = 0 if quota < flow.max_sizes[cluster] else INFINITY
-    flow.moves.cheapest[k * width + cluster] = 0 if quota > flow.min_sizes[cluster] else INFINITY
+cdef int start_flow(Flow* flow, Placement* placement, Limits limits, double* prices, Memory* memory) except -1 nogil:
+    """A cluster that is dearer than the slack node must be full, and a cheaper one at its minimum."""
+    cdef int k = placement.k, c
+    flow.graph.placement, flow.k, flow.limits, flow.prices = placement, k, limits, prices
+    flow.nodes = <Node*>alloc(memory, k + 1, sizeof(Node))
+    flow.distances = <double*>alloc(memory, k + 1, sizeof(double))
+    flow.reached = <int32_t*>alloc(memory, 2 * (k + 1), sizeof(int32_t))
+    flow.sinks, flow.frontier, flow.capacity = flow.reached + k + 1, NULL, 0
+    flow.surplus, flow.work, flow.distances[k] = -placement.rows.n, 0, INFINITY
+    for c in range(k):
+        flow.nodes[c].quota = clamp(placement.sizes[c] if prices[c] == prices[k] else placement.rows.n * (prices[c] > prices[k]),
+                                    limits.least[c], limits.most[c])
+        flow.surplus += flow.nodes[c].quota
+        flow.distances[c] = INFINITY
+    return 0
 
 
-cdef inline int64_t excess(SizeLimitedSweep flow, int node) noexcept nogil:
+cdef inline int64_t excess(const Flow* flow, int node) noexcept nogil:
     """How many rows a node has too many. It is negative if the node is short."""
-    return flow.surplus if node == flow.centers.k else flow.moves.sizes[node] - flow.nodes[node].quota
+    return flow.surplus if node == flow.k else flow.graph.placement.sizes[node] - flow.nodes[node].quota
 
 
-cdef int find_paths(SizeLimitedSweep flow) except -1 nogil:
-    """Dijkstra's algorithm, from all nodes with an excess to all that are short. Returns how many nodes it has settled.
+cdef inline bint is_sink(const Flow* flow, int node) noexcept nogil:
+    return flow.source != node if node == flow.k else excess(flow, node) < 0
 
-    It then raises the prices along the way, until moves on those paths cost nothing.
-    """
-    cdef int k = flow.centers.k, count = 0, wanted = 0, at = -1, node
-    cdef double reached = 0
-    for node in range(k + 1):
-        flow.open_prices[node], flow.previous[node] = flow.prices[node], -1
-        flow.tentative[node] = -INFINITY if excess(flow, node) > 0 else INFINITY
-        at = node if excess(flow, node) > 0 else at
-        wanted += excess(flow, node) < 0
-    while wanted and at >= 0:
-        if flow.previous[at] >= 0 and not confirm_step(flow, flow.previous[at], at):
-            find_previous(flow, at, count)
-            at = relax_from(flow, flow.settled[0])  # this changes no distance; it only finds the nearest node again
+
+cdef int send_from(Context context, Flow* flow, int source, int wanted) except -1 nogil:
+    """Sends rows from a node to the `wanted` nearest sinks, for as long as their paths cost nothing."""
+    cdef int i
+    find_paths(flow, source, wanted)
+    if flow.n_sinks == 0:  # the limits can be met, so some cost must be infinite
+        raise_nonfinite(context, flow.graph.placement.rows)
+    for i in range(flow.n_sinks):
+        while is_sink(flow, flow.sinks[i]) and excess(flow, source) > 0 and path_is_free(flow, flow.sinks[i]):
+            send_row(flow, flow.sinks[i])
+            poll(context, flow)
+    return 0
+
+
+cdef inline int poll(Context context, Flow* flow) except -1 nogil:
+    if flow.work > WORK_PER_POLL:
+        flow.work = 0
+        context.check_interrupt()
+    return 0
+
+
+cdef int find_paths(Flow* flow, int source, int wanted) except -1 nogil:
+    """Dijkstra's algorithm. It then raises the prices along the way, until the moves on its paths cost nothing."""
+    cdef double farthest = 0
+    cdef Entry nearest
+    cdef int node, i
+    flow.source, flow.bound, flow.n_frontier, flow.n_reached, flow.n_sinks = source, INFINITY, 0, 0, 0
+    reach_node(flow, source, 0, -1, 0, 0)
+    while flow.n_frontier and flow.n_sinks < wanted:
+        nearest, flow.n_frontier = heap_pop(flow.frontier, flow.n_frontier), flow.n_frontier - 1
+        node = nearest.index
+        if nearest.key > flow.distances[node]:
             continue
-        reached = max(reached, flow.tentative[at])
-        flow.nodes[at].distance, flow.nodes[at].step = reached, step_cost(flow, max(flow.previous[at], 0), at)
-        flow.tentative[at] = flow.open_prices[at] = INFINITY
-        flow.settled[count] = at
-        count, wanted = count + 1, wanted - (excess(flow, at) < 0)
-        at = relax_from(flow, at)
-    for node in range(count):
-        flow.prices[flow.settled[node]] += reached - flow.nodes[flow.settled[node]].distance
-    return count
+        if is_sink(flow, node):
+            flow.sinks[flow.n_sinks], flow.n_sinks, farthest = node, flow.n_sinks + 1, nearest.key
+        if flow.n_sinks < wanted:
+            leave_slack(flow) if node == flow.k else leave_cluster(flow, node)
+    for i in range(flow.n_reached):
+        node = flow.reached[i]
+        flow.prices[node] += max(farthest - flow.distances[node], 0)
+        flow.distances[node] = INFINITY
+    return 0
 
 
-cdef inline double step_cost(SizeLimitedSweep flow, int64_t source, int target) noexcept nogil:
-    return flow.moves.cheapest[source * flow.moves.width + target]
+cdef inline int reach_node(Flow* flow, int node, double distance, int previous, int edge, double step) except -1 nogil:
+    if flow.distances[node] == INFINITY:
+        flow.reached[flow.n_reached], flow.n_reached = node, flow.n_reached + 1
+    flow.distances[node] = distance
+    flow.nodes[node].previous, flow.nodes[node].edge, flow.nodes[node].step = previous, edge, step
+    if flow.source != flow.k and is_sink(flow, node):  # a cluster's search ends at its first sink
+        flow.bound = distance
+    if flow.n_frontier == flow.capacity:
+        flow.capacity = 2 * flow.capacity + flow.k
+        flow.frontier = <Entry*>enlarge(&flow.graph.pool, flow.frontier, flow.n_frontier * sizeof(Entry),
+                                        flow.capacity * sizeof(Entry))
+    heap_push(flow.frontier, flow.n_frontier, Entry(distance, node))
+    flow.n_frontier += 1
+    return 0
 
 
-cdef inline int confirm_step(SizeLimitedSweep flow, int source, int target) except -1 nogil:
-    return source == flow.centers.k or target == flow.centers.k or flow.moves.confirm(source, target)
+cdef inline double distance_by(const Flow* flow, int node, int target, double step) noexcept nogil:
+    """Rounding can make a step seem to gain a little. It then counts as free."""
+    return flow.distances[node] + max(step + (flow.prices[target] - flow.prices[node]), 0)
 
 
-cdef inline int relax_from(SizeLimitedSweep flow, int node) noexcept nogil:
-    """Relaxes the edges from a settled node. Returns the nearest node that is not settled, or -1."""
-    return flow.context.kernels.relax(flow.moves.cheapest + node * flow.moves.width, 0, 1,
-                                      flow.nodes[node].distance - flow.prices[node], flow.open_prices, node, flow.tentative,
-                                      flow.previous, flow.centers.k + 1)
+cdef inline bint is_shorter(const Flow* flow, int target, double distance) noexcept nogil:
+    return distance < min(flow.distances[target], flow.bound)
 
 
-cdef void find_previous(SizeLimitedSweep flow, int node, int count) noexcept nogil:
-    """The path to a node relied on a row that has since moved. Finds its best path from the `count` settled nodes again."""
-    cdef double distance
-    cdef int source, i
-    flow.tentative[node] = INFINITY
+cdef int leave_cluster(Flow* flow, int node) except -1 nogil:
+    cdef Edge* edges = flow.graph.edges[node].items
+    cdef double distance = distance_by(flow, node, flow.k, 0)
+    cdef int count = flow.graph.edges[node].count, target, i
+    if flow.nodes[node].quota < flow.limits.most[node] and is_shorter(flow, flow.k, distance):
+        reach_node(flow, flow.k, distance, node, 0, 0)
     for i in range(count):
-        source = flow.settled[i]
-        distance = step_cost(flow, source, node) + ((flow.nodes[source].distance - flow.prices[source]) + flow.prices[node])
-        if distance < flow.tentative[node]:
-            flow.tentative[node], flow.previous[node] = distance, source
+        target = edges[i].target
+        if is_shorter(flow, target, distance_by(flow, node, target, edges[i].first.key)):
+            distance = distance_by(flow, node, target, confirm(&flow.graph, node, edges + i))
+            if is_shorter(flow, target, distance):
+                reach_node(flow, target, distance, node, i, edges[i].first.key)
+    flow.work += count
+    return 0
 
 
-cdef int send_rows(SizeLimitedSweep flow, int count) except -1 nogil:
-    """Moves rows along the paths to the nodes that are short, while those paths cost nothing. Returns whether any moved."""
-    cdef int k = flow.centers.k, node, previous, i
-    cdef bint sent = False
-    for i in range(count):
-        while excess(flow, flow.settled[i]) < 0 and path_is_free(flow, flow.settled[i]):
-            node, sent = flow.settled[i], True
-            while flow.previous[node] >= 0:
-                previous = flow.previous[node]
-                if node == k:
-                    set_quota(flow, previous, flow.nodes[previous].quota + 1)
-                elif previous == k:
-                    set_quota(flow, node, flow.nodes[node].quota - 1)
-                else:
-                    flow.moves.move(cheapest_row(flow.moves, previous, node), node)
-                node = previous
-            flow.context.check_interrupt()
-    if count and not sent:  # the limits can be met, so some cost must be infinite
-        raise_nonfinite(flow.context, flow.rows)
-    return sent
+cdef int leave_slack(Flow* flow) except -1 nogil:
+    cdef int c
+    for c in range(flow.k):
+        if flow.nodes[c].quota > flow.limits.least[c]:
+            reach_node(flow, c, distance_by(flow, flow.k, c, 0), flow.k, 0, 0)
+    return 0
 
 
-cdef int path_is_free(SizeLimitedSweep flow, int node) except -1 nogil:
-    """Whether no step on the path to a node has become dearer, and the path's start still has a row to give."""
-    while flow.previous[node] >= 0:
-        confirm_step(flow, flow.previous[node], node)
-        if step_cost(flow, flow.previous[node], node) > flow.nodes[node].step:
+cdef inline Edge* edge_into(const Flow* flow, int node) noexcept nogil:
+    return flow.graph.edges[flow.nodes[node].previous].items + flow.nodes[node].edge
+
+
+cdef bint path_is_free(Flow* flow, int node) noexcept nogil:
+    """Whether no step on the path to a node has become dearer, or impossible."""
+    cdef int previous
+    while node != flow.source:
+        previous = flow.nodes[node].previous
+        if node == flow.k:
+            if flow.nodes[previous].quota == flow.limits.most[previous]:
+                return False
+        elif previous == flow.k:
+            if flow.nodes[node].quota == flow.limits.least[node]:
+                return False
+        elif confirm(&flow.graph, previous, edge_into(flow, node)) > flow.nodes[node].step:
             return False
-        node = flow.previous[node]
-    return excess(flow, node) > 0
+        node = previous
+    return True
+
+
+cdef int send_row(Flow* flow, int node) except -1 nogil:
+    """Takes each step on the path to a node, from the last to the first."""
+    cdef int previous
+    while node != flow.source:
+        previous = flow.nodes[node].previous
+        if node == flow.k:
+            change_quota(flow, previous, 1)
+        elif previous == flow.k:
+            change_quota(flow, node, -1)
+        else:
+            move_row(&flow.graph, edge_into(flow, node).first.index, node)
+        node, flow.work = previous, flow.work + MOVE_WORK
+    return 0
+
+
+cdef inline void change_quota(Flow* flow, int cluster, int change) noexcept nogil:
+    """The cluster's price equals the slack node's but for rounding, which must not decide its next quota."""
+    flow.nodes[cluster].quota += change
+    flow.surplus += change
+    flow.prices[cluster] = flow.prices[flow.k]

@@ -30,6 +30,7 @@ enum {
     KM_IMAGE_RADIUS = 4,     /* no image is longer than this, in packed units */
     KM_IMAGE_STEPS = 4000,   /* the int16 steps in a packed unit. Twice a squared distance between images fits in int32 */
     KM_IMAGE_TILE = 64,      /* the images of a block's rows are padded to a multiple of this */
+    KM_MAX_CHOICES = 8,      /* the most centers that a row can ask for under prices */
     KM_INT16_RADIUS = 32000, /* no point in int16 is longer, so that half a squared distance fits in int32 */
     KM_QUANTIZE_ROWS = 4,    /* the rows that `int8_quantize_rows` takes at a time */
     KM_OCTET = 8,            /* the columns that the int8 dot product takes at a time */
@@ -91,6 +92,17 @@ typedef struct {
     int k;
     float spacing, error; /* for int16: the packed length of one step, and the most that rounding changes a distance */
 } km_packed_centers;
+
+/* Within these limits, a price over a weight stays far from float32's overflow, and from a stand-in's norm. */
+#define KM_MAX_PRICE 0x1p50f
+#define KM_MAX_INVERSE_WEIGHT 0x1p30f
+
+/* The prices of the centers in packed units, and the weights of a tile of rows; see assign/priced_screen.h. */
+typedef struct {
+    const float *low, *high;       /* bounds on each price, padded with zeros. Beyond KM_MAX_PRICE one is infinite */
+    float inverse_weight[KM_TILE]; /* at least 1. A row with KM_MAX_INVERSE_WEIGHT is left to the referee */
+    float reach;                   /* no center is wanted that costs this much more than the cheapest, at weight 1 */
+} km_pricing;
 
 /* A node of a k-d tree: a range of packed rows and their bounding box. */
 typedef struct {
@@ -262,10 +274,6 @@ typedef struct {
     int (*sum_savings)(const double *trial_raw, int64_t pitch, int trials, const int32_t *rows, int count,
                        const double *mass, const double *weight, double total_cost, double *savings, int32_t *listed);
 
-    /* balanced/shortest_path.h */
-    int (*relax)(const double *value, double offset, double weight, double base, const double *price, int64_t node,
-                 double *minimum, int64_t *previous, int count);
-
     /* minibatch/codes.h, minibatch/short_lists.h and minibatch/running_clusters.h */
     void (*encode_row)(const km_batch *, int row, const double *origin, const double *factor, float *scratch,
                        const km_codes *, int64_t at);
@@ -293,6 +301,10 @@ typedef struct {
                             int32_t *label, float *upper, float *lower);
     void (*float32_candidates)(const km_batch *, const km_centering *, const km_packed_centers *, int n, float *scratch,
                                int32_t *lists, int *lengths);
+
+    /* assign/priced_screen.h */
+    void (*priced_candidates)(const km_batch *, const km_centering *, const km_packed_centers *, const km_pricing *, int n,
+                              float *scratch, int32_t *lists, int *lengths);
 
     /* assign/kdtree.h and assign/kdtree_screen.h */
     void (*kdtree_add_rows)(const km_batch *, const km_centering *, const km_kdtree *, int at);

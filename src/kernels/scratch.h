@@ -14,11 +14,13 @@ static inline int64_t km_float32_scratch_size(int64_t d, int64_t k, int64_t n_ne
     return (d + k + KM_TILE + n_nearest) * KM_TILE;
 }
 
-/* The same for sparse rows, which are screened one at a time. If some columns are centered, the packed row and the list
+/* The same for sparse rows, which are screened one at a time. Under prices a center has two estimates.
+ *
+ * If some columns are centered, the packed row and the list
  * of its columns each take up to `centered_values` entries: the most values that a row stores, plus the number of
  * centered columns. If none is centered, pass 0. */
 static inline int64_t km_sparse_scratch_size(int64_t d, int64_t k, int64_t n_nearest, int64_t centered_values) {
-    return d + k + KM_TILE + n_nearest + 2 * centered_values;
+    return d + 2 * (k + KM_TILE) + n_nearest + 2 * centered_values;
 }
 
 /* The int32 entries from one row's list to the next in the output of `float32_candidates`. A list has up to k entries.

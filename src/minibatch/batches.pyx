@@ -1,6 +1,7 @@
 """One mini-batch: each row goes to the nearest center in the list of its last one, and the clusters follow their rows."""
 
 from libc.float cimport FLT_EPSILON
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
@@ -13,6 +14,7 @@ from .clusters cimport Tally, begin_pass, encode_center, stray_cost
 from .coded_rows cimport pair_cycles
 from .minibatch_tuning cimport MAX_CODE_ERROR, MAX_STRAYS
 from .short_lists cimport find_hubs, list_of
+from .size_prices cimport adjust_price
 
 cdef enum:
     ROWS_PER_TASK = 256
@@ -38,7 +40,7 @@ cdef int run_batch(Context context, Batches* batches, int count, double step) ex
     batches.first = (batches.first + batches.count) % n
     if batches.first == 0:
         begin_pass(batches.clusters)
-    batches.stray_cost = stray_cost(batches.clusters)
+    batches.stray_cost = stray_cost(batches.clusters) if batches.clusters.limits.prices == NULL else INFINITY
     batches.count = min(count, n - batches.first)
     batches.step, batches.boost = step * batches.count / count, <double>n / batches.count
     label_batch(context, batches)
@@ -133,6 +135,10 @@ cdef void learn_cluster(Context context, Batches* batches, int c, int thread) no
     if count:
         context.kernels.absorb_rows(&batches.rows.codes, members, batches.rows.weight, count, batches.step, batches.boost,
                                     running, clusters.scratch[thread])
+    if clusters.limits.prices != NULL:
+        adjust_price(&clusters.limits, c, batches.outcomes - batches.first, members, count,
+                     <double>batches.count / clusters.k, batches.step)
+    if count or clusters.limits.prices != NULL:
         encode_center(context, clusters, c, thread)
 
 

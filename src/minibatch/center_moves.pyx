@@ -11,7 +11,7 @@ from ..runtime.arithmetic cimport ceil_div
 from ..runtime.heap cimport Entry, sort_entries
 from ..runtime.kernels cimport km_choice
 from .clusters cimport Clusters, loss_of, split_cluster, split_gain, start_at_row
-from .minibatch_tuning cimport MOVING_CENTERS, STILL_STRAY
+from .minibatch_tuning cimport MOVING_CENTERS, OVERFULL, STILL_STRAY
 from .short_lists cimport ShortLists, list_of
 
 
@@ -52,7 +52,7 @@ cdef int move_centers(Context context, Batches* batches, double factor) except -
     cdef Entry* losses = <Entry*>alloc(scope.memory, k, sizeof(Entry))
     cdef int32_t* heirs = <int32_t*>alloc(scope.memory, k, sizeof(int32_t))
     for c in range(k):
-        losses[c], heirs[c] = Entry(loss_of(batches.clusters, c), c), c
+        losses[c], heirs[c] = Entry(worth_of(batches.clusters, c), c), c
     sort_entries(losses, k)
     for i in range(min(ceil_div(k, MOVING_CENTERS) + offers.n_strays, k)):
         c = losses[i].index
@@ -75,13 +75,26 @@ cdef int move_centers(Context context, Batches* batches, double factor) except -
     return 0
 
 
+cdef inline double need_of(const Clusters* clusters, int c) noexcept nogil:
+    """How much a cluster needs a second center. Under prices only sizes count."""
+    cdef double weight = clusters.running[c].weight
+    if clusters.limits.prices == NULL or split_gain(clusters, c) == 0:
+        return split_gain(clusters, c)
+    return weight if weight * clusters.k > OVERFULL * clusters.limits.band.most * clusters.rows.n else 0
+
+
+cdef inline double worth_of(const Clusters* clusters, int c) noexcept nogil:
+    """How much a cluster needs its center, in the same units."""
+    return loss_of(clusters, c) if clusters.limits.prices == NULL else clusters.running[c].weight
+
+
 cdef int list_offers(Batches* batches, Offers* offers, Memory* memory) except -1 nogil:
     cdef Clusters* clusters = batches.clusters
     offers[0] = Offers(<Entry*>alloc(memory, clusters.active, sizeof(Entry)), clusters.active, batches.strays,
                        batches.n_strays, <char*>alloc_zeroed(memory, clusters.k, 1))
     cdef int i
     for i in range(offers.n_splits):
-        offers.splits[i] = Entry(-split_gain(clusters, i), i)
+        offers.splits[i] = Entry(-need_of(clusters, i), i)
     for i in range(offers.n_strays):
         offers.strays[i].key *= -1
     sort_entries(offers.splits, offers.n_splits)

@@ -4,6 +4,7 @@ from ..runtime.arena cimport Memory
 from ..runtime.context cimport Context
 from ..runtime.kernels cimport km_codes, km_running_cluster
 from .coded_rows cimport CodedRows
+from .size_prices cimport SizePrices
 
 
 # What a cluster's rows add up to, beside its mean. Most are running averages over the batches, scaled to all rows.
@@ -24,6 +25,7 @@ cdef struct Clusters:
     Tally* tallies
     km_codes codes  # of the k centers, and then of the hubs
     const CodedRows* rows
+    SizePrices limits
     float** scratch  # three points for each thread
 
 

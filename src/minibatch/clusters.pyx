@@ -15,7 +15,7 @@ cdef int start_clusters(Context context, Clusters* clusters, const CodedRows* ro
     """Starts with one cluster, in the middle of the rows."""
     cdef int64_t stride = rows.codes.stride, c
     cdef float* points = <float*>alloc(memory, 2 * stride * k, sizeof(float))
-    clusters.k, clusters.active, clusters.rows = k, 1, rows
+    clusters.k, clusters.active, clusters.rows, clusters.limits.prices = k, 1, rows, NULL
     clusters.running = <km_running_cluster*>alloc(memory, k, sizeof(km_running_cluster))
     clusters.tallies = <Tally*>alloc_zeroed(memory, k, sizeof(Tally))
     clusters.scratch = <float**>alloc_each(memory, context.threads, 3 * stride, sizeof(float))
@@ -35,7 +35,7 @@ cdef int start_clusters(Context context, Clusters* clusters, const CodedRows* ro
 
 
 cdef void encode_center(Context context, Clusters* clusters, int c, int thread) noexcept nogil:
-    """Also sets the center's discount.
+    """Also sets the center's discount, and adds any price to its norm.
 
     A mean of m rows is off by 1 / m of their variance, which adds as much to every squared distance from it. In many
     columns that outweighs real differences, and would starve the small clusters. Hartigan's m / (m + 1) makes up for it.
@@ -43,6 +43,8 @@ cdef void encode_center(Context context, Clusters* clusters, int c, int thread) 
     cdef double weight = clusters.running[c].weight, squares = clusters.tallies[c].squares
     context.kernels.encode_point(center_of(context, clusters, c, thread), True, &clusters.codes, c)
     clusters.codes.discount[c] = 1 / (1 + min(squares / weight / weight, 1)) if weight > 0 else 1
+    if clusters.limits.prices != NULL:
+        clusters.codes.norm[c] += clusters.limits.prices[c]
 
 
 cdef const float* center_of(Context context, Clusters* clusters, int c, int thread) noexcept nogil:
@@ -75,6 +77,8 @@ cdef void split_cluster(Context context, Clusters* clusters, int c, int twin) no
         second.mean[j] = first.mean[j] + reach * first.axis[j]
         first.mean[j] -= reach * first.axis[j]
     first.weight = second.weight = first.weight / 2
+    if clusters.limits.prices != NULL:
+        clusters.limits.prices[twin], clusters.limits.scales[twin] = clusters.limits.prices[c], clusters.limits.scales[c]
     cdef Tally whole = clusters.tallies[c]
     for j in range(2):  # without its center, a half is twice as far from the other's as it was from the mean
         restart(context, clusters, twin if j else c, max(whole.cost - gain, 0) / 2, whole.squares / 2, 2 * gain)

@@ -2,6 +2,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from ..data.rows cimport Rows
 from ..lloyd.sweep cimport Sweep
+from .size_prices cimport SizeBand
 
 
 # What an effort allows the mini-batch search. ckmeans/_effort.py has the values and their meanings.
@@ -16,6 +17,7 @@ cdef struct BatchEffort:
 # What the search has found out about its clusters, in the units of the inertia.
 cdef struct Findings:
     bint placed  # False if the search has given up; the centers are then still to be found
+    bint priced  # the centers and their prices give sizes near the limits
     bint sampled  # some rows of positive weight were left out
     bint thin  # the rows have few true dimensions
     bint cancelled  # by the listener
@@ -25,5 +27,5 @@ cdef struct Findings:
 
 
 cdef bint suits_batches(const Rows* rows, int64_t k) noexcept nogil
-cdef int search_by_batches(Sweep sweep, BatchEffort effort, object listener, int32_t* labels,
+cdef int search_by_batches(Sweep sweep, BatchEffort effort, object listener, int32_t* labels, SizeBand band, double* prices,
                            Findings* findings) except -1 nogil

@@ -16,6 +16,7 @@ from ..runtime.arithmetic cimport ceil_div, clamp, round_up
 from ..runtime.context cimport Context, begin_phase, poll_interrupt, reach_step
 from ..runtime.kernels cimport KM_PAD
 from .audit cimport missed_share
+from .balancing cimport balance
 from .batches cimport Batches, allocate_batches, run_batch
 from .center_moves cimport add_centers, move_centers
 from .clusters cimport Clusters, are_codes_coarse, are_thin, loss_of, start_clusters
@@ -47,19 +48,26 @@ cdef bint suits_batches(const Rows* rows, int64_t k) noexcept nogil:
             and k * rows.d >= BATCHES_MIN_PRODUCTS and rows.n >= max(BATCHES_MIN_ROWS, BATCHES_MIN_ROWS_PER_CENTER * k))
 
 
-cdef int search_by_batches(Sweep sweep, BatchEffort effort, object listener, int32_t* labels,
+cdef int search_by_batches(Sweep sweep, BatchEffort effort, object listener, int32_t* labels, SizeBand band, double* prices,
                            Findings* findings) except -1 nogil:
-    """Places a sweep's centers, unless `findings` says otherwise. The sweep has no memory yet, and `labels` is scratch."""
+    """Places a sweep's centers, unless `findings` says otherwise. The sweep has no memory yet, and `labels` is scratch.
+
+    Unless `prices` is NULL, it then tries to bring the sizes within the band, and writes the prices that do so.
+    """
     cdef Scope scope = open_scope(&sweep.context.arena)
     cdef int k = sweep.centers.k
     cdef Run run
-    findings[0] = Findings(False, False, False, False, 0, 0, 0)
+    findings[0] = Findings(False, False, False, False, False, 0, 0, 0)
     if encode_rows(sweep.context, sweep.rows, k, effort.rows_per_center * k, &run.rows, scope.memory):
         plan_run(sweep.context, &run, k, effort, scope.memory)
         findings.placed = grow(sweep.context, &run) and anneal(sweep, &run, listener, labels, findings, scope.memory)
     if findings.placed:
         sum_up(sweep.rows, &run, findings)
         export_labels(sweep.context, &run, sweep.rows.n, labels)
+    if findings.placed and prices != NULL and not findings.cancelled:
+        findings.priced = balance(sweep.context, &run.batches, run.batch_rows, run.total, band, prices, scope.memory)
+        if findings.priced:
+            export_labels(sweep.context, &run, sweep.rows.n, labels)
     close_scope(&scope)
     return sweep.place_at_means(labels) if findings.placed else 0
 

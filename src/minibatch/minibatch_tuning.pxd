@@ -73,6 +73,23 @@ cdef extern from *:
     const double CROWDING_SHARE "0.75"
     const int CROWD "10"
 
+    # Under size limits, this many times the batches follow with prices. Their step falls between these two.
+    const double PRICED_BATCHES "1.5"
+    const double FIRST_PRICED_STEP "0.6"
+    const double LAST_PRICED_STEP "0.05"
+    # Prices cannot carry rows far. So in this first share of those batches, a center also moves to a cluster that is this many
+    # times its limit, if its own has less than this share of that one's rows.
+    const double PRICED_MOVES_SHARE "0.7"
+    const double OVERFULL "1.5"
+    const double PRICED_MOVE_FACTOR "0.4"
+    # A batch has this share in the running average of a price's scale. No cluster counts as too large by more than this many
+    # mean sizes. With much more of either, the prices begin to swing.
+    const double SCALE_STEP "0.15"
+    const double MAX_OVERFILL "5"
+    # The prices have worked if no more than this share of the rows must still move. On descriptors and embeddings 1% must,
+    # and where densities are very uneven 5% or more.
+    const double MAX_MISFIT "0.03"
+
     # A cluster stands apart if its loss costs this many times its scatter along its long axis. Among clusters that touch,
     # the factor is 2 to 3. With fewer rows than this, a cluster looks so by chance.
     const double APART_LOSS "7"

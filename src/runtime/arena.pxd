@@ -59,3 +59,27 @@ cdef inline Scope open_scope(Arena* arena) noexcept nogil:
     cdef Scope scope = Scope(&arena.memory, arena, arena[0])
     arena.outer, arena.scoped = arena.snapshots, True
     return scope
+
+
+# A source of many small pieces, which need no padding. They last as long as any other buffer that is taken at that time, so
+# a pool must not be used inside a later scope.
+cdef struct Pool:
+    Memory* memory
+    char* next
+    size_t left, taken  # in bytes
+
+
+cdef int refill_pool(Pool* pool, size_t size) except -1 nogil
+cdef void* enlarge(Pool* pool, const void* piece, size_t used, size_t size) except NULL nogil
+
+
+cdef inline Pool new_pool(Memory* memory) noexcept nogil:
+    return Pool(memory, NULL, 0, 0)
+
+
+cdef inline void* take(Pool* pool, size_t size) except NULL nogil:
+    """The size must be a multiple of 8."""
+    if size > pool.left:
+        refill_pool(pool, size)
+    pool.next, pool.left = pool.next + size, pool.left - size
+    return pool.next - size

@@ -44,6 +44,7 @@ cdef extern from * nogil:
 
 cdef enum:
     HUGE_PAGE = 2097152  # bytes
+    MIN_POOL = 4096
 
 
 cdef Memory* memory_of_fields(Arena* arena, char* fields, size_t size) except NULL nogil:
@@ -123,6 +124,19 @@ cdef void** alloc_each(Memory* memory, int threads, int64_t count, size_t size) 
 cdef void* alloc_optional(Memory* memory, int64_t count, size_t size) noexcept nogil:
     """A buffer that the caller can do without. If memory is short, this returns NULL and raises no error."""
     return NULL if 0 < memory.optional_limit < <double>count * size else try_alloc(memory, count, size)
+
+
+cdef int refill_pool(Pool* pool, size_t size) except -1 nogil:
+    """A pool grows by a quarter at a time, so that it needs few allocations and wastes little."""
+    size = max(size, pool.taken // 4, <size_t>MIN_POOL)
+    pool.next = <char*>alloc(pool.memory, size, 1)
+    pool.left, pool.taken = size, pool.taken + size
+    return 0
+
+
+cdef void* enlarge(Pool* pool, const void* piece, size_t used, size_t size) except NULL nogil:
+    """Returns a piece of this size that starts with the `used` bytes of an old one. That one is not used again."""
+    return memcpy(take(pool, size), piece, used) if used else take(pool, size)
 
 
 cdef inline void* try_alloc(Memory* memory, int64_t count, size_t size) noexcept nogil:

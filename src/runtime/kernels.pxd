@@ -13,6 +13,7 @@ cdef extern from "kernels.h" nogil:
         KM_IMAGE_RADIUS
         KM_IMAGE_STEPS
         KM_INT16_RADIUS
+        KM_MAX_CHOICES
         KM_BATCH
         KM_STAMPS
         KM_GAIN_SHIFT
@@ -71,6 +72,14 @@ cdef extern from "kernels.h" nogil:
         float* values
         int k
         float spacing, error
+
+    const float KM_MAX_PRICE, KM_MAX_INVERSE_WEIGHT
+
+    ctypedef struct km_pricing:
+        const float* low
+        const float* high
+        float inverse_weight[KM_TILE]
+        float reach
 
     ctypedef struct km_kdnode:
         pass
@@ -187,8 +196,6 @@ cdef extern from "kernels.h" nogil:
         int (*sum_savings)(const double*, int64_t, int, const int32_t*, int, const double*, const double*, double, double*,
                            int32_t*) nogil
 
-        int (*relax)(const double*, double, double, double, const double*, int64_t, double*, int64_t*, int) nogil
-
         void (*encode_row)(const km_batch*, int, const double*, const double*, float*, const km_codes*, int64_t) nogil
         void (*encode_point)(const float*, bint, const km_codes*, int64_t) nogil
         float (*dot_floats)(const float*, const float*, int64_t) nogil
@@ -209,6 +216,9 @@ cdef extern from "kernels.h" nogil:
                                 float*) nogil
         void (*float32_candidates)(const km_batch*, const km_centering*, const km_packed_centers*, int, float*, int32_t*,
                                    int*) nogil
+
+        void (*priced_candidates)(const km_batch*, const km_centering*, const km_packed_centers*, const km_pricing*, int,
+                                  float*, int32_t*, int*) nogil
 
         void (*kdtree_add_rows)(const km_batch*, const km_centering*, const km_kdtree*, int) nogil
         void (*kdtree_build)(const km_kdtree*, int, const km_centering*, float*) nogil

@@ -1,7 +1,5 @@
 """The search's route for wide rows and many centers: mini-batches, and then as few exact sweeps as will do."""
 
-from libc.stdint cimport int64_t
-
 from ..lloyd.lloyd cimport CANCELLED, UNFINISHED
 from ..minibatch.minibatch cimport search_by_batches
 from ..runtime.arena cimport Scope, close_scope, open_scope
@@ -11,19 +9,33 @@ from .search_tuning cimport APART_SHARE, OUTLYING_COST
 from .separation cimport separate_groups
 
 
-cdef int place_by_batches(Search search, int32_t* labels) except -1 nogil:
-    """Tries the mini-batch search if it suits the shape. Returns whether it has placed the centers."""
+cdef int place_by_batches(Search search, int32_t* labels, double* prices) except -1 nogil:
+    """Tries the mini-batch search if it suits the shape. Returns whether it has placed the centers.
+
+    `prices` has room for one for each center if the search `prices_batches`, and is otherwise NULL.
+    """
     if search.uses_batches:
-        search_by_batches(search.lloyd.sweep, search.effort.batches, search.whole.listener, labels, &search.batched)
+        search_by_batches(search.lloyd.sweep, search.effort.batches, search.whole.listener, labels, search.band, prices, &search.batched)
     return search.batched.placed
+
+
+cdef int64_t exact_iterations(Search search) noexcept nogil:
+    """How many iterations at most should follow the mini-batches, or -1 if the usual stopping rules should decide."""
+    if (search.batched.apart > APART_SHARE or search.batched.thin or search.batched.sampled
+            or search.lloyd.settings.schedule.min_gain == 0):
+        return -1
+    return affordable_iterations(search)
+
+
+cdef inline int64_t affordable_iterations(Search search) noexcept nogil:
+    return <int64_t>(search.effort.batches.exact_products / search.centers.k / search.rows.d)
 
 
 cdef int leave_batches(Search search, int32_t* labels, Costs* costs) except -1 nogil:
     """Goes on from the mini-batch search with exact sweeps, and returns the Ending."""
-    cdef int64_t iterations = <int64_t>(search.effort.batches.exact_products / search.centers.k / search.rows.d)
+    cdef int64_t iterations = affordable_iterations(search)
     cdef bint separate = search.batched.apart > APART_SHARE  # then iterations are cheap, and each row counts
-    cdef bint to_the_end = (separate or search.batched.thin or search.batched.sampled
-                            or search.lloyd.settings.schedule.min_gain == 0)
+    cdef bint to_the_end = exact_iterations(search) < 0
     cdef bint once = search.converges and not (iterations or to_the_end)
     cdef Scope scope = open_scope(&search.context.arena)
     cdef int ending = UNFINISHED

@@ -7,6 +7,7 @@ from ..data.dataset cimport Dataset
 from ..data.rows cimport Rows
 from ..lloyd.lloyd cimport Lloyd
 from ..minibatch.minibatch cimport Findings
+from ..minibatch.size_prices cimport SizeBand
 from ..runtime.context cimport Context
 from .effort cimport Effort
 from .local_search cimport LocalSearch
@@ -31,6 +32,8 @@ cdef class Search:
     cdef bint serves_far_rows  # False under size limits that let no cluster be a single row
     cdef bint suspect  # there are signs that the uniform sample has misled, so that is worth checking at once
     cdef bint uses_batches  # the shape suits the mini-batch search, so that is tried first
+    cdef bint prices_batches  # there are size limits that it can follow
+    cdef SizeBand band  # those limits
     cdef Findings batched  # what it has found
     cdef bint solved  # exactly, for one column
 

@@ -43,6 +43,9 @@ cdef Search new_search(Lloyd lloyd, Effort effort, object known, object limits):
     if known is not None:
         search.known = borrow_centers(known, rows)
     search.uses_batches = known is None and suits_batches(rows, k)
+    if search.uses_batches and not search.serves_far_rows and rows.weight == NULL and (limits == limits[:, :1]).all():
+        search.prices_batches = True
+        search.band.least, search.band.most = limits[:, 0] / (<double>n / k)
     return search
 
 

@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, uint64_t
 
 from ..data.batch cimport value_at
 from ..data.reader cimport fetch_columns
+from ..data.rows cimport input_row
 from ..runtime.arena cimport alloc
 from ..runtime.arithmetic cimport clamp, compensated_add, hash64
 from ..runtime.context cimport Context
@@ -50,7 +51,7 @@ cdef void find_medians(const Medians* medians, ClusterStats stats, int thread, i
                 point[first + j] = quickselect(values + j * count, NULL, count, total, point[first + j])
             else:
                 for i in range(count):
-                    weights[i] = stats.rows.weight[members[i]]
+                    weights[i] = stats.rows.weight[input_row(stats.rows, members[i])]
                 point[first + j] = quickselect(values + j * count, weights, count, total, point[first + j])
         first += columns
 

@@ -24,6 +24,9 @@ def inertia(
 def nearest(
     X: Array, names: Names, centers: Array, scale: Array | None, metric: str, n_threads: int | None, n: int
 ) -> tuple[Labels, Array]: ...
+def route(
+    X: Array, names: Names, centers: Array, scale: Array | None, metric: str, n_threads: int | None, prices: Array
+) -> Labels: ...
 def own_distances(
     X: Array, names: Names, centers: Array, scale: Array | None, metric: str, n_threads: int | None, labels: Labels
 ) -> Array: ...

@@ -225,6 +225,22 @@ INLINE vf nth_smallest(const float *estimates, int k, int n, float *smallest) {
     return load(smallest + (n - 1) * LANES);
 }
 
+/* Lists for each of a tile's `count` rows the centers whose estimate is below its limit; or all, if its bit in `valid` is
+ * not set. */
+INLINE void list_below(const float *estimates, int64_t k, const vf limit[2], uint32_t valid, int count, int32_t *lists,
+                       int *lengths) {
+    const uint32_t present = (uint32_t)((1ull << count) - 1);
+    for (int r = 0; r < count; r++) lengths[r] = 0;
+    for (int32_t c = 0; c < k; c++) {
+        const float *at = estimates + (int64_t)c * TILE;
+        uint32_t rows = (less_bits(load(at), limit[0]) | less_bits(load(at + LANES), limit[1]) << LANES | ~valid) & present;
+        for (; rows; rows &= rows - 1) {
+            const int r = __builtin_ctz(rows);
+            lists[r * km_candidates_pitch(k) + lengths[r]++] = c;
+        }
+    }
+}
+
 INLINE void candidates_as(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers, int n,
                           float *tile, int32_t *lists, int *lengths, int l1) {
     const int64_t d = batch->d, k = centers->k;
@@ -243,16 +259,7 @@ INLINE void candidates_as(const km_batch *batch, const km_centering *centering, 
         limit[h] = estimate_beyond(centering, upper_bound(centering, nth, norm[h], l1), norm[h], l1);
         valid |= (less_bits(norm[h], splat(SCREENABLE)) & less_bits(nth, splat(REACHABLE))) << h * LANES;
     }
-    const uint32_t present = (uint32_t)((1ull << batch->count) - 1);
-    for (int r = 0; r < batch->count; r++) lengths[r] = 0;
-    for (int32_t c = 0; c < k; c++) {
-        const float *at = estimates + (int64_t)c * TILE;
-        uint32_t rows = (less_bits(load(at), limit[0]) | less_bits(load(at + LANES), limit[1]) << LANES | ~valid) & present;
-        for (; rows; rows &= rows - 1) {
-            const int r = __builtin_ctz(rows);
-            lists[r * km_candidates_pitch(k) + lengths[r]++] = c;
-        }
-    }
+    list_below(estimates, k, limit, valid, batch->count, lists, lengths);
 }
 
 /* For at most one tile of rows, lists the centers that could be among each row's n nearest, in ascending order. Row r's

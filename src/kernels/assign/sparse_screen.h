@@ -88,6 +88,14 @@ static void sparse_nearest(const km_batch *batch, const km_centering *centering,
     }
 }
 
+/* Lists the centers whose estimate is below the limit, or all if that is not `valid`. Returns their count. */
+INLINE int list_row_below(const float *estimates, int64_t k, float limit, int valid, int32_t *list) {
+    int count = 0;
+    for (int32_t c = 0; c < k; c++)
+        if (!valid || estimates[c] < limit) list[count++] = c;
+    return count;
+}
+
 /* `float32_candidates` for sparse rows. */
 static void sparse_candidates(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers,
                               int n, float *scratch, int32_t *lists, int *lengths) {
@@ -98,8 +106,6 @@ static void sparse_candidates(const km_batch *batch, const km_centering *centeri
         keep_smallest(estimates, centers->k, n, scratch);
         const int valid = norm[0] < SCREENABLE && scratch[n - 1] < REACHABLE;
         const float limit = estimate_beyond(centering, upper_bound(centering, splat(scratch[n - 1]), norm, 0), norm, 0)[0];
-        lengths[r] = 0;
-        for (int32_t c = 0; c < k; c++)
-            if (!valid || estimates[c] < limit) lists[r * km_candidates_pitch(k) + lengths[r]++] = c;
+        lengths[r] = list_row_below(estimates, k, limit, valid, lists + r * km_candidates_pitch(k));
     }
 }

@@ -125,8 +125,3 @@ def test_saving_keeps_the_limits(tmp_path):
 def test_limits_that_cannot_be_met(limits, message):
     with pytest.raises(ValueError, match=message):
         BalancedKMeans(3, **limits).fit(blobs(10, 2, 2))
-
-
-def test_too_many_clusters_are_refused():
-    with pytest.raises(ValueError, match="allow 4,096 clusters"):
-        BalancedKMeans(5000).fit(blobs(5000, 2, 2))

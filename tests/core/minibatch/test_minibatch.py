@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from ckmeans import BalancedKMeans, KMeans, fit_many
-from ckmeans._core.runtime import dispatch
 from tests import reference, ugly
 from tests.support import bits, blobs
 
@@ -37,16 +36,12 @@ def rival(model, X, weights=None, seed=0):
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("d", [33, 80, 191])
-def test_the_same_bits_on_any_threads_instruction_set_and_layout(metric, d):
-    X, results, before = vectors(6000, d), set(), dispatch.get_simd()
+def test_the_same_bits_on_any_threads_instruction_set_and_layout(each_simd, metric, d):
+    X, results = vectors(6000, d), set()
     weights = np.random.default_rng(0).integers(0, 4, len(X)) / 3 if d == 80 else None
-    try:
-        for turn, simd in enumerate(dispatch.available_simd()):
-            dispatch.set_simd(simd)
-            model = KMeans(12_800 // d, metric=metric, max_iter=2, random_state=1, n_threads=(1, 3, 2, 7)[turn % 4])
-            results.add(bits(model.fit(np.asfortranarray(X) if turn % 2 else X, sample_weight=weights)))
-    finally:
-        dispatch.set_simd(before)
+    for turn, _ in enumerate(each_simd):
+        model = KMeans(12_800 // d, metric=metric, max_iter=2, random_state=1, n_threads=(1, 3, 2, 7)[turn % 4])
+        results.add(bits(model.fit(np.asfortranarray(X) if turn % 2 else X, sample_weight=weights)))
     assert results == {bits(fit_many(model, [X], sample_weights=[weights])[0])}
     assert_exact(model, X, weights)
 
