@@ -106,6 +106,12 @@ JOBS = {
         ("table:20000k50",),
         seeded=True,
     ),
+    "shards": Job(
+        "clusters of equal size from wide rows",
+        {"ckmeans": partial(quality.balanced, "ckmeans"), "e-means": quality.balanced_e_means},
+        ("descriptors:100000k256", "descriptors", "embeddings:50000k128"),
+        seeded=True,
+    ),
     "choose-k": Job(
         "fits and scores for k from 2 to 20",
         {"ckmeans": quality.choose_k_ckmeans, "scikit-learn": quality.choose_k_sklearn},

@@ -108,6 +108,14 @@ def balanced(library: str, X: np.ndarray, start: np.ndarray) -> Seeded:
     return run
 
 
+def balanced_e_means(X: np.ndarray, start: np.ndarray) -> Seeded:
+    """Its sizes are only near equal."""
+    from faiss.contrib.e_means import NumpyEmeansBalanced
+
+    X = float32(X)
+    return lambda seed: NumpyEmeansBalanced(X.shape[1], len(start), seed=seed).train(X)
+
+
 def choose_k_ckmeans(X: np.ndarray, start: np.ndarray) -> Seeded:
     from ckmeans import choose_k
 

@@ -1,10 +1,11 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int16_t, int32_t, int64_t
 
 from ..data.rows cimport Rows
 from ..runtime.context cimport Context
-from ..runtime.kernels cimport KM_BATCH, km_batch, km_packed_centers
+from ..runtime.kernels cimport KM_BATCH, km_batch, km_packed_centers, km_pricing
 from .centering cimport Centering
+from .int16_centers cimport Int16Centers
 from .screen cimport Block, Screen, SweepPlan
 
 
@@ -19,16 +20,22 @@ cdef struct Float32Scratch:
     float* tile  # the kernels' scratch
     int32_t* candidates  # a list for each row of a tile
     double* raw  # the referee's scratch
+    int16_t* codes  # of a tile of rows, if candidates are listed in int16 first
+    int64_t credit  # how far the tiles that int16 has served outweigh those that it has not
     int32_t* active  # the rows of a block that the filter has left
     int32_t* doubtful  # the rows of a block that a screen could not decide
 
 
 cdef class Float32Screen(Screen):
     cdef km_packed_centers packed
+    cdef Int16Centers grid  # has no values unless `add_int16` has been called
     cdef float* margin_loss  # what the rows of each center lose of their margin in this sweep
     cdef Float32Scratch* scratch  # for each thread
 
     cdef int reserve(self, const Centering* centering, int block_size, int n_nearest) except -1 nogil
+    cdef int add_int16(self) except -1 nogil
+    cdef void list_candidates(self, int thread, const km_batch* batch, const km_pricing* pricing, int n,
+                              int* counts) noexcept nogil
     cdef int filter(self, Block* block, int32_t** active) noexcept nogil
     cdef int screen_rows(self, Block* block, const int32_t* active, int count) noexcept nogil
     cdef void settle(self, Block* block, int count) noexcept nogil

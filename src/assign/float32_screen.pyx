@@ -15,12 +15,16 @@ from ..data.reader cimport fetch
 from ..data.referee cimport choose_nearest, nearest_scratch_size
 from ..runtime.arena cimport Memory, alloc, memory_of
 from ..runtime.arithmetic cimport round_up
-from ..runtime.kernels cimport KM_TILE, km_candidates_pitch, km_float32_scratch_size, km_sparse_scratch_size
+from ..runtime.kernels cimport (KM_TILE, km_candidates_pitch, km_float32_scratch_size, km_int16_block_size,
+                                km_sparse_scratch_size)
+from ..runtime.tuning cimport REFEREE_COST
 from .centering cimport packed_above
 from .float32_centers cimport pack_float32_centers
+from .int16_centers cimport allocate_int16_centers, pack_int16_centers
 
 cdef enum:
     ROWS_PER_POLL = 1024  # the referee checks for Ctrl-C after this many rows
+    FIRST_CREDIT = 8  # a thread gives int16 up once it has failed on this many more tiles than it has served
 
 
 @cython.no_gc
@@ -62,6 +66,16 @@ cdef class Float32Screen(Screen):
             scratch.doubtful = scratch.active + block_size + KM_TILE
         return 0
 
+    cdef int add_int16(self) except -1 nogil:
+        """After `reserve`, has `list_candidates` try int16 first, which halves the products."""
+        cdef Memory* memory = memory_of(&self.context.arena, <void*>self, sizeof(Float32Screen))
+        cdef int thread
+        allocate_int16_centers(self.centers, &self.grid, memory)
+        for thread in range(self.context.threads):
+            self.scratch[thread].codes = <int16_t*>alloc(memory, km_int16_block_size(KM_TILE * (self.rows.d + 1)),
+                                                         sizeof(int16_t))
+        return 0
+
     cdef int prepare(self, const Centering* centering, bint new_sweep) except -1 nogil:
         """Packs the centers, and works out what their drift takes off the margins."""
         cdef const double* drift = self.centers.drift
@@ -77,6 +91,10 @@ cdef class Float32Screen(Screen):
         for c in range(k):
             self.margin_loss[c] = (packed_above(centering, max(drift[c], 0))
                                    + packed_above(centering, others if c == fastest else max(drift[fastest], 0)))
+        if self.grid.packed.values != NULL:
+            pack_int16_centers(self.centers, centering, &self.grid)
+            for c in range(self.context.threads):
+                self.scratch[c].credit = FIRST_CREDIT
         return pack_float32_centers(self.context, self.centers, centering, self.packed.values)
 
     cdef bint assign(self, Block* block) noexcept nogil:
@@ -159,6 +177,18 @@ cdef class Float32Screen(Screen):
             done += batch.count
         return kept
 
+    cdef void list_candidates(self, int thread, const km_batch* batch, const km_pricing* pricing, int n,
+                              int* counts) noexcept nogil:
+        """Fills a thread's lists of candidates for one tile of rows, as the kernel `float32_candidates` does."""
+        cdef Float32Scratch* scratch = &self.scratch[thread]
+        if self.grid.packed.spacing > 0 and not self.grid.any_clipped and scratch.credit > 0:
+            if list_in_int16(self, scratch, batch, pricing, n, counts):
+                scratch.credit += 1
+                return
+            scratch.credit -= 1
+        self.context.kernels.float32_candidates(batch, &self.centering.packing, &self.packed, pricing, n, scratch.tile,
+                                                scratch.candidates, counts)
+
     cdef void nearest(self, int thread, const km_batch* batch, int n, int32_t* labels, double* raw) noexcept nogil:
         """Writes the n nearest centers of each row of one tile, and their raw distances."""
         cdef Float32Scratch* scratch = &self.scratch[thread]
@@ -169,8 +199,7 @@ cdef class Float32Screen(Screen):
         cdef bint screened = (self.centering != NULL and (n == 1 or 4 * <int64_t>n < 3 * k)
                               and self.rows.sparse == (batch.sparse != NULL))
         if screened:
-            self.context.kernels.float32_candidates(batch, &self.centering.packing, &self.packed, n, scratch.tile,
-                                                    scratch.candidates, counts)
+            self.list_candidates(thread, batch, NULL, n, counts)
         else:
             for i in range(k):
                 scratch.candidates[i] = i
@@ -183,6 +212,23 @@ cdef class Float32Screen(Screen):
                 choose_nearest(self.context, batch, i, &self.centers.points,
                                scratch.candidates + (i * km_candidates_pitch(k) if screened else 0),
                                counts[i] if screened else k, self.centers.rank, n, labels + i * n, raw + i * n, scratch.raw)
+
+
+cdef bint list_in_int16(Float32Screen screen, Float32Scratch* scratch, const km_batch* batch, const km_pricing* pricing, int n,
+                        int* counts) noexcept nogil:
+    """Returns False if the lists are so long that screening the tile again in float32 takes less time than measuring them."""
+    cdef const char* row[KM_TILE]
+    cdef km_batch codes = km_batch(row=&row[0], inverse_norm=NULL, count=batch.count, float64=False, d=(batch.d + 1) // 2,
+                                   scattered=False, sparse=NULL)
+    cdef int64_t total = 0
+    cdef int i
+    screen.context.kernels.int16_quantize(batch, &screen.centering.packing, screen.grid.packed.spacing, scratch.codes)
+    screen.context.kernels.locate_rows(row, <const char*>scratch.codes, 2 * codes.d * sizeof(int16_t), NULL, batch.count)
+    screen.context.kernels.int16_candidates(&codes, &screen.centering.packing, &screen.grid.packed, pricing, n, scratch.tile,
+                                            scratch.candidates, counts)
+    for i in range(batch.count):
+        total += counts[i]
+    return total < batch.count * (2 * <int64_t>n + screen.centers.k // REFEREE_COST)
 
 
 cdef int store_estimates(Context context, Block* block, const int32_t* active, int64_t first, int64_t count,

@@ -23,7 +23,7 @@ from ..runtime.kernels cimport (KM_BATCH, KM_CACHE_LINE, KM_STAMPS, KM_TILE, km_
                                 km_image_scratch_size, km_images_size, km_int8_rows, km_int8_scratch_size, km_kernels,
                                 km_projection, prefetch)
 from ..runtime.tuning cimport (BYTES_PER_VALUE, PROJECTION_MAX_COLUMNS, PROJECTION_MIN_CENTERS, PROJECTION_MIN_COLUMNS,
-                               PROJECTION_MIN_ROWS, PROJECTION_PAIRS_PER_COLUMN, SCREEN_FIXED_BYTES)
+                               PROJECTION_MIN_ROWS, PROJECTION_PAIRS_PER_COLUMN, REFEREE_COST, SCREEN_FIXED_BYTES)
 from .centering cimport BOUND_SLACK
 from .int8_centers cimport STAND_IN_LENGTH, STAND_IN_REACH
 from .screen cimport FIT, MINI_BATCHES, ONE_SWEEP, Block, set_block_size
@@ -36,9 +36,7 @@ cdef enum:
     PITCH_PADDING = 16  # if the pitch were a power of two, one row's bounds would all share a cache set
     MAX_GROUPS = 1024
     SPEEDUP = 3  # about how many times faster than the float32 screen this one is
-    # The referee takes PAIR_COST times as long as the float32 screen for one pair of a row and a center. So a block fails if
-    # it leaves more than k / PAIR_COST pairs a row. That limit is kept between MIN_PAIRS and MAX_PAIRS.
-    PAIR_COST = 8
+    # A block fails if it leaves more than k / REFEREE_COST pairs a row. That limit is kept between these two.
     MIN_PAIRS = 4
     MAX_PAIRS = 32
     FAILURES_ALLOWED = 4  # failures may outnumber successes by this many, so that a few early ones do not turn int8 off
@@ -138,7 +136,7 @@ cdef bint may_project(Int8Screen screen) noexcept nogil:
 
 cdef int allocate_scratch(Int8Screen screen, Int8Scratch* scratch, Memory* memory) except -1 nogil:
     cdef int64_t size = screen.plan.block_size + KM_TILE
-    cdef int64_t capacity = screen.plan.block_size * clamp(screen.centers.k // PAIR_COST, MIN_PAIRS, MAX_PAIRS)
+    cdef int64_t capacity = screen.plan.block_size * clamp(screen.centers.k // REFEREE_COST, MIN_PAIRS, MAX_PAIRS)
     # The kernel may add one tile's pairs beyond the capacity, and it writes up to a vector past the last pair.
     cdef int64_t room = capacity + KM_TILE * (screen.packed.group_size + 1)
     cdef int32_t* lists = <int32_t*>alloc(memory, 2 * room, sizeof(int32_t))

@@ -35,10 +35,11 @@ cdef class PricedScreen:
     cdef float* packed_prices  # a lower bound for each center, and then an upper bound
     cdef bint nonfinite  # some row has had no finite value
 
-    cdef int allocate(self, bint once) except -1 nogil
+    cdef int allocate(self) except -1 nogil
     cdef int pack_centers(self) except -1 nogil
     cdef void set_prices(self, const double* prices) noexcept nogil
-    cdef int choose(self, const Wish* wish, int64_t start, const int32_t* picks, int64_t count, Choices* out) except -1 nogil
+    cdef int choose(self, const Wish* wish, int64_t start, const int32_t* picks, int64_t count,
+                    Choices* out) except -1 nogil
 
 
 cdef PricedScreen new_priced_screen(Context context, Centers centers)

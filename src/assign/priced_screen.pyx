@@ -1,7 +1,7 @@
 """Finding a row's cheapest centers when each center has a price, as under size limits.
 
 A row's *value* for a center is its weight times its raw distance, plus the price. The choices depend only on the referee's
-distances. kernels/assign/priced_screen.h rules out the centers that need not be measured.
+distances. kernels/assign/priced_candidates.h rules out the centers that need not be measured.
 """
 
 cimport cython
@@ -12,15 +12,15 @@ from ..data.metric cimport correct_zero_row, uses_l1
 from ..data.reader cimport fetch
 from ..data.referee cimport is_nearer, measure
 from ..data.rows cimport all_weigh_one, weight_factor, weight_of
-from ..runtime.arena cimport Memory, alloc_zeroed, memory_of
+from ..runtime.arena cimport Memory, alloc, memory_of
 from ..runtime.arithmetic cimport clamp, round_up
 from ..runtime.context cimport set_flag
 from ..runtime.kernels cimport KM_MAX_INVERSE_WEIGHT, KM_MAX_PRICE, KM_TILE, km_batch, km_candidates_pitch, km_pricing
 from ..runtime.tuning cimport CYCLES_PER_TASK
-from .centering cimport BOUND_SLACK, choose_centering
+from .centering cimport BOUND_SLACK
 from .float32_screen cimport Float32Scratch, tile_rows
 from .screen cimport sweep_cycles
-from .screen_choice cimport new_float32_screen, worth_screening
+from .screen_choice cimport allocate_for_ranking, new_float32_screen
 
 cdef enum:
     ROW_CYCLES = 60  # what choosing costs beside the screen
@@ -53,13 +53,13 @@ cdef double priced_weight(const Rows* rows, int64_t row) noexcept nogil:
 
 @cython.no_gc
 cdef class PricedScreen:
-    cdef int allocate(self, bint once) except -1 nogil:
-        """`once` says that the rows will be looked at only once."""
+    cdef int allocate(self) except -1 nogil:
         cdef Memory* memory = memory_of(&self.context.arena, <void*>self, sizeof(PricedScreen))
-        cdef const Rows* rows = self.float32.rows
-        self.packed_prices = <float*>alloc_zeroed(memory, 2 * round_up(self.float32.centers.k, KM_TILE), sizeof(float))
-        return self.float32.reserve(choose_centering(self.context, rows, memory) if worth_screening(rows, once) else NULL, 0,
-                                    KM_MAX_CHOICES)
+        cdef int64_t size = 2 * round_up(self.float32.centers.k, KM_TILE), i
+        self.packed_prices = <float*>alloc(memory, size, sizeof(float))
+        for i in range(size):
+            self.packed_prices[i] = INFINITY
+        return allocate_for_ranking(self.float32, self.float32.rows.n, KM_MAX_CHOICES, memory)
 
     cdef int pack_centers(self) except -1 nogil:
         return self.float32.prepare(self.float32.centering, True)
@@ -67,15 +67,17 @@ cdef class PricedScreen:
     cdef void set_prices(self, const double* prices) noexcept nogil:
         """Call this again whenever a price has changed."""
         cdef int64_t k = self.float32.centers.k, c
-        cdef float* high = self.packed_prices + round_up(k, KM_TILE)
+        cdef float* low = self.packed_prices
+        cdef float* high = low + round_up(k, KM_TILE)
         cdef double price
         self.prices = prices
         for c in range(k if self.float32.centering != NULL else 0):
             price = to_packed(self, prices[c])
-            self.packed_prices[c] = min(price - fabs(price) * BOUND_SLACK, KM_MAX_PRICE) if price > -KM_MAX_PRICE else -INFINITY
+            low[c] = min(price - fabs(price) * BOUND_SLACK, KM_MAX_PRICE) if price > -KM_MAX_PRICE else -INFINITY
             high[c] = max(price + fabs(price) * BOUND_SLACK, -KM_MAX_PRICE) if price < KM_MAX_PRICE else INFINITY
 
-    cdef int choose(self, const Wish* wish, int64_t start, const int32_t* picks, int64_t count, Choices* out) except -1 nogil:
+    cdef int choose(self, const Wish* wish, int64_t start, const int32_t* picks, int64_t count,
+                    Choices* out) except -1 nogil:
         """Writes the choices of `count` rows, which are row start + picks[i] or, without `picks`, row start + i."""
         cdef Choosing job = Choosing(<void*>self, wish, start, picks, out)
         cdef double cycles = ROW_CYCLES + sweep_cycles(wish.rows.longest, self.float32.centers.k)
@@ -91,8 +93,8 @@ cdef void choose_task(Context context, void* data, int64_t start, int64_t end, i
                                  job.picks + start if job.picks else NULL, end - start, job.out + start)
 
 
-cdef int choose_for_tile(PricedScreen screen, const Wish* wish, int thread, int64_t start, const int32_t* picks, int64_t count,
-                         Choices* out) noexcept nogil:
+cdef int choose_for_tile(PricedScreen screen, const Wish* wish, int thread, int64_t start, const int32_t* picks,
+                         int64_t count, Choices* out) noexcept nogil:
     """Chooses for the first of the rows that `fetch` would give, up to a tile of them. Returns for how many."""
     cdef Float32Scratch* scratch = &screen.float32.scratch[thread]
     cdef km_batch* batch = fetch(screen.context, wish.rows, thread, start, picks,
@@ -105,7 +107,7 @@ cdef int choose_for_tile(PricedScreen screen, const Wish* wish, int thread, int6
     for i in range(KM_TILE):
         weights[i] = 1 if plain or i >= batch.count else priced_weight(wish.rows, start + (picks[i] if picks else i))
     if screen.float32.centering != NULL:
-        list_candidates(screen, wish, batch, weights, scratch, counts)
+        list_candidates(screen, wish, thread, batch, weights, counts)
     else:
         for i in range(k):
             scratch.candidates[i] = i
@@ -117,7 +119,7 @@ cdef int choose_for_tile(PricedScreen screen, const Wish* wish, int thread, int6
         out[i].count, out[i].center[0], out[i].margin = 1, scratch.candidates[i * pitch], wish.reach
         if counts[i] > 1 or k == 1 or (held >= 0 and held != out[i].center[0]):
             screen.context.kernels.measure_row(batch, i, &screen.float32.centers.points, scratch.candidates + i * pitch,
-                                             counts[i], scratch.raw)
+                                               counts[i], scratch.raw)
             correct_zero_row(batch, i, scratch.raw, counts[i])
             rank_candidates(screen, wish, weights[i], scratch.candidates + i * pitch, scratch.raw, counts[i], out + i)
             add_held(screen, batch, i, held, out + i)
@@ -130,16 +132,15 @@ cdef inline double to_packed(PricedScreen screen, double value) noexcept nogil:
     return value * factor if uses_l1(screen.float32.rows.metric) else value * factor * factor
 
 
-cdef inline void list_candidates(PricedScreen screen, const Wish* wish, const km_batch* batch, const double* weights,
-                                 Float32Scratch* scratch, int* counts) noexcept nogil:
+cdef inline void list_candidates(PricedScreen screen, const Wish* wish, int thread, const km_batch* batch,
+                                 const double* weights, int* counts) noexcept nogil:
     cdef km_pricing pricing
     cdef int i
     pricing.low, pricing.high = screen.packed_prices, screen.packed_prices + round_up(screen.float32.centers.k, KM_TILE)
     pricing.reach = to_packed(screen, wish.reach)
     for i in range(KM_TILE):
         pricing.inverse_weight[i] = min(1 / weights[i], KM_MAX_INVERSE_WEIGHT)
-    screen.context.kernels.priced_candidates(batch, &screen.float32.centering.packing, &screen.float32.packed, &pricing,
-                                             wish.n, scratch.tile, scratch.candidates, counts)
+    screen.float32.list_candidates(thread, batch, &pricing, wish.n, counts)
 
 
 cdef inline void rank_candidates(PricedScreen screen, const Wish* wish, double weight, const int32_t* candidates,
@@ -168,7 +169,8 @@ cdef inline void rank_candidates(PricedScreen screen, const Wish* wish, double w
         out.margin = values[kept - 1] - values[0]
 
 
-cdef inline void add_held(PricedScreen screen, const km_batch* batch, int32_t row, int32_t held, Choices* out) noexcept nogil:
+cdef inline void add_held(PricedScreen screen, const km_batch* batch, int32_t row, int32_t held,
+                          Choices* out) noexcept nogil:
     cdef int i
     for i in range(out.count):
         if out.center[i] == held:

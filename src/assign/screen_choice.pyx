@@ -3,7 +3,8 @@
 from ..data.metric cimport normalizes, uses_l1
 from ..runtime.kernels cimport KM_GROUP, km_kernels
 from ..runtime.tuning cimport (FEW_ROWS, FEW_ROWS_MIN_COLUMNS, FEW_ROWS_MIN_VALUES, INT8_MIN_PRODUCTS, INT8_MIN_ROWS,
-                               INT8_OVERHEAD_COLUMNS, INT8_REGION_GAP, INT16_MIN_COLUMNS, INT16_MIN_VALUES, KDTREE_MIN_ROWS,
+                               INT8_OVERHEAD_COLUMNS, INT8_REGION_GAP, INT16_MIN_COLUMNS, INT16_MIN_VALUES,
+                               INT16_RANKING_CENTERS, INT16_RANKING_COLUMNS, INT16_RANKING_ROWS, KDTREE_MIN_ROWS,
                                MAX_SCREENED_COLUMNS, REGION_GAP, SEEDING_SCREEN_MIN_COLUMNS)
 from .centering cimport choose_centering
 from .int16_screen cimport Int16Screen
@@ -54,10 +55,16 @@ cdef bint worth_screening(const Rows* rows, bint once) noexcept nogil:
             and not (once and rows.n <= FEW_ROWS))
 
 
-cdef int allocate_for_ranking(Float32Screen screen, int n_nearest, Memory* memory) except -1 nogil:
-    """Makes a float32 screen ready to be asked for nearest centers directly, outside any sweep."""
-    cdef bint screened = worth_screening(screen.rows, True)
-    return screen.reserve(choose_centering(screen.context, screen.rows, memory) if screened else NULL, 0, n_nearest)
+cdef int allocate_for_ranking(Float32Screen screen, int64_t queries, int n_nearest, Memory* memory) except -1 nogil:
+    """Makes a float32 screen ready to be asked for nearest centers directly, for this many rows or points."""
+    cdef const Rows* rows = screen.rows
+    cdef bint screened = worth_screening(rows, True)
+    screen.reserve(choose_centering(screen.context, rows, memory) if screened else NULL, 0, n_nearest)
+    if (screened and screen.context.kernels.int16_candidates != NULL and not (rows.sparse or uses_l1(rows.metric))
+            and rows.d >= INT16_RANKING_COLUMNS and screen.centers.k >= INT16_RANKING_CENTERS
+            and queries >= INT16_RANKING_ROWS):
+        screen.add_int16()
+    return 0
 
 
 cdef bint screens_ranking(Context context, const Rows* rows, int64_t k, int n, double* cycles) noexcept nogil:

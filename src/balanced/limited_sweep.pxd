@@ -2,16 +2,10 @@ from libc.stdint cimport int32_t, int64_t
 
 from ..assign.priced_screen cimport PricedScreen
 from ..data.centers cimport Centers
-from ..data.rows cimport Rows
 from ..lloyd.sweep cimport Sweep
 from ..runtime.context cimport Context
-from .placement cimport Limits
-
-
-# Some rows, and the limits that hold for them.
-cdef struct Problem:
-    Rows rows
-    Limits limits
+from .limits cimport Limits
+from .transport cimport Market, Problem
 
 
 cdef class SizeLimitedSweep(Sweep):
@@ -19,8 +13,7 @@ cdef class SizeLimitedSweep(Sweep):
     cdef object limits_array  # keeps the memory of `limits` alive
     cdef Limits limits  # for all rows
     cdef Problem present  # all rows, or a sample
-    cdef double* prices  # of the clusters, and then of the slack node
-    cdef double reach  # for the next placement
+    cdef Market market
     cdef bint has_prices
 
     cdef int use_rows(self, int64_t count) except -1 nogil

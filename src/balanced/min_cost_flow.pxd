@@ -1,5 +1,6 @@
 from ..runtime.context cimport Context
-from .placement cimport Limits, Placement
+from .limits cimport Limits
+from .options cimport Placement
 
 
 cdef int meet_limits(Context context, Placement* placement, Limits limits, double* prices) except -1 nogil

@@ -81,6 +81,7 @@ cdef int meet_limits(Context context, Placement* placement, Limits limits, doubl
 cdef int start_flow(Flow* flow, Placement* placement, Limits limits, double* prices, Memory* memory) except -1 nogil:
     """A cluster that is dearer than the slack node must be full, and a cheaper one at its minimum."""
     cdef int k = placement.k, c
+    cdef int64_t size
     flow.graph.placement, flow.k, flow.limits, flow.prices = placement, k, limits, prices
     flow.nodes = <Node*>alloc(memory, k + 1, sizeof(Node))
     flow.distances = <double*>alloc(memory, k + 1, sizeof(double))
@@ -88,8 +89,8 @@ cdef int start_flow(Flow* flow, Placement* placement, Limits limits, double* pri
     flow.sinks, flow.frontier, flow.capacity = flow.reached + k + 1, NULL, 0
     flow.surplus, flow.work, flow.distances[k] = -placement.rows.n, 0, INFINITY
     for c in range(k):
-        flow.nodes[c].quota = clamp(placement.sizes[c] if prices[c] == prices[k] else placement.rows.n * (prices[c] > prices[k]),
-                                    limits.least[c], limits.most[c])
+        size = placement.sizes[c] if prices[c] == prices[k] else placement.rows.n if prices[c] > prices[k] else 0
+        flow.nodes[c].quota = clamp(size, limits.least[c], limits.most[c])
         flow.surplus += flow.nodes[c].quota
         flow.distances[c] = INFINITY
     return 0

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t
 from ..runtime.arena cimport Memory, Pool
 from ..runtime.context cimport Context
 from ..runtime.heap cimport Entry, heap_pop
-from .placement cimport Placement
+from .options cimport Placement
 
 
 # The rows of one cluster that have another as an option, each keyed by what its move adds to the cost. Rows that have left

@@ -6,7 +6,7 @@ from ..assign.priced_screen cimport priced_weight
 from ..runtime.arena cimport alloc_zeroed, enlarge, new_pool
 from ..runtime.context cimport poll_interrupt
 from ..runtime.heap cimport heap_push
-from .placement cimport Option, find_option
+from .options cimport Option, find_option
 
 cdef enum:
     FIRST_CAPACITY = 2

@@ -1,31 +1,24 @@
-"""Each row's cluster under size limits, and its options: the few other centers that would cost it little more.
-
-Most rows lie far from any border and have no options. A row's margin says how much prices may change before a center that
-is not among them could be the cheapest.
-"""
+"""Putting rows at their cheapest centers under the present prices, and giving them options."""
 
 from libc.math cimport fabs
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy, memset
 
-from ..assign.priced_screen cimport CHUNK_ROWS, Wish, priced_weight
-from ..data.reader cimport fetch
-from ..data.referee cimport measure
+from ..assign.priced_screen cimport CHUNK_ROWS, Choices, Wish, priced_weight
 from ..runtime.arena cimport alloc, alloc_zeroed, new_pool, take
-from ..runtime.arithmetic cimport clamp, hash64
-from ..runtime.context cimport count_swept_rows, poll_interrupt
-from ..runtime.heap cimport heap_pop, heap_push
+from ..runtime.context cimport count_swept_rows
+from ..runtime.heap cimport Entry, heap_pop, heap_push
+from .limits cimport count_sizes
+from .options cimport CHOICES, Arrivals, Option, add_choices, find_option, offer_peers, raw_to
 
 cdef enum:
-    CHOICES = 4  # a row gets up to this many options at a time
-    # After a poor flow one center can be the cheapest for nearly all rows, and each would have to be sent back. So a placement
-    # admits to a center only a few more rows than one in this many of the mean size, and then as many of those that gain most.
+    # After a poor flow one center can be the cheapest for nearly all rows, and each would have to be sent back. So a
+    # placement admits to a center only a few rows more than the mean size over this, and then as many that gain most.
     ARRIVALS_SHARE = 5
     MIN_ARRIVALS = 8
 
 cdef extern from *:
-    # A row stays where it is unless another center is cheaper by this share of the terms of its value. Less than that may be
-    # only the rounding of the prices, and rows that tie would then move back and forth for ever.
+    # A row stays where it is unless another center is cheaper by this share of its cost and the prices. Less than that may
+    # be only the rounding of the prices, and rows that tie would then move back and forth for ever.
     const double STICKINESS "0x1p-44"
 
 
@@ -54,8 +47,9 @@ cdef int64_t place_rows(PricedScreen screen, Placement* placement, bint first) e
     cdef int64_t n = placement.rows.n, row = 0, count, i
     cdef Arrivals* arrivals
     cdef int c
-    placement.moved = 0
+    placement.moved, placement.typical_price = 0, 0
     for c in range(placement.k):
+        placement.typical_price += fabs(screen.prices[c]) / placement.k
         placement.arrivals[c].admitted = placement.arrivals[c].n_waiting = 0
     while row < n:
         count = 0
@@ -72,9 +66,7 @@ cdef int64_t place_rows(PricedScreen screen, Placement* placement, bint first) e
                 placement.picks[i] = arrivals.waiting[row + i].index
             place_picks(screen, placement, count, False)
             row += count
-    memset(placement.sizes, 0, placement.k * sizeof(int64_t))
-    for row in range(n):
-        placement.sizes[placement.labels[row]] += 1
+    count_sizes(placement.labels, n, placement.sizes, placement.k)
     return placement.moved
 
 
@@ -93,6 +85,8 @@ cdef int place_picks(PricedScreen screen, Placement* placement, int count, bint 
         if choices.count > 1:
             placement.n_border += 1
             take_in(placement, row, choices, screen.prices)
+            if placement.margins[row] < 0:
+                try_random_center(screen, placement, row, choices)
     offer_peers(screen, placement, count)
     return screen.context.check_interrupt()
 
@@ -100,18 +94,13 @@ cdef int place_picks(PricedScreen screen, Placement* placement, int count, bint 
 cdef inline int take_in(Placement* placement, int32_t row, const Choices* choices, const double* prices) except -1 nogil:
     """Adds a row's choices to its options and moves it to the best, unless it has to wait."""
     cdef int32_t best = choices.center[0]
-    cdef bint fresh = placement.options[row] == NULL
     cdef double gain = 0 if find_option(placement, row, best) != NULL else gain_of(placement, row, choices, prices)
-    cdef int i
     if gain > 0:
         if placement.arrivals[best].admitted == placement.max_arrivals:
             return keep_waiting(placement, &placement.arrivals[best], Entry(gain, row))
         placement.arrivals[best].admitted += 1
         placement.labels[row], placement.moved = best, placement.moved + 1
-    for i in range(choices.count):
-        if fresh or find_option(placement, row, choices.center[i]) == NULL:
-            add_option(placement, row, choices.center[i], choices.raw[i])
-    return 0
+    return add_choices(placement, row, choices)
 
 
 cdef inline double gain_of(const Placement* placement, int32_t row, const Choices* choices,
@@ -124,7 +113,8 @@ cdef inline double gain_of(const Placement* placement, int32_t row, const Choice
         i += 1
     cdef double weight = priced_weight(placement.rows, row)
     cdef double gain = weight * (choices.raw[i] - choices.raw[0]) + (prices[held] - prices[best])
-    return gain if gain > STICKINESS * (weight * choices.raw[0] + fabs(prices[held]) + fabs(prices[best])) else 0
+    cdef double terms = weight * choices.raw[0] + fabs(prices[held]) + fabs(prices[best]) + placement.typical_price
+    return gain if gain > STICKINESS * terms else 0
 
 
 cdef int keep_waiting(Placement* placement, Arrivals* arrivals, Entry entry) except -1 nogil:
@@ -142,67 +132,18 @@ cdef int keep_waiting(Placement* placement, Arrivals* arrivals, Entry entry) exc
     return 0
 
 
-cdef inline int add_option(Placement* placement, int64_t row, int32_t center, double raw) except -1 nogil:
-    cdef Option* option = <Option*>take(&placement.pool, sizeof(Option))
-    option[0] = Option(raw, placement.options[row], center)
-    placement.options[row] = option
-    return 0
+cdef int try_random_center(PricedScreen screen, Placement* placement, int32_t row, const Choices* choices) except -1 nogil:
+    """Moves a waiting row to a center drawn at random, if that is cheaper than its present one. Its margin stays spent.
 
-
-cdef int offer_sizes(PricedScreen screen, Placement* placement, Limits limits) except -1 nogil:
-    """Makes sure that the options allow sizes within the limits, by adding arbitrary ones."""
-    cdef int64_t* spare = <int64_t*>alloc(placement.pool.memory, placement.k, sizeof(int64_t))
-    cdef const int32_t* labels = placement.labels
-    cdef int32_t target = 0
-    cdef int64_t row
-    memcpy(spare, placement.sizes, placement.k * sizeof(int64_t))
-    count_spare_rows(spare, placement.k, placement.rows.n, limits)
-    for row in range(placement.rows.n):
-        if spare[labels[row]] > 0:
-            while spare[target] >= 0:
-                target += 1
-            spare[labels[row]] -= 1
-            spare[target] += 1
-            offer_center(screen, placement, row, target)
-        poll_interrupt(screen.context, row)
-    return 0
-
-
-cdef void count_spare_rows(int64_t* sizes, int k, int64_t n, Limits limits) noexcept nogil:
-    """Subtracts from some sizes others that lie near them, within the limits, and also add up to n."""
-    cdef int64_t missing = n, allowed, wanted
-    cdef int c
-    for c in range(k):
-        missing -= clamp(sizes[c], limits.least[c], limits.most[c])
-    for c in range(k):
-        allowed = clamp(sizes[c], limits.least[c], limits.most[c])
-        wanted = clamp(allowed + missing, limits.least[c], limits.most[c])
-        sizes[c], missing = sizes[c] - wanted, missing - (wanted - allowed)
-
-
-cdef int offer_peers(PricedScreen screen, Placement* placement, int count) except -1 nogil:
-    """Offers each of the picks the cluster of another, drawn at random, if both have made the same first choice.
-
-    Copies of one row can fill many clusters, but they all make the same few choices. Without these options, it would take a
-    round for every few of those clusters to bring their prices into line.
+    Waiting rows may be copies of one another, so this does for them what `offer_peers` does for the others.
     """
-    cdef const Choices* choices = placement.choices
-    cdef uint64_t seed = screen.context.random_bits()
-    cdef int peer, i
-    for i in range(count):
-        if choices[i].count >= CHOICES and placement.margins[placement.picks[i]] >= 0:
-            peer = (hash64(seed + i) >> 32) * count >> 32
-            if choices[peer].center[0] == choices[i].center[0] and choices[peer].count > CHOICES:
-                offer_center(screen, placement, placement.picks[i], choices[peer].center[CHOICES])
+    cdef Choices trial = choices[0]
+    cdef int i = 0
+    while choices.center[i] != placement.labels[row]:
+        i += 1
+    trial.center[0], trial.center[1] = screen.context.random_bits() % <uint64_t>placement.k, choices.center[i]
+    trial.count, trial.raw[0], trial.raw[1] = 2, raw_to(screen, placement, row, trial.center[0]), choices.raw[i]
+    if gain_of(placement, row, &trial, screen.prices) > 0 and find_option(placement, row, trial.center[0]) == NULL:
+        placement.labels[row], placement.moved = trial.center[0], placement.moved + 1
+        add_choices(placement, row, &trial)
     return 0
-
-
-cdef int offer_center(PricedScreen screen, Placement* placement, int64_t row, int32_t center) except -1 nogil:
-    cdef double raw = 0
-    if placement.options[row] == NULL and center != placement.labels[row]:
-        offer_center(screen, placement, row, placement.labels[row])
-    if find_option(placement, row, center) != NULL:
-        return 0
-    measure(screen.context, fetch(screen.context, placement.rows, 0, row, NULL, 1), &screen.float32.centers.points, NULL,
-            &center, 1, &raw)
-    return add_option(placement, row, center, raw)

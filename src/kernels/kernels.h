@@ -97,9 +97,9 @@ typedef struct {
 #define KM_MAX_PRICE 0x1p50f
 #define KM_MAX_INVERSE_WEIGHT 0x1p30f
 
-/* The prices of the centers in packed units, and the weights of a tile of rows; see assign/priced_screen.h. */
+/* The prices of the centers in packed units, and the weights of a tile of rows; see assign/priced_candidates.h. */
 typedef struct {
-    const float *low, *high;       /* bounds on each price, padded with zeros. Beyond KM_MAX_PRICE one is infinite */
+    const float *low, *high;       /* bounds on each price. One is infinite beyond KM_MAX_PRICE, and in the padding */
     float inverse_weight[KM_TILE]; /* at least 1. A row with KM_MAX_INVERSE_WEIGHT is left to the referee */
     float reach;                   /* no center is wanted that costs this much more than the cheapest, at weight 1 */
 } km_pricing;
@@ -221,6 +221,9 @@ typedef struct {
     double finest;  /* no value has a nonzero digit below this number's leading digit; infinite if all are zero */
 } km_value_range;
 
+typedef void km_list_candidates(const km_batch *, const km_centering *, const km_packed_centers *, const km_pricing *, int n,
+                                float *scratch, int32_t *lists, int *lengths);
+
 /* The kernels for one instruction set. Each is described at its definition, under the same name, in the header given
  * here. scratch.h has the sizes of their buffers. */
 typedef struct {
@@ -299,12 +302,9 @@ typedef struct {
                                  float *lower);
     void (*float32_nearest)(const km_batch *, const km_centering *, const km_packed_centers *, float *tile,
                             int32_t *label, float *upper, float *lower);
-    void (*float32_candidates)(const km_batch *, const km_centering *, const km_packed_centers *, int n, float *scratch,
-                               int32_t *lists, int *lengths);
 
-    /* assign/priced_screen.h */
-    void (*priced_candidates)(const km_batch *, const km_centering *, const km_packed_centers *, const km_pricing *, int n,
-                              float *scratch, int32_t *lists, int *lengths);
+    /* assign/candidates.h and assign/priced_candidates.h; the second is NULL where `int16_nearest` is */
+    km_list_candidates *float32_candidates, *int16_candidates;
 
     /* assign/kdtree.h and assign/kdtree_screen.h */
     void (*kdtree_add_rows)(const km_batch *, const km_centering *, const km_kdtree *, int at);

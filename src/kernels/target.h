@@ -40,7 +40,8 @@ PRAGMA(GCC target(KM_FEATURES))
 #include "assign/few_rows_screen.h"
 #include "assign/sparse_screen.h"
 #include "assign/float32_screen.h"
-#include "assign/priced_screen.h"
+#include "assign/candidates.h"
+#include "assign/priced_candidates.h"
 #include "assign/kdtree.h"
 #include "assign/kdtree_screen.h"
 #ifdef KM_INT8
@@ -75,12 +76,12 @@ const km_kernels KM_TABLE = {
     ENTRY(project_rows), ENTRY(sum_values), ENTRY(max_value), ENTRY(closest), ENTRY(sort_positions), ENTRY(select_nearest),
     ENTRY(update_mean), ENTRY(move_rows), ENTRY(divide_sums), ENTRY(shrink_margins), ENTRY(raise_upper_bounds),
     ENTRY(list_overlaps), ENTRY(list_changes), ENTRY(keep_contested), ENTRY(list_beyond_reach), ENTRY(sum_savings),
-    ENTRY(priced_candidates), ENTRY(expanded_distances), ENTRY(few_rows_distances), ENTRY(float32_lower_bounds),
+    ENTRY(expanded_distances), ENTRY(few_rows_distances), ENTRY(float32_lower_bounds),
     ENTRY(float32_nearest), ENTRY(float32_candidates), ENTRY(kdtree_add_rows), ENTRY(kdtree_build),
     ENTRY(kdtree_assign), ENTRY(encode_row), ENTRY(encode_point), ENTRY(dot_floats), ENTRY(score_list),
     ENTRY(choose_best), ENTRY(select_lowest), ENTRY(absorb_rows),
 #ifdef KM_INT16
-    ENTRY(int16_quantize), ENTRY(int16_nearest),
+    ENTRY(int16_quantize), ENTRY(int16_nearest), ENTRY(int16_candidates),
 #endif
 #ifdef KM_INT8
     ENTRY(int8_quantize_rows), ENTRY(int8_quantize_center), ENTRY(age_bounds), ENTRY(list_expired),

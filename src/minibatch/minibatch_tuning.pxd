@@ -77,8 +77,8 @@ cdef extern from *:
     const double PRICED_BATCHES "1.5"
     const double FIRST_PRICED_STEP "0.6"
     const double LAST_PRICED_STEP "0.05"
-    # Prices cannot carry rows far. So in this first share of those batches, a center also moves to a cluster that is this many
-    # times its limit, if its own has less than this share of that one's rows.
+    # Prices cannot carry rows far. So in this first share of those batches, a center also moves to a cluster that is this
+    # many times its limit, if its own has less than this share of that one's rows.
     const double PRICED_MOVES_SHARE "0.7"
     const double OVERFULL "1.5"
     const double PRICED_MOVE_FACTOR "0.4"

@@ -12,8 +12,8 @@ cdef void adjust_price(SizePrices* limits, int c, const km_choice* outcomes, con
                        double expected, double step) noexcept nogil:
     """Raises the price of a cluster that is too large, and lowers that of one too small. Within its limits, it goes to 0.
 
-    `members` are its rows in this batch, of which a cluster of the mean size has `expected`. The least of their regrets shows
-    how densely they lie at its border, and so how far the price must move.
+    `members` are its rows in this batch, of which a cluster of the mean size has `expected`. The least of their regrets
+    shows how densely they lie at its border, and so how far the price must move.
     """
     cdef double least = INFINITY, total = 0, fill = count / expected, price = limits.prices[c]
     cdef int i

@@ -36,7 +36,7 @@ cdef int fill_nearest(Context context, Float32Screen screen, int n, int32_t* lab
     cdef Ranking job = Ranking(<void*>screen, n, screened, NULL, labels, out)
     cdef Scope scope = open_scope(&context.arena)
     if screened:
-        allocate_for_ranking(screen, n, scope.memory)
+        allocate_for_ranking(screen, rows.n, n, scope.memory)
         screen.prepare(screen.centering, True)
     # Each thread has a tile's results. Without a screen it also has the transposed rows, and their table of distances.
     job.scratch = <double**>alloc_each(scope.memory, context.threads,

@@ -6,13 +6,12 @@ from ..assign.priced_screen cimport CHUNK_ROWS, Choices, Wish
 from ..runtime.arena cimport Scope, alloc, close_scope, open_scope
 
 
-
 cdef int fill_routes(PricedScreen screen, const double* prices, int32_t* labels) except -1 nogil:
     cdef Scope scope = open_scope(&screen.context.arena)
     cdef Wish wish = Wish(screen.float32.rows, 1, 0, NULL)
     cdef Choices* choices = <Choices*>alloc(scope.memory, min(wish.rows.n, <int64_t>CHUNK_ROWS), sizeof(Choices))
     cdef int64_t start = 0, count, i
-    screen.allocate(True)
+    screen.allocate()
     screen.pack_centers()
     screen.set_prices(prices)
     while start < wish.rows.n:

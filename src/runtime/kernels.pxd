@@ -214,11 +214,10 @@ cdef extern from "kernels.h" nogil:
         void (*float32_lower_bounds)(const km_batch*, const km_centering*, const km_packed_centers*, float*, float*) nogil
         void (*float32_nearest)(const km_batch*, const km_centering*, const km_packed_centers*, float*, int32_t*, float*,
                                 float*) nogil
-        void (*float32_candidates)(const km_batch*, const km_centering*, const km_packed_centers*, int, float*, int32_t*,
-                                   int*) nogil
-
-        void (*priced_candidates)(const km_batch*, const km_centering*, const km_packed_centers*, const km_pricing*, int,
-                                  float*, int32_t*, int*) nogil
+        void (*float32_candidates)(const km_batch*, const km_centering*, const km_packed_centers*, const km_pricing*, int,
+                                   float*, int32_t*, int*) nogil
+        void (*int16_candidates)(const km_batch*, const km_centering*, const km_packed_centers*, const km_pricing*, int,
+                                 float*, int32_t*, int*) nogil
 
         void (*kdtree_add_rows)(const km_batch*, const km_centering*, const km_kdtree*, int) nogil
         void (*kdtree_build)(const km_kdtree*, int, const km_centering*, float*) nogil

@@ -99,6 +99,14 @@ cdef extern from *:
     const double INT8_REGION_GAP "6"
     # Rows beyond 2^40 times the typical length cannot be screened at all. Fill values such as 1e20 are that far out.
     const double UNSCREENABLE_GAP "1e10"
+    # The referee takes this many times as long as the float32 screen for one pair of a row and a center.
+    const int REFEREE_COST "8"
+    # Lists of candidates are made in int16 from this many columns, centers and rows on. With fewer, rounding the rows or the
+    # centers takes what the products save.
+    const int INT16_RANKING_COLUMNS "24"
+    const int INT16_RANKING_CENTERS "48"
+    const int INT16_RANKING_ROWS "512"
+
     # Under tol="auto", inputs of up to this many rows run until no label changes, because their late iterations are cheap.
     const int SMALL_INPUT_ROWS "20000"
     # This is the momentum under size limits. With 0.85, the inertia on real data is 0.3% higher.

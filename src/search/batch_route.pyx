@@ -15,7 +15,8 @@ cdef int place_by_batches(Search search, int32_t* labels, double* prices) except
     `prices` has room for one for each center if the search `prices_batches`, and is otherwise NULL.
     """
     if search.uses_batches:
-        search_by_batches(search.lloyd.sweep, search.effort.batches, search.whole.listener, labels, search.band, prices, &search.batched)
+        search_by_batches(search.lloyd.sweep, search.effort.batches, search.whole.listener, labels, search.band, prices,
+                          &search.batched)
     return search.batched.placed
 
 

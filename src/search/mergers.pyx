@@ -27,7 +27,7 @@ cdef class Mergers:
     cdef int allocate(self) except -1 nogil:
         cdef Memory* memory = memory_of(&self.context.arena, <void*>self, sizeof(Mergers))
         cdef int64_t k = self.centers.k, near = self.n_neighbors
-        allocate_for_ranking(self.screen, near, memory)
+        allocate_for_ranking(self.screen, self.centers.k, near, memory)
         self.weights = <double*>alloc(memory, (2 + near) * k, sizeof(double))
         self.costs, self.gaps = self.weights + k, self.weights + 2 * k
         self.partner = <int32_t*>alloc_zeroed(memory, (1 + near) * k, sizeof(int32_t))

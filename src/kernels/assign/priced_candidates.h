@@ -1,4 +1,4 @@
-/* The float32 screen under prices, where a row's value for a center is its raw distance plus the center's price over the
+/* The lists of candidates under prices, where a row's value for a center is its raw distance plus the center's price over the
  * row's weight.
  *
  * A price is added to a squared distance, so the bounds of assign/error_bounds.h are first put in that form. Let e be
@@ -29,31 +29,31 @@ INLINE uint32_t priced_validity(vf norm, vf limit, vf inverse_weight) {
 }
 
 INLINE void priced_candidates_as(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers,
-                                 const km_pricing *pricing, int n, float *tile, int32_t *lists, int *lengths, int l1) {
+                                 const km_pricing *pricing, int n, float *tile, int32_t *lists, int *lengths, int kind) {
     const int64_t d = batch->d, k = centers->k;
-    const float less = 1 - 4 * centering->relative_error, more = 1 + 4 * centering->relative_error;
+    ranked_tile packed = pack_tile(batch, centering, centers, tile, kind);
+    /* Any larger e will do as well. The grid's large a needs one, or a^2 / e would be most of the error. */
+    if (kind == CODES) packed.centering.relative_error += __builtin_fminf(packed.centering.abs_error, 0.1f);
+    const float less = 1 - 4 * packed.centering.relative_error, more = 1 + 4 * packed.centering.relative_error;
     float *lows = tile + d * TILE, buckets[PRICE_BUCKETS * TILE], smallest[KM_MAX_CHOICES * LANES];
-    vf norm[2], inverse[2], limit[2];
-    UNROLL for (int h = 0; h < 2; h++) {
-        norm[h] = pack_rows(batch, h * LANES, centering, tile + h * LANES, l1);
-        inverse[h] = load(pricing->inverse_weight + h * LANES);
-    }
+    vf inverse[2] = {load(pricing->inverse_weight), load(pricing->inverse_weight + LANES)}, limit[2];
     for (int b = 0; b < 2 * PRICE_BUCKETS; b++) store(buckets + b * LANES, splat(INFINITY));
     for (int64_t first = 0; first < k; first += STEP) {
         vf sum[STEP][2];
-        estimate_step(tile, norm, centers->values + first * (d + 1), d, sum, l1);
+        estimate_tile(tile, &packed, centers, first, d, sum, kind);
         UNROLL for (int c = 0; c < STEP; c++)
             UNROLL for (int h = 0; h < 2; h++) {
                 float *bucket = buckets + (first % PRICE_BUCKETS + c) * TILE + h * LANES;
                 store(bucket, vmin(load(bucket), madd(inverse[h], splat(pricing->high[first + c]), sum[c][h] * more)));
-                store(lows + (first + c) * TILE + h * LANES, madd(inverse[h], splat(pricing->low[first + c]), sum[c][h] * less));
+                store(lows + (first + c) * TILE + h * LANES,
+                      madd(inverse[h], splat(pricing->low[first + c]), sum[c][h] * less));
             }
     }
     uint32_t valid = 0;
     UNROLL for (int h = 0; h < 2; h++) {
         const vf nth = nth_smallest(buckets + h * LANES, k < PRICE_BUCKETS ? (int)k : PRICE_BUCKETS, n, smallest);
-        limit[h] = priced_limit(centering, load(smallest), nth, inverse[h] * pricing->reach, norm[h]);
-        valid |= priced_validity(norm[h], limit[h], inverse[h]) << h * LANES;
+        limit[h] = priced_limit(&packed.centering, load(smallest), nth, inverse[h] * pricing->reach, packed.norm[h]);
+        valid |= priced_validity(packed.norm[h], limit[h], inverse[h]) << h * LANES;
     }
     list_below(lows, k, limit, valid, batch->count, lists, lengths);
 }
@@ -78,10 +78,26 @@ static void sparse_priced_candidates(const km_batch *batch, const km_centering *
     }
 }
 
-/* Like `float32_candidates`, but it lists the centers that could be among a row's n cheapest and also within reach of its
- * cheapest. n is at most KM_MAX_CHOICES. */
-static void priced_candidates(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers,
-                              const km_pricing *pricing, int n, float *scratch, int32_t *lists, int *lengths) {
-    if (batch->sparse) sparse_priced_candidates(batch, centering, centers, pricing, n, scratch, lists, lengths);
-    else SPECIALIZE(centering->l1, priced_candidates_as, batch, centering, centers, pricing, n, scratch, lists, lengths);
+/* For at most one tile of rows, lists the centers that could be among each row's n nearest, in ascending order. Row r's
+ * list starts at lists[r * km_candidates_pitch(k)] and has lengths[r] entries. km_float32_scratch_size gives the size
+ * of `scratch`.
+ *
+ * Unless `pricing` is NULL, it lists those that could be among the n cheapest and within reach of the cheapest. n is then at
+ * most KM_MAX_CHOICES. */
+static void float32_candidates(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers,
+                               const km_pricing *pricing, int n, float *scratch, int32_t *lists, int *lengths) {
+    if (batch->sparse && pricing) sparse_priced_candidates(batch, centering, centers, pricing, n, scratch, lists, lengths);
+    else if (batch->sparse) sparse_candidates(batch, centering, centers, n, scratch, lists, lengths);
+    else if (pricing)
+        SPECIALIZE(centering->l1, priced_candidates_as, batch, centering, centers, pricing, n, scratch, lists, lengths);
+    else SPECIALIZE(centering->l1, candidates_as, batch, centering, centers, n, scratch, lists, lengths);
 }
+
+#ifdef KM_INT16
+/* The same for rows of int16 codes, as `int16_nearest` takes them. No center may lie beyond the grid. */
+static void int16_candidates(const km_batch *batch, const km_centering *centering, const km_packed_centers *centers,
+                             const km_pricing *pricing, int n, float *scratch, int32_t *lists, int *lengths) {
+    if (pricing) priced_candidates_as(batch, centering, centers, pricing, n, scratch, lists, lengths, CODES);
+    else candidates_as(batch, centering, centers, n, scratch, lists, lengths, CODES);
+}
+#endif
