@@ -18,7 +18,7 @@ from benchmarks.workloads import SWEEP, UNSEEN
 
 PACKAGES = ("ckmeans-native", "numpy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans",
             "opencv-python-headless", "pyclustering", "bkmeans", "ckmeans-1d-dp", "fast1dkmeans",
-            "k-means-constrained")  # fmt: skip
+            "flash1dkmeans", "k-means-constrained")  # fmt: skip
 # SuperKMeans picks its instruction set when it is compiled, so it is left out of a run held to AVX2.
 HELD_TO_AVX2 = {
     "CKMEANS_SIMD": "avx2",

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from benchmarks import codebooks, quality, small
 from benchmarks import libraries as lib
-from benchmarks import quality, small
 from benchmarks.libraries import Prepare
 from benchmarks.workloads import WORKLOADS
 
@@ -110,6 +110,21 @@ JOBS = {
         "clusters of equal size from wide rows",
         {"ckmeans": partial(quality.balanced, "ckmeans"), "e-means": quality.balanced_e_means},
         ("descriptors:100000k256", "descriptors", "embeddings:50000k128"),
+        seeded=True,
+    ),
+    **{
+        f"codebooks-{parts}": Job(
+            f"a product quantiser of {parts} codebooks by fit_many with effort='fast', plus the codes",
+            {"ckmeans": partial(codebooks.ckmeans, parts), "faiss": partial(codebooks.faiss, parts)},
+            (workload,),
+            seeded=True,
+        )
+        for parts, workload in ((16, "descriptors:100000k256"), (48, "embeddings:50000k256"))
+    },
+    "columns": Job(
+        "each column on its own, by fit_many with effort='fast'",
+        {"ckmeans": partial(codebooks.ckmeans, None), "flash1dkmeans": codebooks.flash1dkmeans},
+        ("embeddings:3072k16",),
         seeded=True,
     ),
     "choose-k": Job(

@@ -9,6 +9,7 @@ import sys
 import time
 import timeit
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -49,6 +50,13 @@ def inertia(X: np.ndarray, centers: np.ndarray, labels: np.ndarray | None = None
     return total
 
 
+def inertia_of(X: np.ndarray, result: Any) -> float:
+    """A result is some centers, a pair of centers and labels, or a function that gives each row's stand-in."""
+    if callable(result):
+        return ((X - result().astype(np.float64)) ** 2).sum()
+    return inertia(X, *result) if isinstance(result, tuple) else inertia(X, result)
+
+
 def over_seeds(X: np.ndarray, call: Timed) -> dict[str, float]:
     """Returns the mean time and inertia over seeds. A fit of under a second counts with its best of three runs."""
     times, results = [], []
@@ -57,7 +65,7 @@ def over_seeds(X: np.ndarray, call: Timed) -> dict[str, float]:
         results.append(fit())
         once = time.perf_counter() - start
         times.append(min(once, *timeit.repeat(fit, number=1, repeat=2)) if once < 1 else once)
-    inertias = [inertia(X, *result) if isinstance(result, tuple) else inertia(X, result) for result in results]
+    inertias = [inertia_of(X, result) for result in results]
     return {"seconds": statistics.mean(times), "inertia": statistics.mean(inertias), "seeds": len(times)}
 
 

@@ -39,6 +39,7 @@ class Effort(TypedDict):
     sampling_error: float  # if a uniform sample's estimate of the inertia varies by more, one is drawn by cost
     summary_rounds: int  # on a summary of the costliest rows, if there are outliers
     breaths: int  # at most, if there are more separate groups than centers
+    rough_column: bool  # one column is cut on a coarse grid, and Lloyd's algorithm goes on from there
     descent: Schedule  # in each round
     shake: Schedule  # once, on all rows; the result is kept if it is better
     limited: Schedule  # first under size limits, which move centers far from where the search has put them
@@ -69,6 +70,7 @@ EFFORTS = {
         sampling_error=0.1,
         summary_rounds=0,
         breaths=0,
+        rough_column=True,
         descent=_schedule(0.8, 5, 1e-3),
         shake=_NONE,
         limited=_NONE,
@@ -91,6 +93,7 @@ EFFORTS = {
         sampling_error=0.05,
         summary_rounds=24,
         breaths=3,
+        rough_column=False,
         descent=_schedule(0.85, 10, 1e-4),
         shake=_NONE,
         limited=_schedule(1.2, 60, 1e-5),
@@ -113,6 +116,7 @@ EFFORTS = {
         sampling_error=0.03,
         summary_rounds=300,
         breaths=12,
+        rough_column=False,
         descent=_schedule(0.9, 30, 2e-5),
         shake=_schedule(1.25, 200, 1e-6),
         limited=_schedule(1.2, 200, 1e-6),

@@ -22,6 +22,8 @@ STARTS = ("auto", "k-means++", "random", "bounds")
 # Each shape has ranges for the rows, columns and centers. The first is small, the second reaches the int16 screen, and
 # the last reaches the int8 screen. That one is listed twice so that it is drawn more often.
 SHAPES = (((1, 200), (1, 40), (1, 40)), ((900, 1100), (12, 35), (2, 20)), *[((64, 300), (66, 140), (120, 290))] * 2)
+# From this shape on, the lists of a row's nearest or cheapest centers are made in int16.
+RANKED_IN_INT16 = ((512, 600), (24, 70), (48, 130))
 KINDS = ("normal", "grid", "clumps", "duplicates", "columns", "outliers", "near ties")
 # The points are shifted by an offset and then scaled by a factor, which goes to the limits of their dtype.
 OFFSETS = (0, 0, 1, 1e3, 1e6, -1.8e9)

@@ -19,6 +19,7 @@ from .sorted_column cimport sort_column
 cdef enum:
     COARSEST = 8  # the first table has about this many cells for each cluster
     FINER = 4  # each later table has this many times more
+    ROUGH_SLACK = 5  # a grid that was laid for this many times the cost still has over four cells for each cluster
     TABLE_EXCESS = 4  # a table may turn out this many times larger than the limit on its estimate
 
 cdef extern from *:
@@ -43,8 +44,11 @@ cdef struct Table:
     Layer* layers
 
 
-cdef int place_optimum(Context context, Centers centers) except -1 nogil:
-    """Puts the centers at the optimum. Returns False instead, and leaves them alone, if the table would be too large."""
+cdef int place_optimum(Context context, Centers centers, bint roughly) except -1 nogil:
+    """Puts the centers at the optimum. Returns False instead, and leaves them alone, if the table would be too large.
+
+    If it is to be found only `roughly`, the cuts come from the first table whose cells suit the costs.
+    """
     cdef Scope scope = open_scope(&context.arena)
     cdef double* point = <double*>alloc_zeroed(scope.memory, centers.points.stride, sizeof(double))
     cdef Problem problem
@@ -53,7 +57,7 @@ cdef int place_optimum(Context context, Centers centers) except -1 nogil:
     sort_column(context, centers.rows, &problem.segments.column, scope.memory)
     problem.segments.median = uses_medians(centers.rows.metric)
     problem.k = min(<int64_t>centers.k, problem.segments.column.count)
-    cdef bint solved = solve(&problem, context, scope.memory)
+    cdef bint solved = solve(&problem, roughly, context, scope.memory)
     centers.stop_rounding()
     if solved:
         for c in range(centers.k):  # with fewer distinct values than centers, the last center is repeated
@@ -65,7 +69,7 @@ cdef int place_optimum(Context context, Centers centers) except -1 nogil:
     return solved
 
 
-cdef int solve(Problem* problem, Context context, Memory* memory) except -1 nogil:
+cdef int solve(Problem* problem, bint roughly, Context context, Memory* memory) except -1 nogil:
     cdef int64_t count = problem.segments.column.count, k = problem.k, j
     cdef double fineness = COARSEST, before
     cdef Scope scope
@@ -88,7 +92,7 @@ cdef int solve(Problem* problem, Context context, Memory* memory) except -1 nogi
             return False
         update_bound(problem)
         # If the bound has more than halved, this table's rounding errors were on the scale of a far worse solution.
-        if exact and 2 * problem.bound >= before:
+        if (exact and 2 * problem.bound >= before) or (roughly and ROUGH_SLACK * problem.bound >= before):
             break
         backward(problem, &table, context, scope.memory)
         close_scope(&scope)

@@ -32,23 +32,33 @@ cdef void leaves_task(Context context, void* data, int64_t start, int64_t end, i
     cdef Segments* segments = <Segments*>data
     cdef int64_t leaf
     for leaf in range(start, end):
-        segments.tree[segments.leaves + leaf] = one_by_one(&segments.column, leaf * LEAF, (leaf + 1) * LEAF)
+        segments.tree[segments.leaves + leaf] = moments_of_few(&segments.column, leaf * LEAF, (leaf + 1) * LEAF)
 
 
-cdef inline Moments one_by_one(const SortedColumn* column, int64_t start, int64_t end) noexcept nogil:
-    cdef Moments piece = Moments(0, 0, 0, 0)
-    cdef int64_t i
+cdef inline Moments moments_of_few(const SortedColumn* column, int64_t start, int64_t end) noexcept nogil:
+    """Takes three passes over a few values, which need one division where merging them would need one each."""
+    cdef const double* values = column.values
+    cdef const double* weights = column.weights
+    cdef double weight = 0, pull = 0, cost = 0
+    cdef int64_t heaviest = start, i
+    if start == end:
+        return Moments(0, 0, 0, 0)
     for i in range(start, end):
-        piece = merge_moments(piece, Moments(column.weights[i], column.values[i], 0, 0))
-    return piece
+        weight, heaviest = weight + weights[i], i if weights[i] > weights[heaviest] else heaviest
+    for i in range(start, end):
+        pull += weights[i] * (values[i] - values[heaviest])
+    cdef double offset = pull / weight
+    for i in range(start, end):
+        cost += weights[i] * ((values[i] - values[heaviest]) - offset) * ((values[i] - values[heaviest]) - offset)
+    return Moments(weight, values[heaviest], offset, cost)
 
 
 cdef Moments moments_of(const Segments* segments, int64_t start, int64_t end) noexcept nogil:
     cdef int64_t low = ceil_div(start, LEAF), high = end // LEAF
     if low >= high:
-        return one_by_one(&segments.column, start, end)
-    cdef Moments left = one_by_one(&segments.column, start, low * LEAF)
-    cdef Moments right = one_by_one(&segments.column, high * LEAF, end)
+        return moments_of_few(&segments.column, start, end)
+    cdef Moments left = moments_of_few(&segments.column, start, low * LEAF)
+    cdef Moments right = moments_of_few(&segments.column, high * LEAF, end)
     low, high = low + segments.leaves, high + segments.leaves
     while low < high:
         if low & 1:

@@ -21,6 +21,7 @@ cdef struct Effort:
     double sampling_error
     int64_t summary_rounds
     int breaths
+    bint rough_column
     Schedule descent
     Schedule shake
     Schedule limited

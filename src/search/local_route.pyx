@@ -53,7 +53,7 @@ cdef inline bint checks_groups(Search search) noexcept nogil:
 cdef int search_sample(Search search) except -1 nogil:
     """Solves one column exactly, or else searches a uniform sample if there is one."""
     if search.rows.d == 1 and not normalizes(search.rows.metric):
-        search.solved = place_optimum(search.context, search.centers)
+        search.solved = place_optimum(search.context, search.centers, search.effort.rough_column)
     if search.solved or search.sampled is None:
         return 0
     cdef Scope scope = open_scope(&search.context.arena)

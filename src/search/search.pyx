@@ -10,6 +10,7 @@ from libc.stdint cimport int64_t
 
 from ..data.dataset cimport borrow_centers
 from ..data.reader cimport read_row
+from ..lloyd.lloyd cimport Schedule
 from ..minibatch.minibatch cimport suits_batches
 from ..runtime.arena cimport Scope, close_scope, open_scope
 from ..runtime.tuning cimport SMALL_INPUT_ROWS
@@ -17,7 +18,8 @@ from ..seeding.bisect cimport bisect
 from ..seeding.two_means cimport Splitter
 from .breathing cimport new_doubled_lloyd
 from .local_search cimport TRUE_WEIGHTS, UNIFORM_SAMPLE, is_lumpy, new_local_search, new_sample_search
-from .search_tuning cimport FIRST_SWAPS, MAX_SHRINKAGE, MIN_SHRINKAGE, SMALL_ROUNDS, SMALL_ROUND_WORK, TINY_INPUT_ROWS
+from .search_tuning cimport (FIRST_SWAPS, MAX_SHRINKAGE, MIN_SHRINKAGE, SMALL_ROUNDS, SMALL_ROUND_WORK, TINY_INPUT_ROWS,
+                             UNSAMPLED_ITERATIONS)
 from .summary cimport new_summary_search, search_summary
 
 
@@ -94,13 +96,15 @@ cdef double count_rounds(Search search, LocalSearch local) noexcept nogil:
 
 cdef int explore(Search search, LocalSearch local, int32_t* labels) except -1 nogil:
     cdef double count = count_rounds(search, local)
+    cdef Schedule descent = search.effort.descent
     if search.known is None:
         local.seed(labels)
     else:
         extend(search.known, local, local.swapper.splitter, labels)
         count /= 2  # the earlier fit has done the rest
     if count < 1 and local is search.whole and local.rows.n > SMALL_INPUT_ROWS:
-        return 0
+        descent.iterations = UNSAMPLED_ITERATIONS
+        return 0 if local.rows.sparse else local.lloyd.descend(descent)
     return improve(search, local, count)
 
 

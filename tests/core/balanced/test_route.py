@@ -13,7 +13,7 @@ from scipy import sparse
 import ckmeans
 from ckmeans import BalancedKMeans
 from tests import reference
-from tests.support import METRICS, MODELS, awkward, blobs
+from tests.support import METRICS, MODELS, RANKED_IN_INT16, awkward, blobs
 
 X, NEW = np.split(np.random.default_rng(0).lognormal(size=(40_000, 3)), 2)
 
@@ -32,7 +32,9 @@ def test_new_rows_spread_as_the_fitted_ones_did(metric, weight):
     np.testing.assert_allclose(np.bincount(model.route(NEW)), sizes, rtol=0.15)
 
 
-@given(awkward(), st.sampled_from(METRICS), st.sampled_from([0, 1e-9, 1, 1e9]), st.booleans())
+@given(
+    awkward() | awkward(RANKED_IN_INT16), st.sampled_from(METRICS), st.sampled_from([0, 1e-9, 1, 1e9]), st.booleans()
+)
 def test_a_row_goes_where_its_cost_plus_the_price_is_lowest(simd, points, metric, size, one_is_huge):
     rows, centers = points
     raw = reference.raw_distances(rows, centers, metric)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ckmeans import BalancedKMeans, KMeans
 from tests import reference, ugly
-from tests.support import METRICS, awkward, bits, blobs
+from tests.support import METRICS, RANKED_IN_INT16, awkward, bits, blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore:X has fewer distinct rows")
 
@@ -27,7 +27,7 @@ def assert_cheapest(model, X, weights=None, least=None, most=None):
     assert reference.excess_within_limits(costs, model.labels_, prices, least, most) <= rounding
 
 
-@given(awkward(), st.sampled_from(METRICS), st.booleans())
+@given(awkward() | awkward(RANKED_IN_INT16), st.sampled_from(METRICS), st.booleans())
 def test_awkward_values_on_every_instruction_set(simd, points, metric, weighted):
     X, centers = points
     centers = centers[: len(X)]

@@ -94,3 +94,19 @@ def test_the_search_takes_over_where_the_table_would_be_too_large():
     first, second = (KMeans(3000, effort=effort, random_state=0).fit(X) for effort in ("fast", "balanced"))
     assert second.inertia_ < first.inertia_ < len(X) / 12 / 3000**2
     assert np.all(np.diff(first.cluster_centers_[:, 0]) > 0)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("draw", ["standard_normal", "standard_cauchy", "lognormal"])
+def test_the_fast_effort_ends_near_the_optimum(metric, draw):
+    X = getattr(np.random.default_rng(0), draw)(size=(3000, 1))
+    fast, exact = (KMeans(16, metric=metric, effort=effort).fit(X) for effort in ("fast", "balanced"))
+    assert exact.inertia_ * (1 - 1e-12) <= fast.inertia_ < 1.03 * exact.inertia_
+
+
+@pytest.mark.parametrize("k", [3, 20, 150])
+def test_the_fast_effort_finds_every_separate_group(k):
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(k), rng.integers(5, 400, k))
+    X = (30 * groups + rng.standard_normal(len(groups)))[:, None]
+    np.testing.assert_array_equal(KMeans(k, effort="fast").fit(X).labels_, groups)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import reference
-from tests.support import METRICS, awkward, blobs, with_centers
+from tests.support import METRICS, RANKED_IN_INT16, awkward, blobs, with_centers
 
 
 @given(awkward(), st.sampled_from(METRICS), st.integers(1, 12))
@@ -53,3 +53,9 @@ def test_long_lists_of_nearest_centers(n):
     X = np.random.default_rng(0).integers(0, 9, (600, 3))
     expected = np.argsort(reference.raw_distances(X[:40], X), axis=1, kind="stable")[:, :n]
     np.testing.assert_array_equal(with_centers(X).nearest(X[:40], n)[0], expected)
+
+
+@given(awkward(RANKED_IN_INT16), st.sampled_from(["euclidean", "cosine"]), st.integers(1, 12))
+def test_the_nearest_centers_of_many_wide_rows(simd, data, metric, n):
+    order = np.argsort(reference.raw_distances(*data, metric), axis=1, kind="stable")[:, :n]
+    np.testing.assert_array_equal(with_centers(data[1], metric=metric).nearest(data[0], n)[0], order)
