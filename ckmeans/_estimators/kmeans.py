@@ -35,9 +35,10 @@ class KMeans(ToOnlineMixin):
         ``True`` measures each column in its standard deviations, ``"range"`` in its range. Centers stay in the units
         of ``X``; distances and inertia are in the scaled ones.
     init
-        ``"auto"`` searches for a good optimum, finds the best one for a single column, and numbers the clusters by
-        sorted center. The others are textbook starts for plain Lloyd: ``"k-means++"``, ``"random"`` (k different rows),
-        ``"bounds"`` (uniform in each column's range), an array of centers, or ``init(X, n_clusters, random_state)``.
+        ``"auto"`` searches for a good optimum, and numbers the clusters by sorted center. For a single column it finds
+        the best one, unless ``effort`` is ``"fast"``. The others are textbook starts for plain Lloyd: ``"k-means++"``,
+        ``"random"`` (k different rows), ``"bounds"`` (uniform in each column's range), an array of centers, or
+        ``init(X, n_clusters, random_state)``.
     effort
         ``"fast"``, ``"balanced"`` or ``"best"``: how long ``init="auto"`` searches, and ``tol="auto"`` goes on.
     n_init

@@ -214,9 +214,9 @@ cdef class Float32Screen(Screen):
                                counts[i] if screened else k, self.centers.rank, n, labels + i * n, raw + i * n, scratch.raw)
 
 
-cdef bint list_in_int16(Float32Screen screen, Float32Scratch* scratch, const km_batch* batch, const km_pricing* pricing, int n,
-                        int* counts) noexcept nogil:
-    """Returns False if the lists are so long that screening the tile again in float32 takes less time than measuring them."""
+cdef bint list_in_int16(Float32Screen screen, Float32Scratch* scratch, const km_batch* batch, const km_pricing* pricing,
+                        int n, int* counts) noexcept nogil:
+    """Returns False if the lists are so long that screening the tile again in float32 is quicker than measuring them."""
     cdef const char* row[KM_TILE]
     cdef km_batch codes = km_batch(row=&row[0], inverse_norm=NULL, count=batch.count, float64=False, d=(batch.d + 1) // 2,
                                    scattered=False, sparse=NULL)

@@ -10,7 +10,6 @@ from libc.stdint cimport int64_t
 
 from ..data.dataset cimport borrow_centers
 from ..data.reader cimport read_row
-from ..lloyd.lloyd cimport Schedule
 from ..minibatch.minibatch cimport suits_batches
 from ..runtime.arena cimport Scope, close_scope, open_scope
 from ..runtime.tuning cimport SMALL_INPUT_ROWS
@@ -45,6 +44,8 @@ cdef Search new_search(Lloyd lloyd, Effort effort, object known, object limits):
     if known is not None:
         search.known = borrow_centers(known, rows)
     search.uses_batches = known is None and suits_batches(rows, k)
+    if search.sampled is None and not (search.uses_batches or rows.sparse) and lloyd.settings.schedule.iterations:
+        lloyd.settings.schedule.iterations += UNSAMPLED_ITERATIONS
     if search.uses_batches and not search.serves_far_rows and rows.weight == NULL and (limits == limits[:, :1]).all():
         search.prices_batches = True
         search.band.least, search.band.most = limits[:, 0] / (<double>n / k)
@@ -96,15 +97,13 @@ cdef double count_rounds(Search search, LocalSearch local) noexcept nogil:
 
 cdef int explore(Search search, LocalSearch local, int32_t* labels) except -1 nogil:
     cdef double count = count_rounds(search, local)
-    cdef Schedule descent = search.effort.descent
     if search.known is None:
         local.seed(labels)
     else:
         extend(search.known, local, local.swapper.splitter, labels)
         count /= 2  # the earlier fit has done the rest
     if count < 1 and local is search.whole and local.rows.n > SMALL_INPUT_ROWS:
-        descent.iterations = UNSAMPLED_ITERATIONS
-        return 0 if local.rows.sparse else local.lloyd.descend(descent)
+        return 0
     return improve(search, local, count)
 
 

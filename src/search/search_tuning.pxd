@@ -12,9 +12,8 @@ cdef extern from *:
     const int MIN_SHRINKAGE "5"
     # The sample of a huge input grows with it, which leaves fewer passes over all rows, perhaps from disk.
     const int MAX_SHRINKAGE "200"
-    # Rows that are too few for a sample, and too many for a round, get this many iterations in the place of both. With the
-    # seven that may follow, they end below 25 of plain Lloyd.
-    const int UNSAMPLED_ITERATIONS "6"
+    # Without a descent on a sample, a limit on the last iterations is this much higher. They then end below 25 plain ones.
+    const int UNSAMPLED_ITERATIONS "4"
     # A center's nearest, with itself: those it may merge with.
     const int NEIGHBORS "4"
     # The first round swaps one center in this many. A round that fails halves that.
