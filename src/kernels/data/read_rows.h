@@ -25,6 +25,29 @@ INLINE void convert_value(char *restrict row, int64_t j, const char *restrict so
     }
 }
 
+/* The columns that are fetched ahead in a column-major array. They are too many streams for the hardware prefetcher. */
+enum { COLUMNS_AHEAD = 24 };
+
+/* Copies consecutive rows of a column-major array of float32 or float64 values, a vector of columns at a time. There must
+ * be enough rows to fill 16 bytes, and enough columns to fill a vector. The last step of each loop overlaps the one before. */
+INLINE void transpose_rows_as(const km_batch batch, const char *first, int64_t stride, int float64) {
+    const int size = float64 ? 8 : 4, lanes = KM_BYTES / size, rows = 16 / size;
+    for (int64_t next = 0; next < batch.d; next += lanes) {
+        const int64_t j = next + lanes <= batch.d ? next : batch.d - lanes;
+        const char *column[LANES];
+        UNROLL for (int c = 0; c < lanes; c++) column[c] = first + (j + c) * stride;
+        for (int done = 0; done < batch.count; done += rows) {
+            const int i = done + rows <= batch.count ? done : batch.count - rows;
+            vf values[4];
+            if (done * size % KM_CACHE_LINE == 0 && j + COLUMNS_AHEAD + lanes <= batch.d)
+                UNROLL for (int c = 0; c < lanes; c++) __builtin_prefetch(column[c] + COLUMNS_AHEAD * stride + i * size);
+            if (float64) two_columns(column, i * size, (vd *)values);
+            else four_columns(column, i * size, values);
+            UNROLL for (int r = 0; r < rows; r++) store((char *)batch.row[i + r] + j * size, values[r]);
+        }
+    }
+}
+
 INLINE void convert_as(const km_batch *batch, const char **source, int64_t stride, km_type type, int size) {
     const int64_t d = batch->d;
     const int count = batch->count, scattered = batch->scattered;
@@ -43,17 +66,21 @@ INLINE void convert_as(const km_batch *batch, const char **source, int64_t strid
         }
         return;
     }
+    if (size >= 4 && !scattered && count >= 4 && d * size >= KM_BYTES && source[1] - source[0] == size) {
+        transpose_rows_as(*batch, source[0], stride, size == 8);
+        return;
+    }
     /* Convert a few columns of all rows at a time. In a column-major array, that reads only a few streams of memory and
-     * writes whole cache lines. Prefetching runs AHEAD columns in front. */
-    enum { COLUMNS = 8, AHEAD = 3 * COLUMNS };
+     * writes whole cache lines. */
+    enum { COLUMNS = 8 };
     for (int64_t j = 0; j < d; j += COLUMNS)
         for (int i = 0; i < count; i++) {
             char *row = (char *)staged[i];
             const char *values = source[i] + j * stride;
-            if (j + AHEAD + COLUMNS <= d) { /* these are too many streams for the hardware prefetcher */
+            if (j + COLUMNS_AHEAD + COLUMNS <= d) {
                 if (scattered || i == count - 1)
-                    UNROLL for (int c = 0; c < COLUMNS; c++) __builtin_prefetch(values + (AHEAD + c) * stride);
-                else __builtin_prefetch(values + (AHEAD + i % COLUMNS) * stride);
+                    UNROLL for (int c = 0; c < COLUMNS; c++) __builtin_prefetch(values + (COLUMNS_AHEAD + c) * stride);
+                else __builtin_prefetch(values + (COLUMNS_AHEAD + i % COLUMNS) * stride);
             }
             if (j + COLUMNS <= d)
                 UNROLL for (int c = 0; c < COLUMNS; c++) convert_value(row, j + c, values + c * stride, type);
