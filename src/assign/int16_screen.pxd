@@ -7,6 +7,7 @@ from .screen cimport Block
 
 cdef class Int16Screen(FastScreen):
     cdef Int16Centers grid
+    cdef bint keeps_blocks  # the codes stay for the next sweep; otherwise each thread has room for one block
     cdef int16_t* codes
     cdef int64_t stride, pitch  # the codes in a row, and in a block
     cdef char* states  # a CopyState for each block

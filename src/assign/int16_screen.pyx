@@ -14,7 +14,7 @@ from ..runtime.kernels cimport KM_BATCH, km_batch, km_int16_block_size
 from .centering cimport Centering
 from .float32_screen cimport Float32Scratch, store_estimates
 from .int16_centers cimport allocate_int16_centers, grid_spacing, pack_int16_centers
-from .screen cimport SweepPlan
+from .screen cimport FIT, SweepPlan
 
 cdef enum:
     ROWS_PER_DOUBT = 8  # a block goes back to float32 for good once more than one row in this many is left in doubt
@@ -30,11 +30,12 @@ cdef class Int16Screen(FastScreen):
     cdef int allocate(self, SweepPlan* plan, const Centering* centering) except -1 nogil:
         cdef Memory* memory = memory_of(&self.context.arena, <void*>self, sizeof(Int16Screen))
         self.stride = round_up(self.rows.d, 2)
-        self.pitch = km_int16_block_size(plan.block_size * self.stride)
+        self.pitch, self.keeps_blocks = km_int16_block_size(plan.block_size * self.stride), plan.purpose == FIT
         self.states = <char*>alloc_zeroed(memory, plan.blocks, 1)
         allocate_int16_centers(self.centers, &self.grid, memory)
         if grid_spacing(centering) > 0:
-            self.codes = <int16_t*>alloc_optional(memory, plan.blocks * self.pitch, sizeof(int16_t))
+            self.codes = <int16_t*>alloc_optional(memory, plan.blocks if self.keeps_blocks else self.context.threads,
+                                                  self.pitch * sizeof(int16_t))
         return self.codes != NULL
 
     cdef int prepare(self, const Centering* centering, bint new_sweep) except -1 nogil:
@@ -63,16 +64,16 @@ cdef class Int16Screen(FastScreen):
         return True
 
     cdef bint has_copy(self, const Block* block) noexcept nogil:
-        """Whether a block has an int16 copy that is worth screening. The first call makes that copy."""
+        """Whether a block has an int16 copy that is worth screening. It makes that copy, unless it has kept one."""
         cdef km_batch* batch
         cdef int done = 0
         if self.grid.packed.spacing == 0:
             return False
-        if self.states[block.index] == NOT_COPIED:
+        if self.states[block.index] == NOT_COPIED or (self.states[block.index] == COPIED and not self.keeps_blocks):
             while done < block.count:
                 batch = fetch(self.context, block.rows, block.thread, block.start + done, NULL, block.count - done)
                 self.context.kernels.int16_quantize(batch, &self.centering.packing, self.grid.packed.spacing,
-                                                    self.codes + block.index * self.pitch + done * self.stride)
+                                                    codes_of(self, block) + done * self.stride)
                 done += batch.count
             self.states[block.index] = COPIED
         return self.states[block.index] == COPIED
@@ -80,7 +81,7 @@ cdef class Int16Screen(FastScreen):
     cdef void estimate(self, const Block* block, const int32_t* active, int64_t first, int count,
                        Estimates* found) noexcept nogil:
         """Screens `count` of a block's active rows (NULL: all), from the `first` on."""
-        cdef const int16_t* codes = self.codes + block.index * self.pitch + (first * self.stride if active == NULL else 0)
+        cdef const int16_t* codes = codes_of(self, block) + (first * self.stride if active == NULL else 0)
         cdef const char* row[KM_BATCH]
         cdef km_batch batch = km_batch(row=&row[0], inverse_norm=NULL, count=count, float64=False, d=self.stride // 2,
                                        scattered=active != NULL, sparse=NULL)
@@ -93,3 +94,7 @@ cdef class Int16Screen(FastScreen):
             for i in range(count):
                 if self.grid.clipped[found.label[i]]:
                     found.upper[i] = INFINITY
+
+
+cdef inline int16_t* codes_of(Int16Screen screen, const Block* block) noexcept nogil:
+    return screen.codes + (block.index if screen.keeps_blocks else block.thread) * screen.pitch

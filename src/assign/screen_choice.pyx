@@ -4,14 +4,14 @@ from ..data.metric cimport normalizes, uses_l1
 from ..runtime.kernels cimport KM_GROUP, km_kernels
 from ..runtime.tuning cimport (FEW_ROWS, FEW_ROWS_MIN_COLUMNS, FEW_ROWS_MIN_VALUES, INT8_MIN_PRODUCTS, INT8_MIN_ROWS,
                                INT8_OVERHEAD_COLUMNS, INT8_REGION_GAP, INT16_MIN_COLUMNS, INT16_MIN_VALUES,
-                               INT16_RANKING_CENTERS, INT16_RANKING_COLUMNS, INT16_RANKING_ROWS, KDTREE_MIN_ROWS,
-                               MAX_SCREENED_COLUMNS, REGION_GAP, SEEDING_SCREEN_MIN_COLUMNS)
+                               INT16_ONE_SWEEP_ROWS, INT16_RANKING_CENTERS, INT16_RANKING_COLUMNS, INT16_RANKING_ROWS,
+                               KDTREE_MIN_ROWS, MAX_SCREENED_COLUMNS, REGION_GAP, SEEDING_SCREEN_MIN_COLUMNS)
 from .centering cimport choose_centering
 from .int16_screen cimport Int16Screen
 from .int8_centers cimport Int8Centers
 from .int8_screen cimport Int8Screen
 from .kdtree_screen cimport KdTreeScreen, kdtree_pays
-from .screen cimport FIT, SEQUENTIAL, sweep_cycles
+from .screen cimport FIT, ONE_SWEEP, SEQUENTIAL, sweep_cycles
 
 
 cdef Float32Screen new_float32_screen(Context context, Centers centers):
@@ -37,7 +37,7 @@ cdef FastScreen choose_fast_screen(Float32Screen fallback, const SweepPlan* plan
             and k * (d - INT8_OVERHEAD_COLUMNS) >= INT8_MIN_PRODUCTS * (2 if int16_pays else 1)):
         screen, packed = Int8Screen.__new__(Int8Screen), Int8Centers.__new__(Int8Centers)
         packed.context, packed.centers, (<Int8Screen>screen).packed = fallback.context, fallback.centers, packed
-    elif int16_pays:
+    elif int16_pays or (plan.purpose == ONE_SWEEP and n >= INT16_ONE_SWEEP_ROWS and ranks_in_int16(fallback, n)):
         screen = Int16Screen.__new__(Int16Screen)
     else:
         return None
@@ -60,11 +60,14 @@ cdef int allocate_for_ranking(Float32Screen screen, int64_t queries, int n_neare
     cdef const Rows* rows = screen.rows
     cdef bint screened = worth_screening(rows, True)
     screen.reserve(choose_centering(screen.context, rows, memory) if screened else NULL, 0, n_nearest)
-    if (screened and screen.context.kernels.int16_candidates != NULL and not (rows.sparse or uses_l1(rows.metric))
-            and rows.d >= INT16_RANKING_COLUMNS and screen.centers.k >= INT16_RANKING_CENTERS
-            and queries >= INT16_RANKING_ROWS):
-        screen.add_int16()
-    return 0
+    return screen.add_int16() if screened and ranks_in_int16(screen, queries) else 0
+
+
+cdef bint ranks_in_int16(Float32Screen screen, int64_t queries) noexcept nogil:
+    """Whether int16 pays for this many rows, if each is rounded for a single use."""
+    return (screen.context.kernels.int16_nearest != NULL and not (screen.rows.sparse or uses_l1(screen.rows.metric))
+            and screen.rows.d >= INT16_RANKING_COLUMNS and screen.centers.k >= INT16_RANKING_CENTERS
+            and queries >= INT16_RANKING_ROWS)
 
 
 cdef bint screens_ranking(Context context, const Rows* rows, int64_t k, int n, double* cycles) noexcept nogil:

@@ -101,11 +101,12 @@ cdef extern from *:
     const double UNSCREENABLE_GAP "1e10"
     # The referee takes this many times as long as the float32 screen for one pair of a row and a center.
     const int REFEREE_COST "8"
-    # Lists of candidates are made in int16 from this many columns, centers and rows on. With fewer, rounding the rows or the
-    # centers takes what the products save.
+    # Rows that are screened only once go to int16 from this many columns, centers and rows on. With fewer, rounding them or
+    # the centers takes what the products save.
     const int INT16_RANKING_COLUMNS "24"
     const int INT16_RANKING_CENTERS "48"
     const int INT16_RANKING_ROWS "512"
+    const int INT16_ONE_SWEEP_ROWS "2048"  # a sweep does less for each row than a ranking, so it needs more
 
     # Under tol="auto", inputs of up to this many rows run until no label changes, because their late iterations are cheap.
     const int SMALL_INPUT_ROWS "20000"

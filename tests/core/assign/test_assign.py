@@ -12,6 +12,14 @@ from tests import reference
 from tests.support import KINDS, METRICS, awkward, awkward_points, blobs, with_centers
 
 
+@settings(max_examples=20)
+@given(awkward(((2048, 2100), (24, 40), (48, 70))), st.sampled_from(["euclidean", "cosine"]))
+def test_one_sweep_in_int16_gives_the_oracles_labels(simd, data, metric):
+    np.testing.assert_array_equal(
+        with_centers(data[1], metric=metric).predict(data[0]), reference.labels(*data, metric)
+    )
+
+
 @given(awkward(), st.sampled_from(METRICS))
 def test_predict_gives_the_oracles_labels(simd, data, metric):
     X, centers = data
