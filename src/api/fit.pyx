@@ -25,8 +25,8 @@ from ..runtime.arithmetic cimport hash64
 from ..runtime.arrays cimport FLOAT32, FLOAT64, INT32, INT64, Layout, new_matrix, new_vector, read_layout
 from ..runtime.context cimport begin_phase, new_context
 from ..runtime.tuning cimport LIMITED_MOMENTUM
-from ..search.batch_route cimport exact_iterations, leave_batches, place_by_batches
-from ..search.local_route cimport search_locally
+from ..search.batch_method cimport exact_iterations, leave_batches, place_by_batches
+from ..search.local_method cimport search_locally
 from ..search.local_search cimport TRUE_WEIGHTS, new_local_search
 from ..search.search cimport new_search
 from ..seeding.seeder cimport new_seeder
@@ -169,7 +169,7 @@ cdef int from_seeds(Fit fit, int restart) except -1 nogil:
 
 cdef int from_search(Fit fit) except -1 nogil:
     cdef Scope outer = open_scope(&fit.context.arena)
-    cdef double* prices = <double*>alloc(outer.memory, fit.centers.k, sizeof(double)) if fit.search.prices_batches else NULL
+    cdef double* prices = <double*>alloc(outer.memory, fit.centers.k, sizeof(double)) if fit.search.learns_prices else NULL
     cdef Scope scope = open_scope(&fit.context.arena)
     cdef Costs costs = Costs(0, 0, 0, 0, 0)
     cdef LimitedStart start = LimitedStart(NULL, &fit.settings.effort.limited, -1, False)

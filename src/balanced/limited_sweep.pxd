@@ -5,7 +5,7 @@ from ..data.centers cimport Centers
 from ..lloyd.sweep cimport Sweep
 from ..runtime.context cimport Context
 from .limits cimport Limits
-from .transport cimport Market, Problem
+from .transport cimport WarmStart, Problem
 
 
 cdef class SizeLimitedSweep(Sweep):
@@ -13,7 +13,7 @@ cdef class SizeLimitedSweep(Sweep):
     cdef object limits_array  # keeps the memory of `limits` alive
     cdef Limits limits  # for all rows
     cdef Problem present  # all rows, or a sample
-    cdef Market market
+    cdef WarmStart warm
     cdef bint has_prices
 
     cdef int use_rows(self, int64_t count) except -1 nogil

@@ -26,7 +26,7 @@ cdef SizeLimitedSweep new_size_limited_sweep(Context context, Centers centers, c
 cdef class SizeLimitedSweep(Sweep):
     cdef int allocate(self) except -1 nogil:
         cdef Memory* memory = memory_of(&self.context.arena, <void*>self, sizeof(SizeLimitedSweep))
-        self.market.prices = <double*>alloc(memory, self.centers.k + 1, sizeof(double))
+        self.warm.prices = <double*>alloc(memory, self.centers.k + 1, sizeof(double))
         self.present, self.has_prices = Problem(self.centers.rows[0], self.limits), False
         self.screen.allocate()
         return self.stats.allocate()
@@ -41,10 +41,10 @@ cdef class SizeLimitedSweep(Sweep):
         if self.labels[0] >= 0 and are_prices_stale(self):
             self.has_prices = False
         if not self.has_prices:
-            start_prices(self.screen, &self.market, &self.present)
+            start_prices(self.screen, &self.warm, &self.present)
         cdef Scope scope = open_scope(&self.context.arena)
         cdef int32_t* labels = <int32_t*>alloc(scope.memory, self.rows.n, sizeof(int32_t))
-        solve(self.screen, &self.market, &self.present, self.labels if self.labels[0] >= 0 else NULL, labels)
+        solve(self.screen, &self.warm, &self.present, self.labels if self.labels[0] >= 0 else NULL, labels)
         self.has_prices = True
         self.stats.record_labels(self.labels, labels)
         close_scope(&scope)
@@ -64,8 +64,8 @@ cdef class SizeLimitedSweep(Sweep):
 
     cdef void adopt_prices(self, const double* prices) noexcept nogil:
         """Starts from these prices, which are 0 where the limits do not bind."""
-        memcpy(self.market.prices, prices, self.centers.k * sizeof(double))
-        self.market.prices[self.centers.k], self.market.reach, self.has_prices = 0, INFINITY, True
+        memcpy(self.warm.prices, prices, self.centers.k * sizeof(double))
+        self.warm.prices[self.centers.k], self.warm.reach, self.has_prices = 0, INFINITY, True
 
     cdef void export_prices(self, double* out) noexcept nogil:
         """Writes the prices in the published order, as they are for a row of the mean weight."""
@@ -75,7 +75,7 @@ cdef class SizeLimitedSweep(Sweep):
             weight += self.stats.weight(c) * weight_factor(self.rows)
             members += self.stats.counts[c].members
         for c in range(self.centers.k):
-            out[self.centers.rank[c]] = self.market.prices[c] * (members / weight)
+            out[self.centers.rank[c]] = self.warm.prices[c] * (members / weight)
 
     cdef int match_sizes(self, Sweep unlimited, int32_t* labels) except -1 nogil:
         """Renumbers the centers, so that the clusters which are larger under `unlimited` get the larger limits."""
@@ -105,5 +105,5 @@ cdef int are_prices_stale(SizeLimitedSweep sweep) except -1 nogil:
     cdef double largest = 0
     cdef int node
     for node in range(sweep.centers.k + 1):
-        largest = max(largest, fabs(sweep.market.prices[node]))
+        largest = max(largest, fabs(sweep.warm.prices[node]))
     return largest > 0 and largest > weight_factor(sweep.rows) * sweep.inertia()

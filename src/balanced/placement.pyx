@@ -103,16 +103,22 @@ cdef inline int take_in(Placement* placement, int32_t row, const Choices* choice
     return add_choices(placement, row, choices)
 
 
+cdef inline double chosen_raw(const Choices* choices, int32_t center) noexcept nogil:
+    """The raw distance to a center that is among a row's choices, as its present one always is."""
+    cdef int i = 0
+    while choices.center[i] != center:
+        i += 1
+    return choices.raw[i]
+
+
 cdef inline double gain_of(const Placement* placement, int32_t row, const Choices* choices,
                            const double* prices) noexcept nogil:
     """How much cheaper a row's first choice is than its present center, or 0 if that may be only rounding."""
-    cdef int32_t held = placement.labels[row], best = choices.center[0], i = 0
+    cdef int32_t held = placement.labels[row], best = choices.center[0]
     if held == best:
         return 0
-    while choices.center[i] != held:
-        i += 1
     cdef double weight = priced_weight(placement.rows, row)
-    cdef double gain = weight * (choices.raw[i] - choices.raw[0]) + (prices[held] - prices[best])
+    cdef double gain = weight * (chosen_raw(choices, held) - choices.raw[0]) + (prices[held] - prices[best])
     cdef double terms = weight * choices.raw[0] + fabs(prices[held]) + fabs(prices[best]) + placement.typical_price
     return gain if gain > STICKINESS * terms else 0
 
@@ -138,11 +144,9 @@ cdef int try_random_center(PricedScreen screen, Placement* placement, int32_t ro
     Waiting rows may be copies of one another, so this does for them what `offer_peers` does for the others.
     """
     cdef Choices trial = choices[0]
-    cdef int i = 0
-    while choices.center[i] != placement.labels[row]:
-        i += 1
-    trial.center[0], trial.center[1] = screen.context.random_bits() % <uint64_t>placement.k, choices.center[i]
-    trial.count, trial.raw[0], trial.raw[1] = 2, raw_to(screen, placement, row, trial.center[0]), choices.raw[i]
+    cdef int32_t held = placement.labels[row]
+    trial.center[0], trial.center[1] = screen.context.random_bits() % <uint64_t>placement.k, held
+    trial.count, trial.raw[0], trial.raw[1] = 2, raw_to(screen, placement, row, trial.center[0]), chosen_raw(choices, held)
     if gain_of(placement, row, &trial, screen.prices) > 0 and find_option(placement, row, trial.center[0]) == NULL:
         placement.labels[row], placement.moved = trial.center[0], placement.moved + 1
         add_choices(placement, row, &trial)

@@ -13,12 +13,12 @@ cdef struct Problem:
 
 
 # What one solution leaves for the next.
-cdef struct Market:
+cdef struct WarmStart:
     double* prices  # of the clusters, and then of the flow's slack node
     double reach  # for the first placement
 
 
-cdef int solve(PricedScreen screen, Market* market, const Problem* problem, const int32_t* last,
+cdef int solve(PricedScreen screen, WarmStart* warm, const Problem* problem, const int32_t* last,
                int32_t* labels) except -1 nogil
-cdef int start_prices(PricedScreen screen, Market* market, const Problem* problem) except -1 nogil
+cdef int start_prices(PricedScreen screen, WarmStart* warm, const Problem* problem) except -1 nogil
 cdef int draw_problem(const Problem* whole, int64_t k, int64_t size, Problem* sample, Memory* memory) except -1 nogil

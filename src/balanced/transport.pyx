@@ -32,7 +32,7 @@ cdef enum:
     COSTLY_SCREEN = 800
 
 
-cdef int solve(PricedScreen screen, Market* market, const Problem* problem, const int32_t* last,
+cdef int solve(PricedScreen screen, WarmStart* warm, const Problem* problem, const int32_t* last,
                int32_t* labels) except -1 nogil:
     """Finds the cheapest labels and their prices. The `last` labels may be NULL.
 
@@ -44,40 +44,40 @@ cdef int solve(PricedScreen screen, Market* market, const Problem* problem, cons
     cdef int k = screen.float32.centers.k, attempt
     cdef Placement placement
     cdef double wanted
-    screen.set_prices(market.prices)
+    screen.set_prices(warm.prices)
     for attempt in range(3):  # the last has an infinite reach
         scope = open_scope(&screen.context.arena)
         if last != NULL:
             force_limits(screen.context, problem.limits, <int32_t*>memcpy(labels, last, n * sizeof(int32_t)), n, k)
         else:
             memset(labels, -1, n * sizeof(int32_t))
-        start_placement(screen, &placement, &problem.rows, labels, market.reach, scope.memory)
+        start_placement(screen, &placement, &problem.rows, labels, warm.reach, scope.memory)
         place_rows(screen, &placement, True)
         wanted = min(BORDER_PER_MOVE * misfit(problem.limits, placement.sizes, k), n / 2.0)
-        if placement.n_border >= wanted or market.reach == INFINITY:
+        if placement.n_border >= wanted or warm.reach == INFINITY:
             break
-        market.reach = (market.reach * 2 * wanted / placement.n_border
-                        if attempt == 0 and market.reach * placement.n_border > 0 else INFINITY)
+        warm.reach = (warm.reach * 2 * wanted / placement.n_border
+                      if attempt == 0 and warm.reach * placement.n_border > 0 else INFINITY)
         close_scope(&scope)
     if last == NULL:
         offer_sizes(screen, &placement, problem.limits)
-    settle(screen, market, &placement, problem.limits, scope.memory)
+    settle(screen, warm, &placement, problem.limits, scope.memory)
     close_scope(&scope)
     return 0
 
 
-cdef int start_prices(PricedScreen screen, Market* market, const Problem* problem) except -1 nogil:
+cdef int start_prices(PricedScreen screen, WarmStart* warm, const Problem* problem) except -1 nogil:
     """Finds the prices for a sample of the rows, starting from those for a yet smaller one."""
     cdef int64_t k = screen.float32.centers.k, size = problem.rows.n // SAMPLE_GROWTH
     if size < MIN_SAMPLE_PER_CENTER * k:
-        market.reach = INFINITY
-        memset(market.prices, 0, (k + 1) * sizeof(double))
+        warm.reach = INFINITY
+        memset(warm.prices, 0, (k + 1) * sizeof(double))
         return 0
     cdef Scope scope = open_scope(&screen.context.arena)
     cdef Problem sample
     draw_problem(problem, k, size, &sample, scope.memory)
-    start_prices(screen, market, &sample)
-    solve(screen, market, &sample, NULL, <int32_t*>alloc(scope.memory, size, sizeof(int32_t)))
+    start_prices(screen, warm, &sample)
+    solve(screen, warm, &sample, NULL, <int32_t*>alloc(scope.memory, size, sizeof(int32_t)))
     close_scope(&scope)
     return 0
 
@@ -95,7 +95,7 @@ cdef int draw_problem(const Problem* whole, int64_t k, int64_t size, Problem* sa
     return 0
 
 
-cdef int settle(PricedScreen screen, Market* market, Placement* placement, Limits limits, Memory* memory) except -1 nogil:
+cdef int settle(PricedScreen screen, WarmStart* warm, Placement* placement, Limits limits, Memory* memory) except -1 nogil:
     """Takes turns between the flow and new placements, until no row moves."""
     cdef int64_t n = placement.rows.n, moved = 1
     cdef int32_t* before = <int32_t*>alloc(memory, n, sizeof(int32_t))
@@ -104,17 +104,17 @@ cdef int settle(PricedScreen screen, Market* market, Placement* placement, Limit
     cdef int c
     while moved:
         memcpy(before, placement.labels, n * sizeof(int32_t))
-        memcpy(rises, market.prices, placement.k * sizeof(double))
-        meet_limits(screen.context, placement, limits, market.prices)
+        memcpy(rises, warm.prices, placement.k * sizeof(double))
+        meet_limits(screen.context, placement, limits, warm.prices)
         for c in range(placement.k):
-            rises[c] = market.prices[c] - rises[c]
-        spend_margins(screen.float32.centers, placement, before, market.prices, rises)
+            rises[c] = warm.prices[c] - rises[c]
+        spend_margins(screen.float32.centers, placement, before, warm.prices, rises)
         reach = max(reach, needed_reach(placement, before, rises))
         placement.reach = max(2 * placement.reach, reach)
-        rebase_prices(screen.context, market, placement, limits)
-        screen.set_prices(market.prices)
+        rebase_prices(screen.context, warm, placement, limits)
+        screen.set_prices(warm.prices)
         moved = place_rows(screen, placement, False)
-    market.reach = reach if sweep_cycles(placement.rows.longest, placement.k) < COSTLY_SCREEN else INFINITY
+    warm.reach = reach if sweep_cycles(placement.rows.longest, placement.k) < COSTLY_SCREEN else INFINITY
     return 0
 
 
@@ -128,17 +128,17 @@ cdef double needed_reach(const Placement* placement, const int32_t* before, cons
     return 2 * total / max(moved, 1)
 
 
-cdef int rebase_prices(Context context, Market* market, const Placement* placement, Limits limits) except -1 nogil:
+cdef int rebase_prices(Context context, WarmStart* warm, const Placement* placement, Limits limits) except -1 nogil:
     """Only the differences of prices matter. This makes the usual price 0, so that it takes no digits from the costs."""
     cdef Scope scope = open_scope(&context.arena)
     cdef int k = placement.k, c
     cdef Entry* prices = <Entry*>alloc(scope.memory, k, sizeof(Entry))
     cdef bint some_free = False
     for c in range(k):
-        prices[c], some_free = Entry(market.prices[c], c), some_free or limits.least[c] < placement.sizes[c] < limits.most[c]
+        prices[c], some_free = Entry(warm.prices[c], c), some_free or limits.least[c] < placement.sizes[c] < limits.most[c]
     sort_entries(prices, k)
-    cdef double base = market.prices[k] if some_free else prices[k // 2].key
+    cdef double base = warm.prices[k] if some_free else prices[k // 2].key
     for c in range(k + 1):
-        market.prices[c] -= base
+        warm.prices[c] -= base
     close_scope(&scope)
     return 0

@@ -32,7 +32,7 @@ cdef class Search:
     cdef bint serves_far_rows  # False under size limits that let no cluster be a single row
     cdef bint suspect  # there are signs that the uniform sample has misled, so that is worth checking at once
     cdef bint uses_batches  # the shape suits the mini-batch search, so that is tried first
-    cdef bint prices_batches  # there are size limits that it can follow
+    cdef bint learns_prices  # there are size limits, which it follows by giving each center a price
     cdef SizeBand band  # those limits
     cdef Findings batched  # what it has found
     cdef bint solved  # exactly, for one column

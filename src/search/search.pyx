@@ -1,6 +1,6 @@
-"""The state of the search behind init="auto", and the steps that its two routes share.
+"""The state of the search behind init="auto", and the steps that its two methods share.
 
-batch_route.pyx goes by mini-batches, and local_route.pyx by rounds of swaps. The shape and the effort set the number of
+batch_method.pyx goes by mini-batches, and local_method.pyx by rounds of swaps. The shape and the effort set the number of
 rounds. The clock has no say.
 """
 
@@ -47,7 +47,7 @@ cdef Search new_search(Lloyd lloyd, Effort effort, object known, object limits):
     if search.sampled is None and not (search.uses_batches or rows.sparse) and lloyd.settings.schedule.iterations:
         lloyd.settings.schedule.iterations += UNSAMPLED_ITERATIONS
     if search.uses_batches and not search.serves_far_rows and rows.weight == NULL and (limits == limits[:, :1]).all():
-        search.prices_batches = True
+        search.learns_prices = True
         search.band.least, search.band.most = limits[:, 0] / (<double>n / k)
     return search
 

@@ -57,12 +57,13 @@ def test_short_sparse_texts(simd, metric):
     assert_cheapest(model.fit(sparse.csr_array(X)), X)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", [23, 58])
 def test_a_cluster_that_is_full_of_rows_without_weight_can_take_a_member(seed):
     rng = np.random.default_rng(seed)
-    X, weights = np.repeat([[0.0], [1e3]], 200, axis=0) + rng.random((400, 2)), np.repeat([1.0, 0], 200)
-    model = BalancedKMeans(20, init=X[rng.permutation(400)[:20]], max_iter=5).fit(X, sample_weight=weights)
-    assert_cheapest(model, X, weights)
+    X = rng.integers(4, size=(600, 2)) * 100.0 + rng.random((600, 2)) * (rng.random((600, 1)) < 0.1)
+    weights = rng.choice([0, 0, 1.0], 600)
+    model = BalancedKMeans(40, size_max=16, init="random", n_init=1, max_iter=10, random_state=seed)
+    assert_cheapest(model.fit(X, sample_weight=weights), X, weights, 0, 16)
 
 
 def test_a_few_huge_rows_do_not_keep_a_fit_from_converging():

@@ -1,4 +1,4 @@
-"""The search's route for wide rows and many centers: mini-batches, and then as few exact sweeps as will do."""
+"""The search's method for wide rows and many centers: mini-batches, and then as few exact sweeps as will do."""
 
 from ..lloyd.lloyd cimport CANCELLED, UNFINISHED
 from ..minibatch.minibatch cimport search_by_batches
@@ -12,7 +12,7 @@ from .separation cimport separate_groups
 cdef int place_by_batches(Search search, int32_t* labels, double* prices) except -1 nogil:
     """Tries the mini-batch search if it suits the shape. Returns whether it has placed the centers.
 
-    `prices` has room for one for each center if the search `prices_batches`, and is otherwise NULL.
+    `prices` has room for one for each center if the search `learns_prices`, and is otherwise NULL.
     """
     if search.uses_batches:
         search_by_batches(search.lloyd.sweep, search.effort.batches, search.whole.listener, labels, search.band, prices,

@@ -1,4 +1,4 @@
-"""The search's route for all other shapes: start by splitting, and improve by swaps; on a sample, if the rows are many.
+"""The search's method for all other shapes: start by splitting, and improve by swaps, on a sample if the rows are many.
 
 A uniform sample cannot represent outliers. If the costs of all rows show any, the search goes on with a second sample,
 drawn by cost.
