@@ -1,6 +1,5 @@
 # Every target installs the Python packages that it needs into .venv. docs/contributing.md describes them.
 PYTHON ?= python3
-PYTHONS ?= python3.11 python3.12 python3.13
 BENCH ?= lloyd predict
 VENV := .venv
 RUN := $(VENV)/bin/python
@@ -38,8 +37,7 @@ wheel: $(VENV)/group-wheel
 	tools/wheel.sh $(RUN)
 
 try-wheel: wheel
-	for python in $(PYTHONS); do for numpy in oldest newest; do \
-	    tools/try-wheel.sh dist/*.whl $$python $$numpy || exit; done; done
+	tools/try-wheel.sh dist/*.whl $(PYTHON)
 
 platforms: $(BUILDING) $(VENV)/group-cross
 	$(RUN) tools/platforms.py $(PLATFORMS)
@@ -83,7 +81,6 @@ clean:
 
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)
-	$(RUN) -m pip install --quiet "pip>=25.1"
 	touch $@
 
 $(VENV)/built: $(VENV)/created $(SOURCES)

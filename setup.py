@@ -94,7 +94,7 @@ def library() -> Extension:
         extra_compile_args=FLAGS + os.environ.get("CKMEANS_CFLAGS", "").split(),
         define_macros=[
             ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
-            ("Py_LIMITED_API", "0x030B0000") if STABLE_ABI else ("Py_GIL_DISABLED", "1"),
+            ("Py_LIMITED_API", "0x030F0000") if STABLE_ABI else ("Py_GIL_DISABLED", "1"),
         ],
         py_limited_api=STABLE_ABI,
     )
@@ -153,5 +153,5 @@ if __name__ == "__main__":
     setup(
         ext_modules=[library()],
         cmdclass={"build_ext": BuildCore, "build_py": BuildPython},
-        options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},
+        options={"bdist_wheel": {"py_limited_api": "cp315"}} if STABLE_ABI else {},
     )

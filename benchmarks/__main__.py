@@ -1,7 +1,5 @@
 """Runs benchmark jobs and prints a Markdown table for each."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

@@ -1,7 +1,5 @@
 """Draws the charts in docs/ from the tables of docs/performance.md: ``python -m benchmarks.chart``."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Any

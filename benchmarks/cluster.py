@@ -1,7 +1,5 @@
 """Times a default fit on two Dask workers against dask-ml's: ``python -m benchmarks.cluster``. Linux only."""
 
-from __future__ import annotations
-
 import time
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Jobs that quantise rows by many small codebooks. A run returns a function that decodes the rows, untimed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Times the command against a script of pandas and scikit-learn: ``python -m benchmarks.command``."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

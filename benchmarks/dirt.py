@@ -1,7 +1,5 @@
 """Ways to make a clean workload dirty. Each changes the rows in place."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Compares the default fit's centers with those of e-means as a search index: ``python -m benchmarks.index``."""
 
-from __future__ import annotations
-
 import argparse
 
 import faiss

@@ -1,7 +1,5 @@
 """The table of jobs: what is timed, for which libraries, on which workloads."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """How each library does each job. Every function prepares a job and returns the call to time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

@@ -3,8 +3,6 @@
 It prints each screen's share of the peak multiply-add rate, the memory bandwidth, and the serial share of a fit.
 """
 
-from __future__ import annotations
-
 import itertools
 import tempfile
 import time

@@ -1,7 +1,5 @@
 """Compares a fit's peak memory with the documented allowance: ``python -m benchmarks.memory``. Linux only."""
 
-from __future__ import annotations
-
 import re
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """Jobs in which each library picks its own start. Each function returns a call that maps a seed to centers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Jobs made of small calls, where the cost of a call matters as much as its arithmetic."""
 
-from __future__ import annotations
-
 import itertools
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """Times one library on one job and workload, in a process of its own, and prints the result as JSON."""
 
-from __future__ import annotations
-
 import json
 import os
 import statistics

@@ -1,7 +1,5 @@
 """The data sets, built once from public data and kept in ``benchmarks/.cache``."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import partial

@@ -10,9 +10,7 @@ except ImportError as error:
         "start Python in another folder, or build it in place with `pip install -e .`"
     ) from error
 
-import importlib
 import sys
-from typing import TYPE_CHECKING, Any
 
 from ckmeans._estimators.balanced import BalancedKMeans
 from ckmeans._estimators.fit_many import fit_many
@@ -25,21 +23,17 @@ from ckmeans._progress import Progress
 from ckmeans._state import ESTIMATORS, SeedBuffer
 from ckmeans._version import __version__
 
-if TYPE_CHECKING:
-    from ckmeans import plot
-    from ckmeans._choose_k.choice import Choice, choose_k
-    from ckmeans._saving import load
-    from ckmeans._tables import Table, read_table
+# These are imported on first use, to keep `import ckmeans` quick. Only pickles ask for OpaqueLabel.
+lazy from ckmeans import plot
+lazy from ckmeans._choose_k.choice import Choice, choose_k
+lazy from ckmeans._input.column_labels import OpaqueLabel as OpaqueLabel
+lazy from ckmeans._saving import load
+lazy from ckmeans._tables import Table, read_table
 
 __all__ = [
     "BalancedKMeans", "Choice", "KMeans", "MiniBatchKMeans", "OnlineKMeans", "Progress", "Table", "__version__",
     "choose_k", "fit_many", "info", "load", "plot", "read_table",
 ]  # fmt: skip
-# These names are imported on first use, to keep `import ckmeans` quick. Only pickles ask for OpaqueLabel.
-_LAZY_MODULES = {
-    "Choice": "_choose_k.choice", "choose_k": "_choose_k.choice", "Table": "_tables", "read_table": "_tables",
-    "load": "_saving", "OpaqueLabel": "_input.column_labels", "plot": "plot",
-}  # fmt: skip
 
 ESTIMATORS.update({cls.__name__: cls for cls in (BalancedKMeans, KMeans, OnlineKMeans, MiniBatchKMeans)})
 
@@ -57,12 +51,3 @@ Waiting, Estimator, Model, Stream = SeedBuffer, SklearnEstimator, ToOnlineMixin,
 
 def __dir__() -> list[str]:
     return __all__
-
-
-if not TYPE_CHECKING:  # a type checker would otherwise accept any attribute
-
-    def __getattr__(name: str) -> Any:
-        if name not in _LAZY_MODULES:
-            raise AttributeError(f"module 'ckmeans' has no attribute {name!r}")
-        module = importlib.import_module(f"ckmeans.{_LAZY_MODULES[name]}")
-        return module if name == "plot" else getattr(module, name)

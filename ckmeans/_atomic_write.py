@@ -1,16 +1,12 @@
 """Writes a file so that readers see either the old one or the new one, and a failure leaves nothing behind."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil
-from typing import TYPE_CHECKING, BinaryIO
+from collections.abc import Iterator
+from typing import BinaryIO
 
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from ckmeans._types import Path
+lazy from ckmeans._types import Path
 
 
 @contextlib.contextmanager

@@ -1,13 +1,8 @@
 """Groups rows by their cluster, and samples from those groups."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-if TYPE_CHECKING:
-    from ckmeans._types import Array
+lazy from ckmeans._types import Array
 
 # A sample gets this many rows of even the smallest cluster, so that a clustering which loses it scores worse.
 MIN_ROWS_PER_CLUSTER = 8

@@ -1,7 +1,5 @@
 """What each ``effort`` allows the search. These values are part of what a seed gives."""
 
-from __future__ import annotations
-
 from typing import TypedDict
 
 

@@ -1,20 +1,12 @@
 """Keeps results independent of the floating-point mode that another library has left a thread in."""
 
-from __future__ import annotations
-
 import functools
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from collections.abc import Callable
 
 from ckmeans._core.runtime.dispatch import call_with_standard_floats
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
-
-def standard_floats(function: Callable[P, R]) -> Callable[P, R]:
+def standard_floats[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Makes a function run with rounding to nearest and with subnormal numbers, then restore the caller's mode.
 
     The core sets this mode itself. Use the decorator on every entry point, for users or for Dask, in which NumPy

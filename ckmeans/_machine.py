@@ -1,7 +1,5 @@
 """Chooses the instruction set and the thread count at import, and finds how much memory the process may use."""
 
-from __future__ import annotations
-
 import math
 import os
 import sys

@@ -1,20 +1,17 @@
 """Reports the progress of a fit to the bar of ``verbose`` and to the user's ``callback``."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import sys
 import time
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-    from typing import TypeAlias
+lazy from tqdm import tqdm
 
-    from ckmeans._types import Array, Listener
+lazy from ckmeans._types import Array, Listener
 
-    Callback: TypeAlias = Callable[["Progress"], object]
+type Callback = Callable[[Progress], object]
 
 OPEN_ENDED = ("iterating", "separating")  # these phases usually end before their total
 # tqdm's own estimate of the time left would run across the phases, so `ProgressBar` makes one for each.
@@ -77,8 +74,6 @@ class ProgressBar:
 
 @contextlib.contextmanager
 def open_bar(title: str) -> Iterator[ProgressBar]:
-    from tqdm import tqdm
-
     with tqdm(desc=title, file=sys.stderr, **BAR_OPTIONS) as bar:
         yield ProgressBar(bar)
 
@@ -90,8 +85,6 @@ def as_listener(callback: Callback | None, prints_centers: bool) -> Listener | N
 
     def listen(phase: str, iteration: int, inertia: float, moved: int, centers: Array) -> bool:
         if prints_centers:
-            from tqdm import tqdm
-
             step = "round" if phase == "search" else "iteration"
             tqdm.write(f"centers after {step} {iteration}:\n{centers}", file=sys.stderr)
         return callback is not None and bool(callback(Progress(phase, iteration, inertia, moved, centers)))

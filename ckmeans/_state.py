@@ -17,14 +17,11 @@ estimators work on this plain dict. Besides the public attributes it can hold:
     How many centers of a stream are still unused. They have weight 0, and each will be placed on a new row.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from ckmeans._types import Array, Names
+lazy from ckmeans._types import Array, Names
 
 # The private attributes that `partial_fit` carries from one call to the next.
 STREAM_STATE = ("_lengths", "_waiting", "_unfounded")

@@ -1,9 +1,7 @@
 """Pictures of clusters, drawn with Matplotlib, which the ``plot`` extra installs."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,10 +11,8 @@ from ckmeans._estimators.balanced import BalancedKMeans
 from ckmeans._extras import import_extra
 from ckmeans._input.arrays import as_rows
 from ckmeans._state import fitted_names
-
-if TYPE_CHECKING:
-    from ckmeans._estimators.base import Model
-    from ckmeans._types import Array, Data
+lazy from ckmeans._estimators.base import Model
+lazy from ckmeans._types import Array, Data
 
 __all__ = ["clusters", "profile", "scores"]
 

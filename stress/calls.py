@@ -1,7 +1,5 @@
 """The calls that the stress programs repeat. They cover every estimator, ``init`` and query."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Checks small random fits and queries against the oracle. A case's number is its seed."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The checks against the oracle that both kinds of random case share."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

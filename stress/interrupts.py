@@ -1,7 +1,5 @@
 """Sends Ctrl-C throughout every call. The model must stay as it was, the wait be short, and the next call work."""
 
-from __future__ import annotations
-
 import argparse
 import signal
 import sys

@@ -3,8 +3,6 @@
 The small cases of `cases.py` seldom reach the search on a sample or the integer screens, and never judge the inertia.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Makes many small calls, some of which fail, and checks that memory and reference counts do not grow."""
 
-from __future__ import annotations
-
 import argparse
 import ctypes
 import gc
@@ -68,7 +66,7 @@ FAILING: list[Callable[[], Any]] = [
 def fail(call: Callable[[], Any]) -> None:
     try:
         call()
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return
     raise AssertionError(f"{call} did not fail")
 

@@ -1,7 +1,5 @@
 """Repeats the tests marked `process` while two busy processes for each core compete with them."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import subprocess

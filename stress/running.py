@@ -1,7 +1,5 @@
 """Runs numbered random cases in other processes, so that a crash or an endless loop is reported too."""
 
-from __future__ import annotations
-
 import argparse
 import faulthandler
 import multiprocessing

@@ -1,7 +1,5 @@
 """Makes every call under a rising cap on memory. It must raise MemoryError and change nothing, or succeed as usual."""
 
-from __future__ import annotations
-
 import argparse
 import ctypes
 import gc

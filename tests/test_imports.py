@@ -20,7 +20,7 @@ needs_sources = pytest.mark.skipif(not SOURCES, reason="needs the core's sources
 
 
 def imported_names(path, package):
-    """Yields every dotted name that a file imports, also inside functions and under TYPE_CHECKING."""
+    """Yields every dotted name that a file imports, also lazily, inside functions and under TYPE_CHECKING."""
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.Import):
             yield from (tuple(alias.name.split(".")) for alias in node.names)
@@ -89,6 +89,7 @@ def test_only_the_metrics_own_files_read_its_fields():
     [
         "def f():\n    import demo.a",
         "if TYPE_CHECKING:\n    from demo.a import A",
+        "lazy from demo.a import A",
         "from demo import a",
         "from . import a",
     ],

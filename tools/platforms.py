@@ -3,8 +3,6 @@
 It runs on x86-64 Linux, and needs micromamba for the other platforms' Pythons, qemu-user, Wine and a GCC for aarch64.
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import subprocess
@@ -13,6 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+VERSION = "3.15"  # of Python
 BUILD = Path("build").resolve()
 CHECK = ("-m", "tests.fingerprints")
 ARM_LIBRARIES = "/usr/aarch64-linux-gnu"  # where Debian's cross compiler has its C library
@@ -29,14 +28,14 @@ def run(*command: str | Path, cwd: Path | None = None, **env: str) -> None:
 def foreign_python(platform: str) -> Path:
     home = BUILD / "pythons" / platform
     if not home.exists():
-        run("micromamba", "create", "-qy", "-p", home, "--platform", platform, "-c", "conda-forge", "python=3.11")
+        run("micromamba", "create", "-qy", "-p", home, "--platform", platform, "-c", "conda-forge", f"python={VERSION}")
     return home
 
 
 def foreign_packages(tag: str, *names: str) -> Path:
     home = BUILD / "packages" / "-".join([tag, *names])
     if not home.exists():
-        options = ("--platform", tag, "--python-version", "3.11", "--only-binary", ":all:", "--target", home)
+        options = ("--platform", tag, "--python-version", VERSION, "--only-binary", ":all:", "--target", home)
         run(sys.executable, "-m", "pip", "install", "--quiet", "--no-warn-conflicts", *options, *names)
     return home
 
@@ -59,7 +58,7 @@ def older_x86() -> None:
 
 def aarch64(name: str, **compiler: str) -> None:
     python, tag = foreign_python("linux-aarch64"), "manylinux_2_28_aarch64"
-    home = build(name, headers(python / "include/python3.11", tag), **compiler)
+    home = build(name, headers(python / f"include/python{VERSION}", tag), **compiler)
     for processor in ("cortex-a53", "neoverse-n1"):  # without and with the int8 dot product
         print(processor, end=": ", flush=True)
         emulator = ("qemu-aarch64", "-cpu", processor, "-L", ARM_LIBRARIES)
@@ -78,7 +77,7 @@ def windows() -> None:
 
 
 def only_build(target: str, platform: str, tag: str) -> None:
-    build(target, headers(foreign_python(platform) / "include/python3.11", tag), CKMEANS_ZIG_TARGET=target)
+    build(target, headers(foreign_python(platform) / f"include/python{VERSION}", tag), CKMEANS_ZIG_TARGET=target)
     print("compiled and linked, not run")
 
 

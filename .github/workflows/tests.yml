@@ -17,7 +17,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: "3.15"
       - run: .ci/run
 
   platforms:
@@ -31,8 +31,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
-      - run: python -m pip install "pip>=25.1"
+          python-version: "3.15"
       - run: python -m pip install --editable ".[all]" --group test
       - run: python -m pytest
 
@@ -43,6 +42,6 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.14t"
+          python-version: "3.15t"
       - run: python -m pip install --editable . --group core-test
       - run: python -m pytest tests/core/runtime/test_threads.py tests/core/fit/test_fit_many.py tests/core/online/test_online.py tests/core/fit/test_fingerprints.py

@@ -1,8 +1,7 @@
 """``choose_k``, and the ``Choice`` that it returns."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +11,9 @@ from ckmeans._estimators.kmeans import KMeans
 from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
 from ckmeans._input.arrays import as_rows, unit_rows
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from ckmeans._progress import Callback
-    from ckmeans._types import Array, Data, Names, Weights
+lazy from ckmeans._progress import Callback
+lazy from ckmeans._types import Array, Data, Names, Weights
+lazy from ckmeans.plot import scores
 
 # The data has structure if its best silhouette beats the baseline, which is that of random clouds, by this much.
 MARGIN = 0.05
@@ -65,8 +61,6 @@ class Choice:
 
     def plot(self) -> Any:
         """Draws each score against k, and returns the Matplotlib figure. Needs the ``plot`` extra."""
-        from ckmeans.plot import scores
-
         return scores(self)
 
 

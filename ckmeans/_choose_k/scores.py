@@ -1,19 +1,13 @@
 """Scores several clusterings of the same rows, by scikit-learn's definitions. With one cluster, each score is NaN."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ckmeans._cluster_rows import stratified_sample
 from ckmeans._core.api import query
 from ckmeans._core.api.dispersion import dispersion
 from ckmeans._core.data.metric import METRICS
-
-if TYPE_CHECKING:
-    from ckmeans._estimators.kmeans import KMeans
-    from ckmeans._types import Array
+lazy from ckmeans._estimators.kmeans import KMeans
+lazy from ckmeans._types import Array
 
 # The silhouette's work grows with the square of the rows. A sample of this many estimates it to about 0.01.
 SILHOUETTE_ROWS = 2000

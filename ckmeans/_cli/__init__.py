@@ -1,19 +1,16 @@
 """The ckmeans command. This module turns the arguments into an exit status, and every failure into one line."""
 
-from __future__ import annotations
-
 import io
 import os
 import signal
 import sys
 import warnings
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from ckmeans._cli.arguments import UsageError, parse
 from ckmeans._cli.terminal import say
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+lazy from ckmeans._cli.fit import run as run_fit
+lazy from ckmeans._cli.predict import run as run_predict
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,11 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: None if args.quiet else say(f"warning: {message}")
             warnings.filterwarnings("ignore", "Glyph .* missing")  # from Matplotlib, if its font lacks a character
-            if args.command == "fit":
-                from ckmeans._cli.fit import run
-            else:
-                from ckmeans._cli.predict import run
-            run(args)
+            (run_fit if args.command == "fit" else run_predict)(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

@@ -1,20 +1,17 @@
 """The command's options, and the checks that need no data."""
 
-from __future__ import annotations
-
 import argparse
 import itertools
 import os
 import re
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
 
 from ckmeans._core.data.metric import METRICS
 from ckmeans._effort import EFFORTS
 from ckmeans._input import parameters as check
 from ckmeans._version import __version__
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+lazy from ckmeans._saving import check_model_path
 
 AUTO_KS = range(2, 11)  # what `-k auto` tries
 PICTURE_ENDINGS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
@@ -173,8 +170,6 @@ def _check_files(paths: dict[str, str]) -> None:
             what = "another output" if first in outputs else "the input"
             raise UsageError(f"writing {other} would overwrite {what}; choose another name")
     if "model" in paths:
-        from ckmeans._saving import check_model_path
-
         try:
             check_model_path(paths["model"])
         except ValueError as error:

@@ -1,11 +1,11 @@
 """``ckmeans fit``: reads a table, fits each part of it, and writes the outputs."""
 
-from __future__ import annotations
-
+import argparse
 import bisect
 import json
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +20,9 @@ from ckmeans._input.arrays import as_rows
 from ckmeans._progress import BAR_OPTIONS, ProgressBar
 from ckmeans._tables import open_table
 from ckmeans._tables.writing import LabelledTable, format_of, write_labelled
-
-if TYPE_CHECKING:
-    import argparse
-    from collections.abc import Callable
-
-    from ckmeans import Progress
-    from ckmeans._types import Array
+lazy from ckmeans import Progress
+lazy from ckmeans._cli.picture import save_picture
+lazy from ckmeans._types import Array
 
 
 def run(args: argparse.Namespace) -> None:
@@ -50,8 +46,6 @@ def run(args: argparse.Namespace) -> None:
         parts[0].model.fill_ = selection.fill
         parts[0].model.save(args.model)
     if args.plot:
-        from ckmeans._cli.picture import save_picture
-
         save_picture(parts, selection, args.plot)
 
     out = sys.stderr if args.output == "-" else sys.stdout

@@ -1,17 +1,12 @@
 """Splits the selected rows into the parts that ``ckmeans fit`` clusters separately."""
 
-from __future__ import annotations
-
 import dataclasses
-from typing import TYPE_CHECKING
 
 from ckmeans._cluster_rows import rows_by_cluster
-
-if TYPE_CHECKING:
-    from ckmeans import Choice, Progress
-    from ckmeans._cli.selection import Selection
-    from ckmeans._estimators.base import Model
-    from ckmeans._types import Array
+lazy from ckmeans import Choice, Progress
+lazy from ckmeans._cli.selection import Selection
+lazy from ckmeans._estimators.base import Model
+lazy from ckmeans._types import Array
 
 
 @dataclasses.dataclass

@@ -1,17 +1,12 @@
 """Draws the picture of ``--plot``."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 from ckmeans import plot
 from ckmeans._atomic_write import atomic_write
 from ckmeans._extras import import_extra
-
-if TYPE_CHECKING:
-    from ckmeans._cli.parts import Part
-    from ckmeans._cli.selection import Selection
+lazy from ckmeans._cli.parts import Part
+lazy from ckmeans._cli.selection import Selection
 
 MAX_GROUPS = 12  # under `--by`, only this many of the largest groups get a panel
 SCORES_WIDTH = 7  # in inches, like all sizes here

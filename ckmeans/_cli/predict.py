@@ -1,8 +1,6 @@
 """``ckmeans predict``: labels the rows of a table with a saved model."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+import argparse
 
 import numpy as np
 
@@ -14,13 +12,9 @@ from ckmeans._tables import open_table
 from ckmeans._tables.columns import find, is_unnamed, listed
 from ckmeans._tables.spool import fill_missing, find_missing
 from ckmeans._tables.writing import LabelledTable, format_of, write_labelled
-
-if TYPE_CHECKING:
-    import argparse
-
-    from ckmeans._estimators.base import Model
-    from ckmeans._tables.source import Source
-    from ckmeans._types import Array
+lazy from ckmeans._estimators.base import Model
+lazy from ckmeans._tables.source import Source
+lazy from ckmeans._types import Array
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,11 +1,11 @@
 """Builds what ``ckmeans fit`` prints: a report for people, or one JSON object for programs."""
 
-from __future__ import annotations
-
+import argparse
 import collections
 import math
 import textwrap
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +13,11 @@ from ckmeans._cli.terminal import printable, table, terminal_width
 from ckmeans._core.data.metric import METRICS
 from ckmeans._tables.cells import quoted
 from ckmeans._tables.columns import listed
-
-if TYPE_CHECKING:
-    import argparse
-    from collections.abc import Iterator
-
-    from ckmeans._cli.parts import Part
-    from ckmeans._cli.selection import Selection
-    from ckmeans._estimators.base import Model
-    from ckmeans._tables.source import Source
-    from ckmeans._types import Array
+lazy from ckmeans._cli.parts import Part
+lazy from ckmeans._cli.selection import Selection
+lazy from ckmeans._estimators.base import Model
+lazy from ckmeans._tables.source import Source
+lazy from ckmeans._types import Array
 
 DOMINANT_SHARE = 0.9  # if one column has this share of the variance, the report suggests --standardize
 HINT_VALUES = 200_000  # the shares are estimated from about this many values

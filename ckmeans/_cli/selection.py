@@ -3,12 +3,10 @@
 Here ``at`` is a column's position in the table.
 """
 
-from __future__ import annotations
-
+import argparse
 import dataclasses
 import re
 import warnings
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,12 +15,8 @@ from ckmeans._tables.cells import MISSING, normalized, quoted
 from ckmeans._tables.columns import find, is_unnamed, listed
 from ckmeans._tables.spool import fill_missing, find_missing, row_blocks, take_columns, take_rows
 from ckmeans._tables.writing import ADDED_COLUMNS
-
-if TYPE_CHECKING:
-    import argparse
-
-    from ckmeans._tables.source import Source
-    from ckmeans._types import Array
+lazy from ckmeans._tables.source import Source
+lazy from ckmeans._types import Array
 
 DATE_SERIALS = (36526, 47484)  # the numbers by which a spreadsheet stores the days from 2000 to 2029
 MIN_DATE = 10_000  # a column with the name of a date is left out only if its values are above this

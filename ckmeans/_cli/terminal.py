@@ -1,18 +1,16 @@
 """Writes text for a terminal: messages, aligned tables and progress bars."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 import shutil
 import sys
 import unicodedata
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+lazy from tqdm import tqdm
 
-    from ckmeans._tables.source import Source
+lazy from ckmeans._tables.source import Source
 
 BAR_DELAY = 0.7  # a bar appears after this many seconds, so quick work shows none
 DEFAULT_WIDTH, MAX_CELL = 120, 40  # in characters: of output that does not go to a terminal, and of a table's cell
@@ -65,8 +63,6 @@ def bar(title: str, quiet: bool, **options: Any) -> Iterator[Any]:
     if quiet or not sys.stderr.isatty():
         yield None
         return
-    from tqdm import tqdm
-
     with tqdm(desc=title, delay=BAR_DELAY, leave=False, **options) as shown:
         yield shown
 

@@ -1,10 +1,9 @@
 """A Dask collection as chunks of whole rows, and the lazy queries about it."""
 
-from __future__ import annotations
-
 import functools
 import itertools
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
 
 import dask
 import dask.array as da
@@ -13,11 +12,7 @@ import numpy as np
 from ckmeans._dask import tasks
 from ckmeans._input.arrays import as_rows, as_weights, is_dask
 from ckmeans._state import fitted_names
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
-    from ckmeans._types import Array, Names
+lazy from ckmeans._types import Array, Names
 
 FAN_IN = 8  # results that one task joins
 

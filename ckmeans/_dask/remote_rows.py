@@ -1,10 +1,8 @@
 """A Dask collection as a source of rows for the core's fit. src/sources/remote_source.pyx lists what it must answer."""
 
-from __future__ import annotations
-
 import functools
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dask
 import numpy as np
@@ -16,9 +14,7 @@ from ckmeans._dask import tasks
 from ckmeans._dask.chunked import Chunked, once
 from ckmeans._effort import EFFORTS
 from ckmeans._input.dtypes import common_dtype
-
-if TYPE_CHECKING:
-    from ckmeans._types import Array
+lazy from ckmeans._types import Array
 
 # Every pass over all rows costs a round trip through the scheduler, so the sample is large enough for a good start.
 SAMPLE_ROWS_PER_CENTER, MIN_SAMPLE_ROWS = 2000, 100_000
@@ -91,7 +87,7 @@ class RemoteRows:
 
     def sweep(self, centers: Array) -> tuple[bool, tuple[Any, ...]]:
         totals = self.data.reduce(tasks.sweep, tasks.join_sweeps, centers, self.ranges)
-        changed = not all(map(np.array_equal, totals[:2], self.clusters))
+        changed = not all(map(np.array_equal, totals[:2], self.clusters, strict=True))
         self.centers, self.clusters = centers, totals[:2]
         return changed, totals
 

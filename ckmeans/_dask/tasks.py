@@ -3,9 +3,8 @@
 A pickled Dask fit names ``run``, ``predict`` and ``Form`` in its lazy ``labels_``, so those must stay here.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,11 +13,7 @@ from ckmeans._core.api.chunk_worker import Chunk
 from ckmeans._float_mode import standard_floats
 from ckmeans._input.arrays import as_rows, as_weights
 from ckmeans._input.dtypes import common_dtype, result_dtype
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from ckmeans._types import Array, Names
+lazy from ckmeans._types import Array, Names
 
 FAR_ROW_SURPLUS = 8  # a chunk looks at this many times the far rows wanted, because some may be copies
 

@@ -1,21 +1,18 @@
 """``BalancedKMeans``: k-means with limits on the clusters' sizes."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 
 from ckmeans._core.api import query
-from ckmeans._estimators.base import Model, dask_queries
+from ckmeans._estimators.base import Model
 from ckmeans._estimators.kmeans import KMeans
 from ckmeans._estimators.reordering import TrackedAttribute
 from ckmeans._input import parameters as check
 from ckmeans._input.arrays import is_dask
-
-if TYPE_CHECKING:
-    from ckmeans._progress import Callback
-    from ckmeans._types import Array, Data, Init, Labels, Metric, Names, Seed, Sizes, Standardize, Weights
+lazy from ckmeans._dask import chunked
+lazy from ckmeans._progress import Callback
+lazy from ckmeans._types import Array, Data, Init, Labels, Metric, Names, Seed, Sizes, Standardize, Weights
 
 
 class BalancedKMeans(KMeans):
@@ -87,7 +84,7 @@ class BalancedKMeans(KMeans):
                 "from_centers or by ckmeans 0.1, or its number of centers was changed; fit it again"
             )
         if is_dask(X):
-            return cast("Labels", dask_queries().route(self, X, prices))
+            return cast(Labels, chunked.route(self, X, prices))
         return query.route(*self._query_args(X, state), prices)
 
     def _as_remote_rows(self, X: Data, weights: Weights, callback: Callback | None) -> tuple[Any, Names]:

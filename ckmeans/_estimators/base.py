@@ -1,7 +1,5 @@
 """The base class of all estimators: the steps of a fit, and the queries that a fitted model answers."""
 
-from __future__ import annotations
-
 import warnings
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -22,36 +20,30 @@ from ckmeans._input.dtypes import result_dtype
 from ckmeans._machine import memory_limit, register_pool
 from ckmeans._progress import as_listener, open_bar
 from ckmeans._state import STREAM_STATE, fitted_names, name_attributes
-
-if TYPE_CHECKING:
-    from ckmeans._progress import Callback
-    from ckmeans._types import (
-        Array,
-        Data,
-        Init,
-        Labels,
-        Listener,
-        Metric,
-        Names,
-        Path,
-        Seed,
-        Standardize,
-        Watcher,
-        Weights,
-    )
+lazy from ckmeans._cluster_rows import rows_by_cluster
+lazy from ckmeans._dask import chunked
+lazy from ckmeans._progress import Callback
+lazy from ckmeans._saving import check_model_path, save
+lazy from ckmeans._types import (
+    Array,
+    Data,
+    Init,
+    Labels,
+    Listener,
+    Metric,
+    Names,
+    Path,
+    Seed,
+    Standardize,
+    Watcher,
+    Weights,
+)
 
 # An input with more values than this may be mapped from disk, and the core's quantised copy must not crowd it out of
 # memory. The copy is then limited to a share of the memory that the process may use.
 LARGE_INPUT_VALUES, QUANTISED_COPY_SHARE = 2**24, 1 / 4
 # Not every fit sets these attributes, so a new fit has to drop the old values.
 _OPTIONAL_STATE = ("feature_names_in_", "_column_labels", "fill_", *STREAM_STATE)
-
-
-def dask_queries() -> Any:
-    """Imports the queries for Dask collections on first use, because Dask is optional."""
-    from ckmeans._dask import chunked
-
-    return chunked
 
 
 class Model(SklearnEstimator, ABC):
@@ -232,20 +224,20 @@ class Model(SklearnEstimator, ABC):
         """
         labels = query.predict_plain(self.__dict__, X)
         if labels is None:
-            return dask_queries().predict(self, X) if is_dask(X) else query.predict(*self._query_args(X))
+            return chunked.predict(self, X) if is_dask(X) else query.predict(*self._query_args(X))
         return labels
 
     def transform(self, X: Data) -> Any:
         """The distance, never squared, from each row to each center."""
         if is_dask(X):
-            return dask_queries().transform(self, X)
+            return chunked.transform(self, X)
         return self._wrap_output(query.transform(*self._query_args(X)), X)
 
     @standard_floats
     def score(self, X: Data, y: Any = None, sample_weight: Weights = None) -> float:
         """Minus the inertia of ``X``, so that higher is better."""
         if is_dask(X):
-            return -float(dask_queries().inertia(self, X, sample_weight))
+            return -float(chunked.inertia(self, X, sample_weight))
         args = self._query_args(X)
         return -query.inertia(*args, as_weights(sample_weight, args[0].shape[0]))
 
@@ -265,8 +257,6 @@ class Model(SklearnEstimator, ABC):
 
         The rows are those of ``X``, or without it those of the last ``fit`` or ``partial_fit``.
         """
-        from ckmeans._cluster_rows import rows_by_cluster
-
         state = self._fitted_state()
         if X is not None:
             args = self._query_args(X)
@@ -332,7 +322,5 @@ class Model(SklearnEstimator, ABC):
 
         A name with the ending of another format, such as ``.onnx`` or ``.pkl``, is refused.
         """
-        from ckmeans._saving import check_model_path, save
-
         check_model_path(path)
         save(type(self), {"_metric": self.metric} | self._apply_reordering(self._fitted_state()), path)

@@ -1,26 +1,19 @@
 """``fit_many``, which fits many independent data sets in parallel."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from collections.abc import Iterable
+from typing import Any, Literal, overload
 
 from ckmeans._core.api.fit_many import execute_all
 from ckmeans._estimators.base import Model
 from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
 from ckmeans._input.arrays import as_rows
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from ckmeans._core.api.fit import Fit
-    from ckmeans._types import Data, Weights
-
-M = TypeVar("M", bound=Model)
+lazy from ckmeans._core.api.fit import Fit
+lazy from ckmeans._types import Data, Weights
 
 
 @overload
-def fit_many(
+def fit_many[M: Model](
     model: M,
     datasets: Iterable[Data],
     *,
@@ -28,11 +21,11 @@ def fit_many(
     return_errors: Literal[False] = False,
 ) -> list[M]: ...
 @overload
-def fit_many(
+def fit_many[M: Model](
     model: M, datasets: Iterable[Data], *, sample_weights: Iterable[Weights] | None = None, return_errors: bool
 ) -> list[M | Exception]: ...
 @standard_floats
-def fit_many(
+def fit_many[M: Model](
     model: M, datasets: Iterable[Data], *, sample_weights: Iterable[Weights] | None = None, return_errors: bool = False
 ) -> list[Any]:
     """Fits a clone of ``model`` to each data set, spread over the cores, and returns them in order.

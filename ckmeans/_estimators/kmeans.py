@@ -1,20 +1,17 @@
 """``KMeans``, the estimator that fits all rows at once."""
 
-from __future__ import annotations
-
 import functools
 import operator
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from ckmeans._core.data.metric import METRICS
 from ckmeans._effort import EFFORTS
 from ckmeans._estimators.online import ToOnlineMixin
 from ckmeans._input import parameters as check
-
-if TYPE_CHECKING:
-    from ckmeans._core.api.settings import Settings
-    from ckmeans._progress import Callback
-    from ckmeans._types import Data, Init, Metric, Names, Seed, Standardize, Weights
+lazy from ckmeans._core.api.settings import Settings
+lazy from ckmeans._dask.remote_rows import RemoteRows
+lazy from ckmeans._progress import Callback
+lazy from ckmeans._types import Data, Init, Metric, Names, Seed, Standardize, Weights
 
 RANDOM_RESTARTS = 10  # what n_init="auto" means for the starts that depend most on luck, as in scikit-learn
 
@@ -124,8 +121,6 @@ class KMeans(ToOnlineMixin):
         self.verbose = verbose
 
     def _as_remote_rows(self, X: Data, weights: Weights, callback: Callback | None) -> tuple[Any, Names]:
-        from ckmeans._dask.remote_rows import RemoteRows
-
         settings = self._settings()
         refused = {
             f'metric="{self.metric}"': METRICS[self.metric].l1,

@@ -1,17 +1,13 @@
 """A stand-in for scikit-learn's ``MiniBatchKMeans``."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ckmeans._estimators.kmeans import KMeans
 from ckmeans._estimators.online import ToOnlineMixin
 from ckmeans._estimators.streaming import StreamingModel
 from ckmeans._input import parameters as check
-
-if TYPE_CHECKING:
-    from ckmeans._core.api.settings import Settings
-    from ckmeans._types import Init, Seed
+lazy from ckmeans._core.api.settings import Settings
+lazy from ckmeans._types import Init, Seed
 
 
 class MiniBatchKMeans(StreamingModel, ToOnlineMixin):

@@ -1,9 +1,7 @@
 """``OnlineKMeans``, and the ``to_online`` method that turns any estimator into one."""
 
-from __future__ import annotations
-
 import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +10,8 @@ from ckmeans._estimators.streaming import StreamingModel
 from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
 from ckmeans._state import STREAM_STATE, fitted_names, name_attributes
-
-if TYPE_CHECKING:
-    from ckmeans._core.api.settings import Settings
-    from ckmeans._types import Init, Metric, Seed, Standardize
+lazy from ckmeans._core.api.settings import Settings
+lazy from ckmeans._types import Init, Metric, Seed, Standardize
 
 
 class ToOnlineMixin(Model):

@@ -6,15 +6,12 @@ one in place, and it costs fits nothing. ``reordered_state`` compares the model 
 The next ``fit`` or ``partial_fit`` discards the snapshot.
 """
 
-from __future__ import annotations
-
 import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from ckmeans._types import Array
+lazy from ckmeans._types import Array
 
 CENTERS = "cluster_centers_"
 PER_CLUSTER = ("cluster_weights_", "cluster_sizes_", "_lengths", "_prices", "size_min", "size_max")
@@ -61,7 +58,7 @@ def _origins(before: Any, now: Any) -> Array | None:
     """
     try:
         old, new = (np.ascontiguousarray(centers, np.float64) for centers in (before, now))
-    except (TypeError, ValueError, OverflowError):  # the call that uses these centers will report the error
+    except TypeError, ValueError, OverflowError:  # the call that uses these centers will report the error
         return None
     if old.ndim != 2 or not old.size or old.shape != new.shape:
         return None

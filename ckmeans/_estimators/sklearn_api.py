@@ -1,18 +1,14 @@
 """scikit-learn's estimator protocol. scikit-learn itself is imported only by calls that come from it."""
 
-from __future__ import annotations
-
 import copy
 import sys
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ckmeans._core.data.metric import METRICS
 from ckmeans._input.parameters import parameter_defaults
-
-if TYPE_CHECKING:
-    from ckmeans._types import Array
+lazy from ckmeans._types import Array
 
 # The attributes that `set_output` and `set_*_request` write. A clone keeps them, although they are not parameters.
 _SKLEARN_SETTINGS = ("_sklearn_output_config", "_weight_requests")

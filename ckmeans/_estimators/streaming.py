@@ -4,14 +4,12 @@ A stream without given centers starts with provisional ones and keeps its rows i
 enough rows, a batch fit of them replaces the provisional centers.
 """
 
-from __future__ import annotations
-
 import copyreg
 import os
 import threading
 import weakref
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,9 +25,7 @@ from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
 from ckmeans._input.arrays import as_rows, as_weights, stack_rows, unit_rows
 from ckmeans._state import STREAM_STATE, SeedBuffer, fitted_names, name_attributes
-
-if TYPE_CHECKING:
-    from ckmeans._types import Array, Data, Names, Weights
+lazy from ckmeans._types import Array, Data, Names, Weights
 
 # Centers that are seeded from fewer rows end far from the optimum, and a stream never recovers from that.
 SEEDING_ROWS_PER_CLUSTER = 20

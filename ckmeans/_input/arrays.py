@@ -3,11 +3,9 @@
 The core itself checks that the rows are finite. In this package, ``what`` is the argument's name for error messages.
 """
 
-from __future__ import annotations
-
 import math
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +13,7 @@ from ckmeans._extras import import_extra
 from ckmeans._input.dataframes import frame_reader
 from ckmeans._input.dtypes import CORE_DTYPES, as_numbers
 from ckmeans._input.vectors import is_column_of_lists, lists_as_rows
-
-if TYPE_CHECKING:
-    from ckmeans._types import Array, Data, Names, Weights
+lazy from ckmeans._types import Array, Data, Names, Weights
 
 MAX_SPARSE_COLUMNS = 2**31 - 1  # a column's index must fit in an int32
 

@@ -3,8 +3,6 @@
 A plain label is text, a finite number, None for a missing value, an ``OpaqueLabel``, or a tuple of plain labels.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import datetime
 import math

@@ -1,19 +1,16 @@
 """Reads pandas, Polars and Arrow tables by column name, without importing any of those libraries."""
 
-from __future__ import annotations
-
 import collections
 import sys
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ckmeans._input.dtypes import as_numbers
 from ckmeans._input.vectors import is_column_of_lists, lists_as_rows
-
-if TYPE_CHECKING:
-    from ckmeans._types import Array, Names
+lazy from ckmeans._input.column_labels import plain_label
+lazy from ckmeans._types import Array, Names
 
 
 class FrameReader(ABC):
@@ -99,8 +96,6 @@ class PandasReader(FrameReader):
         labels: list[Any] = self.table.columns.tolist()
         if all(isinstance(label, str) or type(label) is int for label in labels):
             return labels
-        from ckmeans._input.column_labels import plain_label
-
         return list(map(plain_label, labels))
 
     def types(self) -> list[Any]:

@@ -1,17 +1,16 @@
 """Converts an array's values to a dtype that the core reads."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from ckmeans._types import Array
+lazy from ckmeans._types import Array
 
 # These are read without a copy. So is bfloat16, which NumPy has only through the package ml_dtypes.
-CORE_DTYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.float16, np.uint8, np.int8)))
+CORE_DTYPES: frozenset[np.dtype[Any]] = frozenset(
+    map(np.dtype, (np.float64, np.float32, np.float16, np.uint8, np.int8))
+)
 # Values of these types are refused, although float() would accept some of them.
 _NOT_NUMBERS = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64)
 
@@ -53,7 +52,7 @@ def _from_objects(values: Array, what: str) -> Array:
     if not any(issubclass(kind, _NOT_NUMBERS) for kind in set(map(type, values.flat))):
         try:
             return values.astype(np.float64)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             pass
     numbers = np.empty(values.shape)
     for index, value in np.ndenumerate(values):

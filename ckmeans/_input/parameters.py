@@ -3,23 +3,18 @@
 ``otherwise`` is a piece of the error message that lists what else the caller accepts, such as ``"None or "``.
 """
 
-from __future__ import annotations
-
 import functools
 import inspect
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection
+from typing import Any
 
 import numpy as np
 
 from ckmeans._core.api.settings import Settings
 from ckmeans._core.data.metric import METRICS
 from ckmeans._input.arrays import as_rows
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Collection
-
-    from ckmeans._types import Array, Names, Seed
+lazy from ckmeans._types import Array, Names, Seed
 
 INIT_METHODS = ("auto", "k-means++", "random", "bounds")
 MAX_COUNT = 2**31 - 1  # the largest int32, which is the type of labels

@@ -1,17 +1,13 @@
 """Reads a column of lists, such as one of embeddings, as rows. Lists that lie in one block are not copied."""
 
-from __future__ import annotations
-
 import importlib
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ckmeans._input.dtypes import as_numbers
-
-if TYPE_CHECKING:
-    from ckmeans._types import Array
+lazy from ckmeans._types import Array
 
 _LISTS = (list, tuple, np.ndarray)
 

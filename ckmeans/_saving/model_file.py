@@ -3,12 +3,10 @@
 docs/model-format.md describes the format. A change to it needs a new version number and a migration.
 """
 
-from __future__ import annotations
-
 import json
 import math
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +18,7 @@ from ckmeans._input.column_labels import from_json, to_json
 from ckmeans._input.dtypes import CORE_DTYPES
 from ckmeans._saving.npz import read_arrays, write_arrays
 from ckmeans._state import ESTIMATORS, SeedBuffer, fitted_names, name_attributes
-
-if TYPE_CHECKING:
-    from ckmeans._types import Array, Path
+lazy from ckmeans._types import Array, Path
 
 FORMAT_VERSION = 2
 # The optional 1-D arrays. Each has its attribute, the axis of the centers whose length it has (0 for an entry for each
@@ -120,7 +116,7 @@ def _description(text: Array | None) -> Any:
     """Parses the JSON object in the member ``about``."""
     try:
         about = json.loads(text.item()) if text is not None and text.dtype.kind == "U" else None
-    except (ValueError, RecursionError, SystemError):  # NumPy raises SystemError for an invalid code point
+    except ValueError, RecursionError, SystemError:  # NumPy raises SystemError for an invalid code point
         about = None
     _require(isinstance(about, dict), "description")
     return about

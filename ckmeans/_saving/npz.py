@@ -1,19 +1,15 @@
 """Writes an ``.npz`` archive atomically, and reads one that cannot be trusted."""
 
-from __future__ import annotations
-
 import io
 import math
 import os
 import zipfile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ckmeans._atomic_write import atomic_write
-
-if TYPE_CHECKING:
-    from ckmeans._types import Array, Path
+lazy from ckmeans._types import Array, Path
 
 MAX_MEMBERS = 64  # far more arrays than a model file has
 
@@ -40,7 +36,7 @@ def read_arrays(path: Path) -> dict[str, Array]:
                 if sum(max(each.file_size, each.compress_size) for each in members) > size:
                     raise ValueError("it claims to hold more than its size")
                 return {each.filename.removesuffix(".npy"): _as_array(archive.read(each)) for each in members}
-        except (zipfile.BadZipFile, EOFError, OSError, RuntimeError, OverflowError):
+        except zipfile.BadZipFile, EOFError, OSError, RuntimeError, OverflowError:
             raise ValueError("it is cut short, damaged or not an .npz archive") from None
 
 

@@ -1,12 +1,8 @@
 """Refuses names for a model file whose ending promises another format."""
 
-from __future__ import annotations
-
 import os
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from ckmeans._types import Path
+lazy from ckmeans._types import Path
 
 # .zip is allowed, because a model file is a zip archive. So are endings that name no particular format, such as .bin.
 FOREIGN_ENDINGS = {

@@ -1,13 +1,12 @@
 """Reading tables from files. Libraries do the parsing; this package decides which cells are the data."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil
 import sys
 import tempfile
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -19,12 +18,8 @@ from ckmeans._tables.columns import find, listed
 from ckmeans._tables.delimited import Delimited
 from ckmeans._tables.text import Text
 from ckmeans._tables.workbook import Sheet
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from ckmeans._tables.source import Source
-    from ckmeans._types import Array, Path
+lazy from ckmeans._tables.source import Source
+lazy from ckmeans._types import Array, Path
 
 
 class Table(NamedTuple):

@@ -1,22 +1,17 @@
 """Reads Weka's ARFF format."""
 
-from __future__ import annotations
-
 import io
 import math
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ckmeans._tables.cells import Cell, quoted
 from ckmeans._tables.columns import MAX_COLUMNS, Column, Kind, names_from
 from ckmeans._tables.source import Record, Source
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from ckmeans._tables.text import Text
+lazy from ckmeans._tables.text import Text
 
 ARFF_START = re.compile(r"(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
 MAX_CELL_LENGTH = 2**17

@@ -1,10 +1,9 @@
 """Reads Parquet and NumPy files, whose columns have types."""
 
-from __future__ import annotations
-
 import contextlib
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, BinaryIO
+from collections.abc import Iterator
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -13,11 +12,7 @@ from ckmeans._input.dataframes import ArrowReader
 from ckmeans._tables.cells import text_of
 from ckmeans._tables.columns import Column, Kind, check_width, names_from
 from ckmeans._tables.source import BATCH_CELLS, Record, Source
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from ckmeans._types import Array
+lazy from ckmeans._types import Array
 
 
 class TypedSource(Source):
@@ -61,7 +56,7 @@ class Parquet(TypedSource):
     def _checked(self) -> Iterator[None]:
         try:
             yield
-        except (self.arrow.ArrowInvalid, self.arrow.ArrowNotImplementedError, OSError):
+        except self.arrow.ArrowInvalid, self.arrow.ArrowNotImplementedError, OSError:
             raise ValueError("it is a Parquet file that is cut off or damaged") from None
 
     def record_batches(self, joined: int = 1) -> Iterator[Any]:
@@ -101,7 +96,7 @@ class Npy(TypedSource):
             raise ValueError(f"it holds {dtype} in the shape {shape}, not numbers in rows and columns")
         try:
             self.array: Array = np.memmap(file, dtype, "r", file.tell(), shape, "F" if fortran else "C")
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise ValueError("it is a NumPy file that is cut off or damaged") from None
         if not fields:
             self.array = self.array.reshape(shape[0], -1)

@@ -1,21 +1,17 @@
 """Decides what a cell means: a number as people write it, a missing value, or a word."""
 
-from __future__ import annotations
-
 import datetime
 import math
 import re
 import unicodedata
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+lazy from ckmeans._types import Array
 
-    from ckmeans._types import Array
-
-Cell: TypeAlias = Any  # text, or from a typed format also a number, a date or None
+type Cell = Any  # text, or from a typed format also a number, a date or None
 DECIMAL_MARKS = (".", ",")
 MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "?", ".", "-", "--"})
 TOTAL = re.compile(r"\b(?:totals?|sum|summe|gesamt|totaal|totale|average|mean|mittelwert)\b", re.IGNORECASE)

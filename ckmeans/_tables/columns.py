@@ -1,18 +1,14 @@
 """Infers what a column holds from its first cells, and finds columns by name."""
 
-from __future__ import annotations
-
 import collections
 import dataclasses
 import difflib
 import math
 import re
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
 
 from ckmeans._tables.cells import DECIMAL_MARKS, Cell, is_date, normalized, number, plain_numbers, quoted, text_of
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
 
 MAX_COLUMNS = 100_000
 FLOAT_DIGITS = 15  # a float64 keeps this many decimal digits

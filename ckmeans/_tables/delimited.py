@@ -3,12 +3,11 @@
 Python's csv module can read any block of the file. Arrow is faster, and reads the regular blocks of a large file.
 """
 
-from __future__ import annotations
-
 import collections
 import re
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,13 +17,9 @@ from ckmeans._tables.cells import MISSING
 from ckmeans._tables.dialect import NO_SEPARATOR, SPACES, find_dialect
 from ckmeans._tables.layout import Grid
 from ckmeans._tables.text import BLOCK
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from ckmeans._tables.source import Record
-    from ckmeans._tables.text import Text
-    from ckmeans._types import Array
+lazy from ckmeans._tables.source import Record
+lazy from ckmeans._tables.text import Text
+lazy from ckmeans._types import Array
 
 MAX_THREADS = 8  # one thread reads and decodes the file, and it cannot keep more parsers than this busy
 

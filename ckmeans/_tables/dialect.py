@@ -1,21 +1,16 @@
 """Finds which character separates the cells of a text file, and splits lines by it."""
 
-from __future__ import annotations
-
 import collections
 import csv
 import io
 import itertools
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from ckmeans._tables.cells import is_blank, is_number
 from ckmeans._tables.layout import is_comment
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from ckmeans._tables.source import Record
+lazy from ckmeans._tables.source import Record
 
 SPACES = " "  # stands for any run of spaces and tabs
 NO_SEPARATOR = "\x1f"  # for a file of one column: a control character that text does not contain

@@ -1,18 +1,13 @@
 """Finds the table in a sheet or a text file: below any title, and with or without a header."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
 
 from ckmeans._tables.cells import Cell, any_number, is_blank, is_number, normalized, text_of
 from ckmeans._tables.columns import check_width, infer_column, names_from, settle_decimals
 from ckmeans._tables.source import Record, Source
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
 
 TOP_ROWS = 100  # the header is looked for in this many rows, not counting empty and short ones
 FIRST_YEAR, LAST_YEAR = 1800, 2200  # numbers between these in a header can be years

@@ -3,24 +3,18 @@
 Throughout this package, ``at`` and ``positions`` are indices of the table's columns.
 """
 
-from __future__ import annotations
-
 import itertools
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from ckmeans._tables.cells import TOTAL, Cell, number, plain_numbers, quoted, text_of
 from ckmeans._tables.columns import Column, infer_column
 from ckmeans._tables.spool import collect_rows, row_blocks, take_columns
+lazy from ckmeans._types import Array
 
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
-
-    from ckmeans._types import Array
-
-Record: TypeAlias = tuple[int, list[Cell]]  # a line's number and its cells
+type Record = tuple[int, list[Cell]]  # a line's number and its cells
 BATCH_CELLS = 200_000  # about this many cells are converted at a time
 MAX_SUMMED_ROWS = 100_000  # a longer table is not worth an extra pass to look for an unlabelled row of totals
 

@@ -1,18 +1,12 @@
 """Holds a table's rows as float64: in memory, or in a mapped temporary file once they are too many."""
 
-from __future__ import annotations
-
 import tempfile
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from ckmeans._machine import memory_limit
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from ckmeans._types import Array
+lazy from ckmeans._types import Array
 
 # Rows stay in memory up to this share of the process's limit. That leaves room for a selection of them, and for the
 # quantised copy that a fit makes.

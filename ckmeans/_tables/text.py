@@ -1,17 +1,13 @@
 """Decodes a text file, which may be gzipped, into blocks of whole lines."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import re
 import zlib
-from typing import TYPE_CHECKING, Any, BinaryIO
+from collections.abc import Iterator
+from typing import Any, BinaryIO
 
 from ckmeans._extras import import_extra
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 # The first of these that fits is used. UTF-32 and UTF-16 need a byte order mark.
 ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]

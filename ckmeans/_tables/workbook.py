@@ -1,21 +1,16 @@
 """Reads one sheet of an xlsx workbook, with calamine."""
 
-from __future__ import annotations
-
 import re
 import zipfile
 import zlib
-from typing import TYPE_CHECKING, Any, BinaryIO
+from collections.abc import Iterator
+from typing import Any, BinaryIO
 
 from ckmeans._extras import import_extra
 from ckmeans._tables.cells import is_number, quoted, text_of
 from ckmeans._tables.columns import find
 from ckmeans._tables.layout import Grid
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from ckmeans._tables.source import Record
+lazy from ckmeans._tables.source import Record
 
 MAX_UNPACKED = 2**30  # the limit on a workbook's size after decompression, in bytes
 MAX_CELLS = 50_000_000  # the limit on the rectangle around a sheet's values, because calamine allocates all of it
@@ -86,7 +81,7 @@ def _check_size(file: BinaryIO) -> None:
                 if "worksheets/" in name and name.endswith(".xml"):
                     with archive.open(name) as sheet:
                         _check_extent(sheet)
-    except (zipfile.BadZipFile, EOFError, zlib.error, RuntimeError, OSError):
+    except zipfile.BadZipFile, EOFError, zlib.error, RuntimeError, OSError:
         raise ValueError(_DAMAGED) from None
 
 

@@ -1,7 +1,5 @@
 """Writes the labelled copy of a table: its cells as they were, plus the columns cluster and distance."""
 
-from __future__ import annotations
-
 import contextlib
 import csv
 import datetime
@@ -12,7 +10,8 @@ import math
 import re
 import sys
 import tempfile
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -25,12 +24,8 @@ from ckmeans._tables.columns import Column
 from ckmeans._tables.delimited import Delimited
 from ckmeans._tables.source import BATCH_CELLS
 from ckmeans._tables.spool import row_blocks
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-
-    from ckmeans._tables.source import Source
-    from ckmeans._types import Array
+lazy from ckmeans._tables.source import Source
+lazy from ckmeans._types import Array
 
 ADDED_COLUMNS = re.compile(r"cluster(_\d+|) distance\1")  # matches the two names of `added_names`
 ROW_GROUP_BATCHES = 4  # Parquet's writer keeps data in memory for every row group, so groups should be few
@@ -59,7 +54,7 @@ class LabelledTable(NamedTuple):
     def typed_rows(self) -> Iterator[list[Cell]]:
         """Yields the labelled rows, with numbers in place of their text wherever that loses nothing."""
         for (_, cells), added in zip(self.source.records(), self.added(), strict=False):
-            yield [*map(_typed, cells, self.source.columns), *added]
+            yield [*map(_typed, cells, self.source.columns, strict=False), *added]
 
 
 def _typed(cell: Cell, column: Column) -> Cell:
