@@ -1,5 +1,6 @@
 # Every target installs the Python packages that it needs into .venv. docs/contributing.md describes them.
 PYTHON ?= python3
+SUPERKMEANS_PYTHON ?= $(PYTHON)
 BENCH ?= lloyd predict
 VENV := .venv
 RUN := $(VENV)/bin/python
@@ -16,7 +17,7 @@ demo: $(VENV)/built
 	$(VENV)/bin/ckmeans fit examples/iris.csv -k 3 --label class --plot iris.png
 
 test: $(TESTING)
-	$(RUN) -m pytest
+	OPENBLAS_NUM_THREADS=1 $(RUN) -m pytest --numprocesses auto --dist worksteal
 
 lint: $(VENV)/built $(VENV)/group-lint
 	$(RUN) -m ruff check .
@@ -27,7 +28,7 @@ lint: $(VENV)/built $(VENV)/group-lint
 docs: $(VENV)/built $(VENV)/group-docs
 	$(RUN) -m sphinx --quiet --fail-on-warning docs build/docs
 
-bench: $(VENV)/built $(VENV)/group-bench
+bench: $(VENV)/built $(VENV)/group-bench $(VENV)/superkmeans/built
 	$(RUN) -m benchmarks $(BENCH)
 
 fuzz: $(VENV)/built $(VENV)/group-fuzz
@@ -85,6 +86,11 @@ $(VENV)/created:
 
 $(VENV)/built: $(VENV)/created $(SOURCES)
 	$(RUN) -m pip install --quiet --editable ".[all]"
+	touch $@
+
+$(VENV)/superkmeans/built: $(VENV)/created
+	$(SUPERKMEANS_PYTHON) -m venv $(@D)
+	$(RUN) -m pip --python $(@D) install --quiet --group superkmeans
 	touch $@
 
 $(VENV)/group-%: $(VENV)/created pyproject.toml

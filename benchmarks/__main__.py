@@ -14,9 +14,11 @@ from benchmarks.dirt import DIRT
 from benchmarks.jobs import JOBS
 from benchmarks.workloads import SWEEP, UNSEEN
 
-PACKAGES = ("ckmeans-native", "numpy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "superkmeans",
+PACKAGES = ("ckmeans-native", "numpy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu",
             "opencv-python-headless", "pyclustering", "bkmeans", "ckmeans-1d-dp", "fast1dkmeans",
             "flash1dkmeans", "k-means-constrained")  # fmt: skip
+# SuperKMeans has wheels only up to Python 3.13, so `make bench` gives it an environment of its own.
+SUPERKMEANS_PYTHON = os.path.join(sys.prefix, "superkmeans", "bin", "python")
 # SuperKMeans picks its instruction set when it is compiled, so it is left out of a run held to AVX2.
 HELD_TO_AVX2 = {
     "CKMEANS_SIMD": "avx2",
@@ -41,7 +43,8 @@ def environment(flags: list[str], threads: int, avx2: bool) -> dict[str, str]:
 
 
 def measure(job: str, library: str, workload: str, env: dict[str, str]) -> dict[str, float] | None:
-    command = [sys.executable, "-m", "benchmarks.worker", job, library, workload]
+    python = SUPERKMEANS_PYTHON if library.startswith(("SuperKMeans", "tree")) else sys.executable
+    command = [python, "-m", "benchmarks.worker", job, library, workload]
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     if done.returncode:
         reason = done.stderr.strip().splitlines()[-1:] or [f"exit status {done.returncode}"]

@@ -41,7 +41,10 @@ def foreign_packages(tag: str, *names: str) -> Path:
 
 
 def build(name: str, *options: str | Path, **env: str) -> Path:
+    """The library gets the plain ending of the stable ABI, because setuptools puts the host's platform in its name."""
     run("tools/variant.sh", sys.executable, name, *options, **env)
+    [library] = (BUILD / name / "ckmeans/_core").glob("library.abi3-*.so")
+    library.replace(library.with_name("library.pyd" if name == "windows" else "library.abi3.so"))
     return BUILD / name
 
 
@@ -69,9 +72,7 @@ def windows() -> None:
     python = foreign_python("win-64")
     options = (headers(python / "include", "win_amd64"), f"--library-dirs={python / 'libs'}")
     home = build("windows", *options, CKMEANS_ZIG_TARGET="x86_64-windows-gnu")
-    for module in list(home.glob("ckmeans/_core/**/*.abi3.so")):
-        module.replace(module.with_name(module.name.replace(".abi3.so", ".pyd")))
-    numpy = foreign_packages("win_amd64", "numpy==1.26.4")  # later versions call functions that Wine 8 lacks
+    numpy = foreign_packages("win_amd64", "numpy")
     wine = {"WINEPREFIX": str(BUILD / "wine"), "WINEDEBUG": "-all", "PYTHONPATH": str(numpy)}
     run("wine", python / "python.exe", *CHECK, cwd=home, **wine)
 

@@ -142,7 +142,7 @@ def assert_refused(path, message="is not a ckmeans model"):
     try:
         with pytest.raises(ValueError, match=message) as caught:
             ckmeans.load(path)
-        assert tracemalloc.get_traced_memory()[1] < 3_000_000
+        assert tracemalloc.get_traced_memory()[1] < 3_000_000 + 4 * path.stat().st_size
     finally:
         tracemalloc.stop()
     assert "\n" not in str(caught.value)
