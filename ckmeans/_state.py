@@ -11,8 +11,8 @@ estimators work on this plain dict. Besides the public attributes it can hold:
     Under cosine, the length of each cluster's running mean. The center itself is a unit vector.
 ``_prices``
     Under size limits, what ``route`` adds to the core's raw distances from each center.
-``_waiting``
-    The ``SeedBuffer`` of a stream whose centers are still provisional.
+``_gauges``, ``_sample``, ``_summary``
+    What a stream needs to seed and repair its centers. ``_streams/state.py`` describes them.
 ``_unfounded``
     How many centers of a stream are still unused. They have weight 0, and each will be placed on a new row.
 """
@@ -24,14 +24,14 @@ import numpy as np
 lazy from ckmeans._types import Array, Names
 
 # The private attributes that `partial_fit` carries from one call to the next.
-STREAM_STATE = ("_lengths", "_waiting", "_unfounded")
+STREAM_STATE = ("_lengths", "_unfounded", "_gauges", "_sample", "_summary")
 # The classes that a model file can name, each before its base class. `ckmeans/__init__.py` registers them, so that
 # `_saving` can make an estimator without importing the layer above it.
 ESTIMATORS: dict[str, type[Any]] = {}
 
 
 class SeedBuffer(NamedTuple):
-    """The rows that a stream keeps until it has enough to seed its centers from."""
+    """The rows that a stream of release 0.1.0 kept to seed its centers from. Only its pickles hold one."""
 
     rows: tuple[Array, ...]  # one array for each call of `partial_fit`
     weights: tuple[Array, ...]

@@ -10,7 +10,7 @@ import pytest
 import ckmeans
 
 # A package may import only from those before it. The modules outside all of them are checked for cycles alone.
-LAYERS = ("_core", "_input", "_dask", "_saving", "_tables", "_estimators", "_choose_k", "_cli")
+LAYERS = ("_core", "_input", "_streams", "_dask", "_saving", "_tables", "_estimators", "_choose_k", "_cli")
 CORE_LAYERS = (
     "runtime", "data", "update", "assign", "query", "seeding", "exact1d", "lloyd", "balanced", "online", "minibatch",
     "search", "sources", "api",

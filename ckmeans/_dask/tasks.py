@@ -137,7 +137,7 @@ def add(*parts: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def inertia(block: Any, weights: Any, form: Form, centers: Array) -> tuple[float]:
     rows, weights = _read(block, weights, form)
-    return (query.inertia(*form.query_args(rows, centers), weights) if len(rows) else 0.0,)
+    return (query.labels_and_inertia(*form.query_args(rows, centers), weights)[1] if len(rows) else 0.0,)
 
 
 def predict(block: Any, form: Form, centers: Array) -> Array:

@@ -239,7 +239,7 @@ class Model(SklearnEstimator, ABC):
         if is_dask(X):
             return -float(chunked.inertia(self, X, sample_weight))
         args = self._query_args(X)
-        return -query.inertia(*args, as_weights(sample_weight, args[0].shape[0]))
+        return -query.labels_and_inertia(*args, as_weights(sample_weight, args[0].shape[0]))[1]
 
     def nearest(self, X: Data, n: int = 1) -> tuple[Labels, Array]:
         """The labels and distances of each row's ``n`` nearest centers, nearest first: two arrays, rows by ``n``."""

@@ -64,6 +64,9 @@ class MiniBatchKMeans(StreamingModel, ToOnlineMixin):
     def _init_method(self) -> Init:
         return "auto" if isinstance(self.init, str) and self.init == "k-means++" else self.init
 
+    def _repairs(self) -> bool:
+        return check.number("reassignment_ratio", self.reassignment_ratio, "", zero=True) > 0
+
     def _batch_size_and_decay(self) -> tuple[int, float]:
         return check.MAX_COUNT, 1.0  # each call is one batch, and nothing is forgotten
 

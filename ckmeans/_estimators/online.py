@@ -1,6 +1,5 @@
 """``OnlineKMeans``, and the ``to_online`` method that turns any estimator into one."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
 from ckmeans._state import STREAM_STATE, fitted_names, name_attributes
 lazy from ckmeans._core.api.settings import Settings
+lazy from ckmeans._streams.state import without_summary
 lazy from ckmeans._types import Init, Metric, Seed, Standardize
 
 
@@ -32,7 +32,9 @@ class ToOnlineMixin(Model):
         if scale is not None and params["standardize"]:
             params["scale"] = check.divisors(scale, np.shape(state["cluster_centers_"])[1], names)
         online = OnlineKMeans.from_centers(state["cluster_centers_"], weights=counts if same_k else None, **params)
-        vars(online).update({name: copy.copy(state[name]) for name in STREAM_STATE if same_k and name in state})
+        vars(online).update({name: state[name] for name in STREAM_STATE if same_k and name in state})
+        if online.metric != state.get("_metric"):
+            vars(online).update(without_summary(state))
         vars(online).update(name_attributes(names))
         return online
 
@@ -95,6 +97,9 @@ class OnlineKMeans(StreamingModel, ToOnlineMixin):
         self.random_state = random_state
         self.n_threads = n_threads
         self.verbose = verbose
+
+    def _repairs(self) -> bool:
+        return isinstance(self.init, str) and self.init == "auto"
 
     def _batch_size_and_decay(self) -> tuple[int, float]:
         batch_size = check.count("batch_size", self.batch_size)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+lazy from ckmeans._streams.state import renumbered, without_summary
 lazy from ckmeans._types import Array
 
 CENTERS = "cluster_centers_"
@@ -73,7 +74,7 @@ def reordered_state(state: dict[str, Any], snapshot: dict[str, Any] | None) -> d
     """Returns the per-cluster attributes in the centers' new order, or nothing if the centers were not reordered.
 
     An attribute that the user has changed since the snapshot is left out, as it is taken to be in the new order
-    already.
+    already. Centers that have been edited in another way no longer belong to a stream's summary, which is dropped.
     """
     if snapshot is None or CENTERS not in snapshot:
         return {}
@@ -81,10 +82,13 @@ def reordered_state(state: dict[str, Any], snapshot: dict[str, Any] | None) -> d
     if type(before) is type(now) is np.ndarray and before.tobytes() == now.tobytes():
         return {}
     if (origins := _origins(before, now)) is None:
-        return {}
-    return {
-        name: np.asarray(state[name])[origins]
-        for name in PER_CLUSTER
-        if np.shape(state.get(name, 0)) == origins.shape
-        and np.array_equal(state[name], snapshot.get(name, state[name]))
-    }
+        return without_summary(state)
+    edited = [name for name in PER_CLUSTER if name in snapshot and not np.array_equal(state.get(name, 0), snapshot[name])]
+    return permuted_state(state, origins, (CENTERS, *edited))
+
+
+def permuted_state(state: dict[str, Any], origins: Array, skipped: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Returns the attributes that change when the new cluster i is the old cluster ``origins[i]``."""
+    names = [name for name in PER_CLUSTER if np.shape(state.get(name, 0)) == origins.shape]
+    changed = {name: np.asarray(state[name])[origins] for name in (CENTERS, *names) if name not in skipped}
+    return changed | renumbered(state, origins)

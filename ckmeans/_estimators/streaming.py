@@ -1,7 +1,7 @@
 """``partial_fit``, for the estimators that learn from a stream.
 
-A stream without given centers starts with provisional ones and keeps its rows in a ``SeedBuffer``. Once the buffer has
-enough rows, a batch fit of them replaces the provisional centers.
+The core moves the running means, and stops whenever a review is due. The first review seeds the centers, unless they
+were given. Later ones repair them from a summary of all rows. ``ckmeans._streams`` makes the reviews.
 """
 
 import copyreg
@@ -14,27 +14,22 @@ from typing import Any, Self
 import numpy as np
 
 from ckmeans._core.api import query
-from ckmeans._core.api.fit import Fit
 from ckmeans._core.api.partial_fit import StreamLearner
-from ckmeans._core.api.settings import Settings
 from ckmeans._core.data.metric import METRICS
-from ckmeans._effort import EFFORTS
 from ckmeans._estimators.base import Model
-from ckmeans._estimators.reordering import reordered_state
+from ckmeans._estimators.reordering import permuted_state, reordered_state
 from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
-from ckmeans._input.arrays import as_rows, as_weights, stack_rows, unit_rows
-from ckmeans._state import STREAM_STATE, SeedBuffer, fitted_names, name_attributes
+from ckmeans._input.arrays import as_rows, as_weights, unit_rows
+from ckmeans._state import STREAM_STATE, fitted_names, name_attributes
+lazy from ckmeans._streams import state as stream
+lazy from ckmeans._streams.review import Rules, review, start_summary
 lazy from ckmeans._types import Array, Data, Names, Weights
 
-# Centers that are seeded from fewer rows end far from the optimum, and a stream never recovers from that.
-SEEDING_ROWS_PER_CLUSTER = 20
-# Restarts make it unlikely that the seeding misses an obvious cluster. They are used while they cost under a second,
-# which is while rows times columns times clusters is below MAX_RESTART_WORK.
-SEEDING_RESTARTS, MAX_RESTART_WORK = 5, 1e9
-SEEDING_MAX_ITER = 30
+# After a review, the core gets about this many rows at a time. It prepares all that it gets, and may soon stop again.
+WINDOW_ROWS = 16384
 # A `StreamLearner` holds these parameters in checked form, and is valid for as long as they remain the same objects.
-_LEARNER_PARAMETERS = ("metric", "batch_size", "half_life", "n_threads", "standardize")
+_LEARNER_PARAMETERS = ("metric", "init", "batch_size", "half_life", "reassignment_ratio", "n_threads", "standardize")
 
 
 class StreamingModel(Model):
@@ -55,6 +50,27 @@ class StreamingModel(Model):
         """Makes every pickle protocol call ``__new__``, which creates the lock."""
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
+    def __getstate__(self) -> Any:
+        """Joins the chain of sampled rows, which may be too deep to pickle."""
+        pickled = super().__getstate__()
+        state = pickled[0] if isinstance(pickled, tuple) else pickled
+        if "_sample" in state:
+            state["_sample"] = stream.joined_sample(state)
+        return pickled
+
+    def __setstate__(self, pickled: Any) -> None:
+        """Also takes the pickles of release 0.1.0, which hold a ``SeedBuffer`` while their centers are provisional."""
+        state, slots = pickled if isinstance(pickled, tuple) else (pickled, {})
+        vars(self).update(state)
+        self._snapshot = slots.get("_snapshot")
+        if (kept := vars(self).pop("_waiting", None)) is not None:
+            weights, k = np.concatenate([np.empty(0), *kept.weights]), len(state["cluster_centers_"])
+            vars(self).update(stream.from_seed_rows(list(kept.rows), weights, kept.seed, k))
+
+    @abstractmethod
+    def _repairs(self) -> bool:
+        """Returns whether ``partial_fit`` keeps a summary and repairs the centers, or is a plain running mean."""
+
     @abstractmethod
     def _batch_size_and_decay(self) -> tuple[int, float]:
         """Returns the checked batch size, and the factor by which the running counts decay with each row."""
@@ -72,14 +88,15 @@ class StreamingModel(Model):
 
         Afterwards ``labels_``, ``cluster_sizes_`` and ``inertia_`` describe these rows against the updated centers,
         and ``cluster_weights_`` holds the running counts. Unless ``init`` is an array, the first centers are
-        provisional: once there have been 20 rows a cluster, they are seeded afresh from those.
+        provisional: once there have been 20 rows a cluster, they are seeded afresh from those. With the default
+        parameters, centers are later moved to where they are needed, if that clearly lowers the inertia of all rows.
         """
         with self._lock:
             learner = self._learner
             if self._snapshot is not None and reordered_state(self.__dict__, self._snapshot):
                 learner = None
-            # `learner.learn` is the fast path. It returns False if X, the state or a parameter needs checking first.
-            if sample_weight is not None or learner is None or not learner.learn(self.__dict__, X, None, None):
+            # `learner.learn` is the fast path. It returns False if a review is due, or something needs checking first.
+            if sample_weight is not None or learner is None or not learner.learn(self.__dict__, X):
                 self._partial_fit_checked(X, sample_weight)
             self._snapshot = None
         return self
@@ -91,25 +108,26 @@ class StreamingModel(Model):
         metric = check.choice("metric", self.metric, METRICS)
         batch_size, decay = self._batch_size_and_decay()
         given = {name: state[name] for name in _LEARNER_PARAMETERS if name in state}
-        learner = StreamLearner(metric, batch_size, decay, check.threads(self.n_threads), given)
-        if check.standardizing(self.standardize, metric) and state.get("scale_") is None:
-            raise ValueError("standardize needs all of the data, so call fit before partial_fit, or scale X yourself")
+        standardize, threads = check.standardizing(self.standardize, metric), check.threads(self.n_threads)
+        rules = Rules(metric, threads, decay, self._init_method(), standardize, self._repairs())
+        learner = StreamLearner(metric, batch_size, decay, threads, rules.repairs, given)
         rows, names = as_rows(X, fitted_names(state))
         weights = as_weights(sample_weight, rows.shape[0], all_zero=True)
         if "cluster_centers_" not in state:
             self._start_stream(state, rows, names, metric)
-        _normalize_state(state, metric)
+        _normalize_state(state, rules)
         if rows.shape[1] != state["n_features_in_"]:
             raise self._column_count_error(rows.shape[1], state["n_features_in_"])
-        buffer = state.pop("_waiting", None)
+        if rules.repairs and state.get("_gauges") is None:
+            gauges = stream.new_gauges(check.seed_from(self.random_state), len(state["cluster_centers_"]))
+            start_summary(state, gauges, metric)
         if (order := _unused_centers_last(state)) is not None:
-            _reorder(state, order)
-        learner.learn(state, rows, names, weights, True)
+            state |= permuted_state(state, order)
+        described = _learn(learner, state, rows, names, weights, rules, batch_size)
         if order is not None:
-            _reorder(state, order.argsort())
-            self._label_rows(state, rows, weights)
-        if buffer is not None:
-            self._buffer_rows(state, buffer, rows, weights, decay)
+            state |= permuted_state(state, order.argsort())
+        if order is not None or not described:
+            _describe_rows(state, rows, names, weights, threads)
         self.__dict__, self._learner = state, learner if order is None else None
 
     def _start_stream(self, state: dict[str, Any], rows: Array, names: Names, metric: str) -> None:
@@ -120,59 +138,46 @@ class StreamingModel(Model):
                 check.choice("init", init, check.INIT_METHODS)
             centers = np.zeros((k, rows.shape[1]))
             centers[:, 0] = 1 if METRICS[metric].spherical else 0  # a center needs a direction under cosine
-            state["_waiting"], state["_unfounded"] = SeedBuffer((), (), 0, check.seed_from(self.random_state)), k
+            stream.set_gauges(state, stream.new_gauges(check.seed_from(self.random_state), k))
+            state["_unfounded"] = k
         else:
             centers = check.given_centers(init, k, rows.shape[1], names)
             centers = unit_rows(centers, "init") if METRICS[metric].spherical else centers
         state.update(cluster_centers_=centers, cluster_weights_=np.zeros(k), **name_attributes(names))
 
-    def _buffer_rows(
-        self, state: dict[str, Any], buffer: SeedBuffer, rows: Array, weights: Array | None, decay: float
-    ) -> None:
-        """Adds the rows of positive weight to the buffer, or seeds the centers if there are now enough rows."""
-        k = len(state["cluster_centers_"])
-        own = np.ones(rows.shape[0]) if weights is None else weights
-        kept = own > 0
-        if METRICS[state["_metric"]].spherical:
-            kept &= (rows != 0).sum(axis=1) > 0
-        count = buffer.count + int(np.count_nonzero(kept))
-        if count < SEEDING_ROWS_PER_CLUSTER * k:
-            more = SeedBuffer((*buffer.rows, rows[kept]), (*buffer.weights, own[kept]), count, buffer.seed)
-            state["_waiting"] = more if count > buffer.count else buffer
-            return
-        everything = stack_rows([*buffer.rows, rows]) if buffer.rows else rows
-        all_weights = np.concatenate([*buffer.weights, own * kept])
-        if decay != 1:
-            all_weights *= decay ** (count - np.cumsum(all_weights > 0))
-        self._seed_centers(state, everything, all_weights, buffer.seed)
-        self._label_rows(state, rows, weights)
 
-    def _label_rows(self, state: dict[str, Any], rows: Array, weights: Array | None) -> None:
-        """Sets the labels, sizes and inertia of this call's rows, for centers that changed after the core's update."""
-        args = (rows, None, state["cluster_centers_"], state["scale_"], state["_metric"], self.n_threads)
-        state["labels_"], state["inertia_"] = query.predict(*args), query.inertia(*args, weights)
-        state["cluster_sizes_"] = np.bincount(state["labels_"], minlength=len(state["cluster_centers_"]))
+def _learn(
+    learner: StreamLearner,
+    state: dict[str, Any],
+    rows: Array,
+    names: Names,
+    weights: Array | None,
+    rules: Rules,
+    batch_size: int,
+) -> bool:
+    """Learns from all rows, with reviews as they come due. Returns whether the core has also described the rows."""
+    done, due = learner.advance(state, rows, names, weights, True)
+    described, window = not due, max(WINDOW_ROWS // batch_size, 1) * batch_size
+    try:
+        while due or done < rows.shape[0]:
+            if due:
+                review(state, rules)
+            part = slice(done, min(done + window, rows.shape[0]))
+            if part.start == part.stop:
+                break
+            taken, due = learner.advance(state, rows[part], names, None if weights is None else weights[part], False)
+            done += taken
+    except ValueError:
+        _describe_rows(state, rows, names, weights, rules.n_threads)  # its error has a bad row's place in all rows
+        raise
+    return described
 
-    def _seed_centers(self, state: dict[str, Any], rows: Array, weights: Array, seed: int) -> None:
-        """Replaces the provisional centers by the means of a batch fit, whose weights become the counts."""
-        k, metric, scale = len(state["cluster_centers_"]), state["_metric"], state["scale_"]
-        settings = Settings(k, metric, True, False, SEEDING_MAX_ITER, self.n_threads)
-        settings.effort, settings.auto_tol = EFFORTS["fast"], True
-        rows = rows if scale is None else rows / scale
-        restarts = SEEDING_RESTARTS if rows.size * k < MAX_RESTART_WORK else 1
-        init, restarts = check.resolve_init(self._init_method(), restarts, rows, fitted_names(state), k, seed)
-        fit = Fit(settings, rows, None, None if (weights == 1).all() else weights, init, restarts, seed, None)
-        fit.execute()
-        found = fit.attributes()
-        centers, counts = found["cluster_centers_"].astype(np.float64), found["cluster_weights_"]
-        order = np.argsort(counts == 0, kind="stable")  # empty clusters go last, and wait for new rows
-        if METRICS[metric].spherical:  # the length of a mean of unit rows is their mean cosine to it
-            distances = query.nearest(rows, None, centers, None, metric, self.n_threads, 1)[1][:, 0]
-            lengths = np.bincount(found["labels_"], weights * (1 - distances), k) / np.where(counts > 0, counts, 1)
-            state["_lengths"] = lengths.clip(0, 1)[order]
-        centers[counts == 0] = centers[order[0]]
-        state["cluster_centers_"] = centers[order] if scale is None else centers[order] * scale
-        state["cluster_weights_"], state["_unfounded"] = counts[order], fit.n_empty
+
+def _describe_rows(state: dict[str, Any], rows: Array, names: Names, weights: Array | None, threads: int | None) -> None:
+    """Sets the labels, sizes and inertia of this call's rows, for centers that changed after the core's update."""
+    args = (rows, names, state["cluster_centers_"], state["scale_"], state["_metric"], threads)
+    state["labels_"], state["inertia_"] = query.labels_and_inertia(*args, weights)
+    state["cluster_sizes_"] = np.bincount(state["labels_"], minlength=len(state["cluster_centers_"]))
 
 
 def _unused_centers_last(state: dict[str, Any]) -> Array | None:
@@ -186,13 +191,7 @@ def _unused_centers_last(state: dict[str, Any]) -> Array | None:
     return np.asarray(np.argsort(counts == 0, kind="stable"))
 
 
-def _reorder(state: dict[str, Any], order: Array) -> None:
-    for name in ("cluster_centers_", "cluster_weights_", "_lengths"):
-        if np.shape(state.get(name, 0))[:1] == order.shape:
-            state[name] = state[name][order]
-
-
-def _normalize_state(state: dict[str, Any], metric: str) -> None:
+def _normalize_state(state: dict[str, Any], rules: Rules) -> None:
     """Converts attributes that the user may have assigned to the form that the core reads.
 
     If the number of centers has changed, every running count starts again at 1.
@@ -204,9 +203,16 @@ def _normalize_state(state: dict[str, Any], metric: str) -> None:
         state["cluster_weights_"] = np.ones(k)
         for name in STREAM_STATE:
             state.pop(name, None)
-    if METRICS[metric].spherical and (state.get("_metric") != metric or np.shape(state.get("_lengths", 0)) != (k,)):
+    new_metric = state.get("_metric") != rules.metric
+    if METRICS[rules.metric].spherical and (new_metric or np.shape(state.get("_lengths", 0)) != (k,)):
         state["_lengths"] = np.ones(k)
-    state.setdefault("scale_", None)
+    if new_metric or not rules.repairs:
+        state |= stream.without_summary(state)
+    if state.setdefault("scale_", None) is None and rules.standardize and not stream.is_provisional(state):
+        raise ValueError(
+            "standardize needs a scale, which a stream finds only when it seeds its own centers; "
+            "call fit first, or pass scale= to from_centers"
+        )
 
 
 _streams: weakref.WeakSet[StreamingModel] = weakref.WeakSet()

@@ -4,7 +4,6 @@ docs/model-format.md describes the format. A change to it needs a new version nu
 """
 
 import json
-import math
 import os
 from typing import Any
 
@@ -13,11 +12,13 @@ import numpy as np
 from ckmeans._core.data.metric import METRICS
 from ckmeans._float_mode import standard_floats
 from ckmeans._input import parameters as check
-from ckmeans._input.arrays import as_rows, is_sparse
+from ckmeans._input.arrays import as_rows
 from ckmeans._input.column_labels import from_json, to_json
 from ckmeans._input.dtypes import CORE_DTYPES
+from ckmeans._saving.members import numbers, require
 from ckmeans._saving.npz import read_arrays, write_arrays
-from ckmeans._state import ESTIMATORS, SeedBuffer, fitted_names, name_attributes
+from ckmeans._saving.stream_members import restore_stream, stream_arrays
+from ckmeans._state import ESTIMATORS, fitted_names, name_attributes
 lazy from ckmeans._types import Array, Path
 
 FORMAT_VERSION = 2
@@ -66,14 +67,11 @@ def save(model_class: type, state: dict[str, Any], path: Path) -> None:
         about["columns"] = list(state["feature_names_in_"])
     elif "_column_labels" in state:
         about["labels"] = to_json(state["_column_labels"])
-    if (waiting := state.get("_waiting")) is not None:
-        parts = (part.toarray() if is_sparse(part) else part for part in waiting.rows)
-        arrays["waiting_rows"] = np.vstack([np.empty((0, centers.shape[1])), *parts])
-        arrays["waiting_weights"] = np.concatenate([np.empty(0), *waiting.weights])
-        about["seed"] = waiting.seed
+    if np.shape(state.get("cluster_weights_", 0)) == (len(centers),):  # or else the user has assigned other centers
+        arrays |= stream_arrays(state)
     about["arrays"] = sorted(arrays)
     # Write the lowest version that can hold the model, so that older releases open as many files as possible.
-    version = 2 if "labels" in about or "prices" in arrays else 1
+    version = 2 if "labels" in about or "prices" in arrays or "gauges" in arrays else 1
     arrays |= {"format_version": np.array(version, np.int64), "about": np.array(json.dumps(about))}
     try:
         _restore(arrays)  # never write a file that `load` would refuse
@@ -88,7 +86,7 @@ def load(path: Path) -> Any:
     try:
         arrays = read_arrays(path)
         version = arrays.get("format_version", np.empty(0))
-        _require(version.shape == () and version.dtype.kind == "i" and version >= 1, "format_version")
+        require(version.shape == () and version.dtype.kind == "i" and version >= 1, "format_version")
         if version <= FORMAT_VERSION:
             return _restore(arrays)
     except ValueError as error:
@@ -99,64 +97,46 @@ def load(path: Path) -> Any:
 load.__module__ = "ckmeans"  # the path that pickles store; see ckmeans/__init__.py
 
 
-def _require(condition: object, what: str) -> None:
-    if not condition:
-        raise ValueError(f"it has no valid {what}")
-
-
-def _numbers(arrays: dict[str, Array], name: str, shape: tuple[int, ...], kind: str, minimum: float) -> Array:
-    """Returns the array called ``name``, which must have this shape and finite 64-bit values of this kind."""
-    values = arrays.get(name, np.array(""))
-    _require(values.shape == shape and values.dtype == kind + "8", name)
-    _require((np.isfinite(values) & (values >= minimum)).all(), name)
-    return values
-
-
 def _description(text: Array | None) -> Any:
     """Parses the JSON object in the member ``about``."""
     try:
         about = json.loads(text.item()) if text is not None and text.dtype.kind == "U" else None
     except ValueError, RecursionError, SystemError:  # NumPy raises SystemError for an invalid code point
         about = None
-    _require(isinstance(about, dict), "description")
+    require(isinstance(about, dict), "description")
     return about
 
 
 def _restore(arrays: dict[str, Array]) -> Any:
     """Validates every member of a model file, and builds the model."""
     about = _description(arrays.get("about"))
-    _require(isinstance(about.get("class"), str) and about["class"] in ESTIMATORS, "class")
-    _require(about.get("arrays") == sorted(arrays.keys() - {"about", "format_version"}), "list of its arrays")
+    require(isinstance(about.get("class"), str) and about["class"] in ESTIMATORS, "class")
+    require(about.get("arrays") == sorted(arrays.keys() - {"about", "format_version"}), "list of its arrays")
     cls, params = ESTIMATORS[about["class"]], about.get("params", 0)
-    _require(isinstance(params, dict) and params.keys() <= check.parameter_defaults(cls.__init__).keys(), "params")
-    _require(about.get("metric") in list(METRICS), "metric")
+    require(isinstance(params, dict) and params.keys() <= check.parameter_defaults(cls.__init__).keys(), "params")
+    require(about.get("metric") in list(METRICS), "metric")
     centers = arrays.get("centers", np.empty(0))
-    _require(centers.ndim == 2 and centers.size and centers.dtype in ("f4", "f8"), "centers")
-    _require(np.isfinite(centers).all(), "centers")
+    require(centers.ndim == 2 and centers.size and centers.dtype in ("f4", "f8"), "centers")
+    require(np.isfinite(centers).all(), "centers")
     k, columns = centers.shape
 
     state = {"cluster_centers_": centers, "n_features_in_": columns, "_metric": about["metric"], "scale_": None}
     for name, (attribute, axis, kind, minimum) in VECTORS.items():
         if name in arrays:
-            state[attribute] = _numbers(arrays, name, (centers.shape[axis],), kind, minimum)
+            state[attribute] = numbers(arrays, name, (centers.shape[axis],), kind, minimum)
     for name, (attribute, scalar) in SCALARS.items():
         if name in about:
-            _require(type(about[name]) is scalar and about[name] >= 0, name)
+            require(type(about[name]) is scalar and about[name] >= 0, name)
             state[attribute] = about[name]
-    _require(about.get("unfounded", 0) <= k or "weights" not in arrays, "unfounded")
+    require(about.get("unfounded", 0) <= k or "weights" not in arrays, "unfounded")
     if (names := about.get("columns")) is not None:
-        _require(isinstance(names, list) and len(names) == columns, "columns")
-        _require(all(isinstance(name, str) for name in names), "columns")
+        require(isinstance(names, list) and len(names) == columns, "columns")
+        require(all(isinstance(name, str) for name in names), "columns")
         state |= name_attributes(names)
     elif (labels := about.get("labels")) is not None:
-        _require(isinstance(labels, list) and len(labels) == columns, "labels")
+        require(isinstance(labels, list) and len(labels) == columns, "labels")
         state |= name_attributes(list(from_json(labels)))
-    if "seed" in about:
-        _require(type(about["seed"]) is int and 0 <= about["seed"] < 2**64, "seed")
-        count = arrays.get("waiting_weights", centers).size
-        rows = _numbers(arrays, "waiting_rows", (count, columns), "f", -np.inf)
-        weights = _numbers(arrays, "waiting_weights", (count,), "f", math.ulp(0))  # the smallest positive float
-        state["_waiting"] = SeedBuffer((rows,) if count else (), (weights,) if count else (), count, about["seed"])
+    state |= restore_stream(arrays, about, k, columns)
 
     model = cls(**params, **({"init": arrays["init"]} if "init" in arrays and "init" not in params else {}))
     model.__dict__.update(state)

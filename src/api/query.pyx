@@ -85,10 +85,11 @@ def predict_plain(dict state, X):
     return predict(X, names, centers, scale, metric, n_threads)
 
 
-def inertia(X, names, centers, scale, str metric, n_threads, weights):
+def labels_and_inertia(X, names, centers, scale, str metric, n_threads, weights):
     cdef Query query = new_query(X, names, centers, scale, metric, n_threads, weights)
+    labels = new_vector(query.data.rows.n, INT32, &query.labels)
     execute(query, INERTIA)
-    return query.inertia
+    return labels, query.inertia
 
 
 def nearest(X, names, centers, scale, str metric, n_threads, int n):
@@ -174,16 +175,16 @@ cdef int answer(Query query, Context context, const Rows* rows) except -1 nogil:
         label_few_rows(context, rows, model, query.labels)
     else:
         query.centers.load_fixed(model)
-        answer_from_centers(query, context, rows, memory)
+        answer_from_centers(query, context, rows)
     if query.out.nonfinite:
         raise_nonfinite(context, rows)
-    if model.index != NULL and query.kind != INERTIA:
+    if model.index != NULL:
         for i in range(rows.n * query.n_nearest):
             query.labels[i] = model.index[query.labels[i]]
     return 0
 
 
-cdef int answer_from_centers(Query query, Context context, const Rows* rows, Memory* memory) except -1 nogil:
+cdef int answer_from_centers(Query query, Context context, const Rows* rows) except -1 nogil:
     cdef double* distances = <double*>query.out.values
     cdef int32_t* labels = query.labels
     cdef int64_t row
@@ -202,7 +203,6 @@ cdef int answer_from_centers(Query query, Context context, const Rows* rows, Mem
             poll_interrupt(context, row)
         return 0
     if query.kind == INERTIA:
-        labels = <int32_t*>alloc(memory, rows.n, sizeof(int32_t))
         query.data.find_zero_rows(context)
     query.assigner.allocate(rows)
     query.assigner.restart(labels, 0, rows.n)

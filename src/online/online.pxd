@@ -5,6 +5,7 @@ from ..assign.assigner cimport Assigner
 from ..data.centers cimport Centers
 from ..data.rows cimport Rows
 from ..runtime.context cimport Context
+from .watch cimport Watch
 
 
 @cython.final
@@ -19,6 +20,8 @@ cdef class Online:
     cdef double* lengths  # of each running mean, if the metric normalizes; the center is only that mean's direction
     cdef double* points  # a batch of rows, and one more point
     cdef double nearest_raw  # of the row that the referee labelled last
+    cdef Watch* watch  # NULL if the centers are never reviewed
+    cdef int64_t end  # the rows of this pass. It ends early, with a whole batch, if a review is due
     cdef int64_t work  # values read since the last check for Ctrl-C
 
     # The lookahead, which labels a run of rows before their turn.

@@ -16,13 +16,14 @@ from ..data.costs cimport inertia_of
 from ..data.errors cimport raise_nonfinite
 from ..data.metric cimport cost_of, length_of, normalizes, project
 from ..data.reader cimport fetch, read_row
-from ..data.referee cimport nearest_to_point, nearest_to_row, raw_between, update_norm
+from ..data.referee cimport measure, nearest_to_point, nearest_to_row, raw_between, update_norm
 from ..data.rows cimport has_no_direction, weight_of
 from ..runtime.arena cimport Memory, Scope, alloc, alloc_zeroed, close_scope, memory_of, open_scope
 from ..runtime.arithmetic cimport clamp
 from ..runtime.context cimport poll_interrupt
 from ..runtime.kernels cimport km_batch, km_points
 from ..runtime.tuning cimport FEW_ROWS, MAX_LOOKAHEAD, MIN_LOOKAHEAD
+from .watch cimport is_review_due, observe
 
 cdef enum:
     MAX_SMALL_BATCH = 256  # must be at least MIN_LOOKAHEAD, the size from which a batch is labelled ahead as a whole
@@ -61,13 +62,14 @@ cdef class Online:
 
     cdef int64_t learn(self, int32_t* labels) except -1 nogil:
         """Makes one pass over the rows. Returns how many of positive weight got another label than they had."""
-        cdef int64_t n = self.rows.n, start = 0, moved = 0, size = self.lookahead, count
+        cdef int64_t start = 0, moved = 0, size = self.lookahead, count
         cdef bint looks_ahead = self.assigner is not None
-        while self.n_unseeded and start < n:
+        self.end = self.rows.n
+        while self.n_unseeded and start < self.end:
             moved += learn_rows(self, start, 1, False, labels)
             start += 1
-        while start < n:
-            count = min(size, n - start)
+        while start < self.end:
+            count = min(size, self.end - start)
             if looks_ahead:
                 label_ahead(self, start, count)
             if self.rows.sparse and self.batch_size >= MIN_LOOKAHEAD:
@@ -184,6 +186,9 @@ cdef int64_t learn_rows(Online online, int64_t start, int64_t count, bint ahead,
             if weight > 0:
                 if online.n_unseeded:
                     center = seed_next(online, center)
+                if online.watch != NULL:
+                    raw = raw_between(online.context, rows, point, center_at(online.centers, center))
+                    observe(online.watch, row, center, raw, weight, online.counts[center])
                 if online.decay != 1:
                     age_counts(online.counts, online.centers.k, online.decay)
                 if ahead:
@@ -193,6 +198,9 @@ cdef int64_t learn_rows(Online online, int64_t start, int64_t count, bint ahead,
                     online.max_drift, online.margin = raw, online.assigner.margin_needed(length_of(rows.metric, raw))
                 moved += labels[row] != center
             labels[row] = center
+            if is_review_due(online.watch) and (done + i + 1) % online.batch_size == 0:
+                online.end = row + 1
+                return moved
         done, in_batch = done + size, (in_batch + size) % batch_size
         count_work(online, size * stride)
     return moved
@@ -211,6 +219,8 @@ cdef int64_t learn_sparse_batch(Online online, int64_t start, int64_t count, int
     cdef int64_t* following = first + k  # with `first`, a linked list of each center's rows
     cdef int64_t moved = 0, i
     cdef double aged = 1
+    if online.watch != NULL:
+        observe_sparse_batch(online, start, count, <double*>alloc(scope.memory, k, sizeof(double)))
     for i in range(count - 1, -1, -1):
         c, weights[i] = online.ahead[i], weight_of(online.rows, start + i)
         if weights[i] > 0:
@@ -233,6 +243,25 @@ cdef int64_t learn_sparse_batch(Online online, int64_t start, int64_t count, int
             count_work(online, online.rows.stride)
     close_scope(&scope)
     return moved
+
+
+cdef int observe_sparse_batch(Online online, int64_t start, int64_t count, double* counts) except -1 nogil:
+    """`counts` is scratch, with room for a value for each center."""
+    cdef double raw = 0, weight
+    cdef int32_t center
+    cdef int64_t row
+    memcpy(counts, online.counts, online.centers.k * sizeof(double))
+    for row in range(start, start + count):
+        center, weight = online.ahead[row - start], weight_of(online.rows, row)
+        if weight > 0:
+            measure(online.context, fetch(online.context, online.rows, 0, row, NULL, 1), &online.centers.points, NULL,
+                    &center, 1, &raw)
+            observe(online.watch, row, center, raw, weight, counts[center])
+            counts[center] += weight
+        poll_interrupt(online.context, row)
+    if is_review_due(online.watch):
+        online.end = start + count
+    return 0
 
 
 cdef inline int add_sparse_row(Online online, int64_t row, double share) except -1 nogil:

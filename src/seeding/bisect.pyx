@@ -89,7 +89,8 @@ cdef inline double cycles_for(Splitter splitter, int64_t rows) noexcept nogil:
 
 cdef void split_task(Context context, void* data, int64_t cluster, int64_t end, int thread) noexcept nogil:
     cdef Level* job = <Level*>data
-    (<Splitter>job.splitter).find_split(cluster, job.seed, job.clusters == 1, thread)
+    cdef bint recenter = job.clusters == 1 or (<Splitter>job.splitter).recenters
+    (<Splitter>job.splitter).find_split(cluster, job.seed, recenter, thread)
 
 
 cdef void divide_task(Context context, void* data, int64_t index, int64_t end, int thread) noexcept nogil:

@@ -24,6 +24,7 @@ cdef class Splitter:
     cdef Split* splits
     cdef double* axes  # for each cluster, the vector from its second half's mean to its first half's
     cdef double** scratch
+    cdef bint recenters  # the clusters that it is given have members, but no centers yet
     cdef bint needs_gap  # a cut counts only if few members lie near it
 
     cdef int allocate(self) except -1 nogil

@@ -12,7 +12,7 @@ def predict_plain(state: dict[str, Any], X: Data) -> Labels | None: ...
 def transform(
     X: Array, names: Names, centers: Array, scale: Array | None, metric: str, n_threads: int | None
 ) -> Array: ...
-def inertia(
+def labels_and_inertia(
     X: Array,
     names: Names,
     centers: Array,
@@ -20,7 +20,7 @@ def inertia(
     metric: str,
     n_threads: int | None,
     weights: Array | None,
-) -> float: ...
+) -> tuple[Labels, float]: ...
 def nearest(
     X: Array, names: Names, centers: Array, scale: Array | None, metric: str, n_threads: int | None, n: int
 ) -> tuple[Labels, Array]: ...

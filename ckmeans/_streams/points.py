@@ -1,0 +1,122 @@
+"""The weighted points that stand for all rows of a stream: micro-clusters, and the rows sampled since."""
+
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ckmeans._core.api import query
+from ckmeans._core.api.micro_clusters import micro_clusters
+from ckmeans._core.data.metric import METRICS
+from ckmeans._input.arrays import as_rows, is_sparse, stack_rows
+from ckmeans._streams.state import gauges_of, joined_sample
+lazy from ckmeans._types import Array
+
+# A point that has aged below this share of the heaviest no longer matters, and would only slow the exact sums.
+FORGOTTEN = 1e-18
+
+
+class Space(NamedTuple):
+    """How a stream measures. The fields are the last arguments of the core's queries."""
+
+    scale: Array | None
+    metric: str
+    n_threads: int | None
+
+    @property
+    def flat(self) -> Space:
+        """The same space for means of rows. Under cosine those lie inside the sphere, and are measured as they are."""
+        return self._replace(metric="euclidean") if METRICS[self.metric].spherical else self
+
+
+class Points(NamedTuple):
+    rows: Array  # each point's mean, in the units of X; under cosine, a mean of unit rows. It may be sparse
+    weights: Array
+    spreads: Array  # the mean raw distance of a point's rows from it
+    owners: Array  # the center whose running mean holds those rows
+
+    def only(self, chosen: Array) -> Points:
+        return self if chosen.all() else Points(*(field[chosen] for field in self))
+
+
+def gather(state: dict[str, Any], space: Space, decay: float) -> tuple[Points, Array]:
+    """Returns the summary and the sample together, aged to the present, and which of them are from the sample.
+
+    The sample's weights are only estimates. So the points of each center are scaled to its exact running weight.
+    """
+    gauges, parts, ages = gauges_of(state), [], []
+    if (summary := state.get("_summary")) is not None:
+        parts.append(Points(*(summary[name] for name in Points._fields)))
+        ages.append(np.full(len(summary["weights"]), gauges.seen - gauges.reviewed))
+    if (sample := joined_sample(state)) is not None:
+        rows, (weights, stamps, owners) = sample[0], sample[1].T
+        if METRICS[space.metric].spherical:
+            rows = _directions(rows)
+        parts.append(Points(rows, weights, np.zeros(len(weights)), owners.astype(np.intp)))
+        ages.append(gauges.seen - stamps)
+    weights, spreads, owners = (np.concatenate(field) for field in list(zip(*parts, strict=True))[1:])
+    fresh = np.arange(len(weights)) >= (0 if summary is None else len(summary["weights"]))
+    if decay != 1:
+        weights = weights * _powers(decay, np.concatenate(ages).astype(np.int64))
+        weights[weights < FORGOTTEN * weights.max(initial=0)] = 0
+    if summary is not None:
+        counts = state["cluster_weights_"]
+        weights = weights * (counts / np.bincount(owners, weights, len(counts)))[owners]
+    kept = weights > 0  # this is also false for the NaN of a center whose points are all forgotten
+    return Points(stack_rows([part.rows for part in parts]), weights, spreads, owners).only(kept), fresh[kept]
+
+
+def _powers(base: float, exponents: Array) -> Array:
+    """Raises by repeated squaring. NumPy's own power can differ in its last digit between processors."""
+    powers = np.ones(len(exponents))
+    for bit in range(int(exponents.max(initial=0)).bit_length()):
+        powers, base = np.where(exponents >> bit & 1, powers * base, powers), base * base
+    return powers
+
+
+def lengths_of(rows: Array) -> Array:
+    origin, labels = np.zeros((1, rows.shape[1])), np.zeros(rows.shape[0], np.int32)
+    return query.own_distances(rows, None, origin, None, "euclidean", 1, labels)
+
+
+def _directions(rows: Any) -> Array:
+    """Scales rows to length 1, first by their largest value so that no square overflows. A zero row stays zero."""
+    largest = abs(rows).max(axis=1)
+    largest = largest.toarray() if is_sparse(largest) else largest
+    rows = as_rows(rows / np.where(largest > 0, largest, 1)[:, None])[0]
+    return as_rows(rows / lengths_of(rows).clip(1)[:, None])[0]
+
+
+def mean_costs(points: Points, centers: Array, labels: Array, space: Space) -> Array:
+    """Returns the mean raw distance from each point's rows to the center of its label."""
+    distances = query.own_distances(points.rows, None, centers, *space.flat, labels.astype(np.int32))
+    if not METRICS[space.metric].l1:
+        return np.asarray(distances * distances + points.spreads)
+    # Under L1 it lies about halfway between the larger of the two and their sum.
+    return np.asarray(np.maximum(distances, points.spreads) + np.minimum(distances, points.spreads) / 2)
+
+
+def _groups(labels: Array) -> tuple[Array, Array]:
+    """Returns the points in the order of their labels, and where each label that occurs begins in it."""
+    order = np.argsort(labels, kind="stable").astype(np.int64)
+    return order, np.flatnonzero(np.diff(labels[order], prepend=-1)).astype(np.int64)
+
+
+def condense(points: Points, size: int, space: Space, seed: int) -> Points:
+    """Merges the points into at most ``size``. Those of different centers stay apart, so no center's cost changes."""
+    labels = micro_clusters(points.rows, *space.flat, points.weights, *_groups(points.owners), size, seed)
+    order, starts = _groups(labels)
+    labels = np.searchsorted(labels[order[starts]], labels)
+    weights = np.bincount(labels, points.weights)
+    shares = points.weights / weights[labels]
+    # Means are taken from one member, so that copies of a row give exactly that row. The newest is the sparsest.
+    newest = order[np.append(starts[1:], len(order)) - 1]
+    offsets = points.rows - points.rows[newest[labels]]
+    if is_sparse(offsets):
+        averaging = sys.modules["scipy.sparse"].csr_array((shares, (labels, np.arange(len(labels)))))
+        means: Any = as_rows(points.rows[newest] + averaging @ offsets)[0]
+    else:
+        offsets *= shares[:, None]
+        means = points.rows[newest] + np.add.reduceat(offsets[order], starts)
+    costs = mean_costs(points, means.toarray() if is_sparse(means) else means, labels, space)
+    return Points(means, weights, np.bincount(labels, shares * costs), points.owners[newest])
