@@ -38,6 +38,7 @@ class Effort(TypedDict):
     summary_rounds: int  # on a summary of the costliest rows, if there are outliers
     breaths: int  # at most, if there are more separate groups than centers
     rough_column: bool  # one column is cut on a coarse grid, and Lloyd's algorithm goes on from there
+    settles: bool  # the search of a small input ends with a descent until no label changes
     descent: Schedule  # in each round
     shake: Schedule  # once, on all rows; the result is kept if it is better
     limited: Schedule  # first under size limits, which move centers far from where the search has put them
@@ -69,6 +70,7 @@ EFFORTS = {
         summary_rounds=0,
         breaths=0,
         rough_column=True,
+        settles=True,
         descent=_schedule(0.8, 5, 1e-3),
         shake=_NONE,
         limited=_NONE,
@@ -92,6 +94,7 @@ EFFORTS = {
         summary_rounds=24,
         breaths=3,
         rough_column=False,
+        settles=True,
         descent=_schedule(0.85, 10, 1e-4),
         shake=_NONE,
         limited=_schedule(1.2, 60, 1e-5),
@@ -115,6 +118,7 @@ EFFORTS = {
         summary_rounds=300,
         breaths=12,
         rough_column=False,
+        settles=True,
         descent=_schedule(0.9, 30, 2e-5),
         shake=_schedule(1.25, 200, 1e-6),
         limited=_schedule(1.2, 200, 1e-6),
@@ -122,3 +126,6 @@ EFFORTS = {
         batches=BatchEffort(rows_per_center=16000, passes=24, max_batches=1000, list_factor=4.5, exact_products=1e6),
     ),
 }
+
+# The repair of a stream's centers starts from good ones and comes often, so it has rounds but few iterations.
+REPAIR = EFFORTS["fast"] | {"rounds": 4, "small_rounds": 0, "free_gain": 0.005, "settles": False}

@@ -8,7 +8,7 @@ from ckmeans._core.api import query
 from ckmeans._core.api.fit import Fit
 from ckmeans._core.api.settings import Settings
 from ckmeans._core.data.metric import METRICS
-from ckmeans._effort import EFFORTS
+from ckmeans._effort import EFFORTS, REPAIR, Effort
 from ckmeans._input import parameters as check
 from ckmeans._input.arrays import as_rows
 from ckmeans._state import fitted_names
@@ -19,8 +19,7 @@ lazy from ckmeans._types import Array, Init, Standardize
 # Restarts make it unlikely that the seeding misses an obvious cluster. They are used while they cost under a second,
 # which is while rows times columns times clusters is below MAX_RESTART_WORK.
 SEEDING_RESTARTS, MAX_RESTART_WORK = 5, 1e9
-MAX_ITER = 30
-REPAIR_EFFORT = "fast"
+SEEDING_MAX_ITER, REPAIR_MAX_ITER = 30, 1
 
 
 class Solution(NamedTuple):
@@ -47,9 +46,9 @@ def _scaled(rows: Array, space: Space) -> Array:
     return rows if space.scale is None else as_rows(rows / space.scale)[0]
 
 
-def _settings(k: int, space: Space, standardize: Standardize, effort: str) -> Settings:
-    settings = Settings(k, space.metric, True, space.scale is None and standardize, MAX_ITER, space.n_threads)
-    settings.effort, settings.auto_tol = EFFORTS[effort], True
+def _settings(k: int, space: Space, standardize: Standardize, effort: Effort, max_iter: int) -> Settings:
+    settings = Settings(k, space.metric, True, space.scale is None and standardize, max_iter, space.n_threads)
+    settings.effort, settings.auto_tol = effort, True
     return settings
 
 
@@ -72,7 +71,7 @@ def seed_centers(
     k, (n, columns) = len(state["cluster_centers_"]), points.rows.shape
     restarts = SEEDING_RESTARTS if n * columns * k < MAX_RESTART_WORK else 1
     start = check.resolve_init(init, restarts, _scaled(points.rows, space), fitted_names(state), k, seed)
-    found, space = _fit(points, space, _settings(k, space, standardize, "fast"), *start, seed, None)
+    found, space = _fit(points, space, _settings(k, space, standardize, EFFORTS["fast"], SEEDING_MAX_ITER), *start, seed, None)
     empty = np.bincount(found.labels, minlength=k) == 0
     order = np.argsort(empty, kind="stable")  # empty clusters go last, and wait for new rows
     found.centers[empty] = found.centers[order[0]]
@@ -93,7 +92,7 @@ def repair_centers(
     before = (points.weights * costs).sum()
     if state["_unfounded"] or len(costs) < k or not before > 0:
         return points, costs, 0
-    settings = _settings(k, space, False, REPAIR_EFFORT)
+    settings = _settings(k, space, False, REPAIR, REPAIR_MAX_ITER)
     found = _fit(points, space, settings, "auto", 1, seed, None, _scaled(old, space))[0]
     after = (points.weights * found.costs).sum()
     if not after < (1 - min_gain) * before:

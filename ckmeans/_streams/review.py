@@ -22,12 +22,12 @@ SAMPLE_ROWS = 2048
 # and so would the centers, so more is asked.
 MIN_GAIN, MIN_AGING_GAIN = 0.01, 0.05
 # A review is due once the inertia has grown by a share within these limits. It is set so that a review gains AIMED_GAIN.
-MIN_GROWTH, MAX_GROWTH, AIMED_GAIN = 0.03, 0.5, 0.02
+GROWTH = 0.5
 # One is also due if rows that cost SLACK times the usual have added, beyond that, ALARM times the least gain.
 SLACK, ALARM = 1.2, 2.5
 # Reviews that come more often than one in ROWS_PER_REVIEW are a debt. Past FREE_DEBT, each further DEBT_STEP of it adds
 # its first size to the growth and the surplus that are needed. That keeps pauses out of the 99.9th percentile.
-ROWS_PER_REVIEW, FREE_DEBT, DEBT_STEP = 2000, 64, 16
+ROWS_PER_REVIEW, FREE_DEBT, DEBT_STEP = 2000, 256, 16
 # With a half-life, a stream is disturbed while its rows cost this many times what they did, for so many memories at most.
 # A memory is the number of rows that the running weights add up to.
 DISTURBANCE, MAX_DISTURBED_MEMORIES = 1.5, 16
@@ -75,12 +75,15 @@ def review(state: dict[str, Any], rules: Rules) -> None:
             for key in KEYS:
                 state.pop(key, None)
             return
-        gauges = _plan(gauges, points, fresh, costs, _min_gain(k, memory))
+        gauges = _plan(gauges, points, costs, _min_gain(k, memory))
     else:
         homes = state["_summary"]["homes"]
         if _is_repair_due(gauges) and len(fresh):
             points, costs, gain = repair_centers(state, points, space, _min_gain(k, memory), seed)
-            gauges = _plan(_adapt(gauges, gain), points, fresh, costs, _min_gain(k, memory))
+            if gauges.calm_cost == math.inf and fresh.any():  # the rows before the summary are taken to be like these
+                guess = np.average(costs[fresh], weights=points.weights[fresh]) * (~fresh & (points.spreads == 0))
+                points, costs = points._replace(spreads=points.spreads + guess), costs + guess
+            gauges = _plan(gauges._replace(opened=gauges.seen) if gain else gauges, points, costs, _min_gain(k, memory))
 
     cost = gauges.inertia / points.weights.sum()
     disturbed = cost > DISTURBANCE * gauges.calm_cost and gauges.seen - gauges.calm_at < MAX_DISTURBED_MEMORIES * memory
@@ -108,24 +111,13 @@ def _min_gain(k: int, memory: float) -> float:
     return MIN_GAIN if memory == math.inf else min(MIN_GAIN + 8 * k / memory, 0.5)
 
 
-def _adapt(gauges: Gauges, gain: float) -> Gauges:
-    """Brings the next review forward if this one has gained much, and puts it off if it has not."""
-    growth = gauges.growth * (min(max(AIMED_GAIN / gain, 0.25), 1.5) if gain else 1.5)
-    return gauges._replace(
-        growth=min(max(growth, MIN_GROWTH), MAX_GROWTH),
-        debt=max(gauges.debt - (gauges.seen - gauges.reviewed) / ROWS_PER_REVIEW, 0) + 1,
-        opened=gauges.seen if gain else gauges.opened,
-    )
-
-
-def _plan(gauges: Gauges, points: Points, fresh: Array, costs: Array, min_gain: float) -> Gauges:
-    """Sets the limits for the next repair. The usual cost is that of all rows or of the latest, whichever is higher."""
-    totals = points.weights * costs
-    inertia = float(totals.sum())
-    usual = np.fmax(inertia / points.weights.sum(), totals[fresh].sum() / points.weights[fresh].sum())
-    allowance = inertia * (1 + max(gauges.debt - FREE_DEBT, 0) / DEBT_STEP)
-    limits = {"alarm": ALARM * min_gain * allowance, "budget": gauges.growth * allowance, "latest": math.inf}
-    return gauges._replace(inertia=inertia, surplus=0, level=SLACK * usual, **limits)
+def _plan(gauges: Gauges, points: Points, costs: Array, min_gain: float) -> Gauges:
+    """Sets the limits for the next repair."""
+    inertia = float((points.weights * costs).sum())
+    debt = max(gauges.debt - (gauges.seen - gauges.reviewed) / ROWS_PER_REVIEW, 0) + 1
+    allowance = inertia * (1 + max(debt - FREE_DEBT, 0) / DEBT_STEP)
+    limits = {"alarm": ALARM * min_gain * allowance, "budget": GROWTH * allowance, "latest": math.inf}
+    return gauges._replace(inertia=inertia, surplus=0, level=SLACK * inertia / points.weights.sum(), debt=debt, **limits)
 
 
 def _limits(k: int, points: Points) -> tuple[int, int]:

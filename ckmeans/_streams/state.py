@@ -26,7 +26,6 @@ SEEDING_ROWS_PER_CLUSTER = 20
 # A cluster gets about twice this many sampled rows whenever the stream grows by a factor of e. The sampling error then
 # adds less than 0.5% to the inertia.
 SAMPLING_RATE = 64
-FIRST_GROWTH = 0.1
 
 
 class Gauges(NamedTuple):
@@ -45,7 +44,6 @@ class Gauges(NamedTuple):
     latest: float = math.inf  # and in any case once so many have
     # The core does not read the rest.
     reviewed: float = 0  # the rows seen at the last review
-    growth: float = FIRST_GROWTH  # the share of the inertia that made the budget
     debt: float = 0  # the reviews that have come sooner than their usual spacing allows
     opened: float = 0  # the rows seen when the summary was started
     calm_cost: float = math.inf  # the mean cost of a row when the homes were set,

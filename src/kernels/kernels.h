@@ -260,7 +260,7 @@ typedef struct {
 
     /* update/running_mean.h and update/exact_sums.h */
     double (*update_mean)(double *mean, const double *point, double weight, double count, const km_points *,
-                          const double *since);
+                          const double *since, double *gap);
     void (*move_rows)(const km_batch *, const double *weight, const int32_t *from, const int32_t *to, const km_sums *);
     void (*divide_sums)(const km_sums *, int64_t cluster, double weight_high, double weight_low, double *out);
 

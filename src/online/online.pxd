@@ -21,6 +21,7 @@ cdef class Online:
     cdef double* points  # a batch of rows, and one more point
     cdef double nearest_raw  # of the row that the referee labelled last
     cdef Watch* watch  # NULL if the centers are never reviewed
+    cdef double gap  # with a watch, the raw distance of the last row that was absorbed from its center as it was
     cdef int64_t end  # the rows of this pass. It ends early, with a whole batch, if a review is due
     cdef int64_t work  # values read since the last check for Ctrl-C
 

@@ -122,7 +122,7 @@ cdef class Online:
             raw = raw_between(self.context, self.rows, center_at(self.centers, center), since) if since != NULL else 0
         else:
             raw = self.context.kernels.update_mean(center_at(self.centers, center), point, weight, count + weight,
-                                                   &self.centers.points, since)
+                                                   &self.centers.points, since, &self.gap if self.watch != NULL else NULL)
         update_norm(self.context, self.rows, &self.centers.points, center)
         return raw
 
@@ -137,12 +137,14 @@ cdef void replace_mean(Online online, int32_t center, const double* point, doubl
     cdef double* published = published_at(online.centers, center)
     cdef double* mean = online.points + rows.batch_rows * rows.stride if normalizes(rows.metric) else value
     cdef int64_t j
+    if online.watch != NULL:
+        online.gap = raw_between(online.context, rows, point, value)
     if count == 0:
         memcpy(mean, point, rows.stride * sizeof(double))
     else:
         for j in range(rows.stride):
             mean[j] = value[j] * online.lengths[center]
-        online.context.kernels.update_mean(mean, point, weight, count + weight, &online.centers.points, NULL)
+        online.context.kernels.update_mean(mean, point, weight, count + weight, &online.centers.points, NULL, NULL)
     if mean != value:
         online.lengths[center] = project(online.context, rows.metric, rows.d, mean, published)
         project(online.context, rows.metric, rows.d, published, value)
@@ -165,7 +167,7 @@ cdef int64_t learn_rows(Online online, int64_t start, int64_t count, bint ahead,
     cdef bint tracks_drift = ahead and not one_batch
     cdef int32_t[MAX_SMALL_BATCH] batch_labels
     cdef double* point
-    cdef double weight, raw
+    cdef double weight, raw, before
     cdef int32_t center
     while done < count:
         size = min(<int64_t>rows.batch_rows, count - done)
@@ -186,14 +188,14 @@ cdef int64_t learn_rows(Online online, int64_t start, int64_t count, bint ahead,
             if weight > 0:
                 if online.n_unseeded:
                     center = seed_next(online, center)
-                if online.watch != NULL:
-                    raw = raw_between(online.context, rows, point, center_at(online.centers, center))
-                    observe(online.watch, row, center, raw, weight, online.counts[center])
                 if online.decay != 1:
                     age_counts(online.counts, online.centers.k, online.decay)
                 if ahead:
                     note_position(online, center)
+                before = online.counts[center]
                 raw = online.absorb(center, point, weight, online.before + center * stride if tracks_drift else NULL)
+                if online.watch != NULL:
+                    observe(online.watch, row, center, online.gap, weight, before)
                 if not raw <= online.max_drift:
                     online.max_drift, online.margin = raw, online.assigner.margin_needed(length_of(rows.metric, raw))
                 moved += labels[row] != center

@@ -182,7 +182,7 @@ cdef extern from "kernels.h" nogil:
         double (*max_value)(const double*, int) nogil
         int32_t (*closest)(const km_batch*, const km_points*, double*, double*) nogil
 
-        double (*update_mean)(double*, const double*, double, double, const km_points*, const double*) nogil
+        double (*update_mean)(double*, const double*, double, double, const km_points*, const double*, double*) nogil
         void (*move_rows)(const km_batch*, const double*, const int32_t*, const int32_t*, const km_sums*) nogil
         void (*divide_sums)(const km_sums*, int64_t, double, double, double*) nogil
 

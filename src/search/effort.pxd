@@ -22,6 +22,7 @@ cdef struct Effort:
     int64_t summary_rounds
     int breaths
     bint rough_column
+    bint settles
     Schedule descent
     Schedule shake
     Schedule limited

@@ -121,6 +121,6 @@ cdef void move_row(Sweep sweep, HartiganPass* state, int64_t row, double weight,
     cdef double* weights = state.weights
     read_row(sweep.context, sweep.rows, 0, row, state.point)
     weights[own], weights[other] = weights[own] - weight, weights[other] + weight
-    sweep.context.kernels.update_mean(left, state.point, -weight, weights[own], &state.means, NULL)
-    sweep.context.kernels.update_mean(joined, state.point, weight, weights[other], &state.means, NULL)
+    sweep.context.kernels.update_mean(left, state.point, -weight, weights[own], &state.means, NULL, NULL)
+    sweep.context.kernels.update_mean(joined, state.point, weight, weights[other], &state.means, NULL, NULL)
     sweep.relabel(row, other)

@@ -78,7 +78,7 @@ cdef int search_all_rows(Search search, int32_t* labels) except -1 nogil:
         if search.effort.final_rounds:
             group_outliers(search, search.whole)
     if not search.is_cancelled():
-        search.whole.polish(small)
+        search.whole.polish(small and search.effort.settles)
     close_scope(&scope)
     return 0
 
