@@ -23,7 +23,7 @@ def stream_arrays(state: dict[str, Any]) -> dict[str, Array]:
         arrays |= _row_arrays("sample", sample[0]) | {"sample_notes": sample[1]}
     if (summary := state.get("_summary")) is not None:
         arrays |= {f"summary_{name}": summary[name].astype(kind + "8") for name, kind in SUMMARY_VECTORS.items()}
-        arrays |= _row_arrays("summary", summary["rows"]) | {"homes": summary["homes"]}
+        arrays |= _row_arrays("summary", summary["rows"]) | {"homes": summary["homes"], "searched": summary["searched"]}
     return arrays
 
 
@@ -59,7 +59,8 @@ def restore_stream(arrays: dict[str, Array], about: dict[str, Any], k: int, colu
     summary = {name: numbers(arrays, f"summary_{name}", (count,), kind, 0) for name, kind in SUMMARY_VECTORS.items()}
     require((summary["owners"] < k).all(), "summary_owners")
     summary["rows"] = _restore_rows(arrays, "summary", (count, columns))
-    return state | {"_summary": summary | {"homes": numbers(arrays, "homes", (k, columns), "f", -np.inf)}}
+    summary["homes"] = numbers(arrays, "homes", (k, columns), "f", -np.inf)
+    return state | {"_summary": summary | {"searched": numbers(arrays, "searched", (k,), "f", 0)}}
 
 
 def _restore_rows(arrays: dict[str, Array], name: str, shape: tuple[int, int]) -> Array:

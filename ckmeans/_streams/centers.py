@@ -20,6 +20,8 @@ lazy from ckmeans._types import Array, Init, Standardize
 # which is while rows times columns times clusters is below MAX_RESTART_WORK.
 SEEDING_RESTARTS, MAX_RESTART_WORK = 5, 1e9
 SEEDING_MAX_ITER, REPAIR_MAX_ITER = 30, 1
+# With few centers a local optimum can be several percent too high, and no swap may lead out. So a repair also starts afresh.
+MAX_FRESH_START_CENTERS = 16
 
 
 class Solution(NamedTuple):
@@ -82,21 +84,25 @@ def seed_centers(
 
 def repair_centers(
     state: dict[str, Any], points: Points, space: Space, min_gain: float, seed: int
-) -> tuple[Points, Array, float]:
+) -> tuple[Points, Array, bool]:
     """Searches on from the present centers, and adopts the result if it takes more than ``min_gain`` off the inertia.
 
-    Returns the points, their costs, and that share, which is 0 if nothing was adopted.
+    Returns the points, their costs, and whether it was adopted.
     """
     old, k = state["cluster_centers_"], len(state["cluster_centers_"])
+    if not len(points.weights):  # the user has set every count to 0
+        return points, np.empty(0), False
     costs = mean_costs(points, old, query.predict(points.rows, None, old, *space), space)
     before = (points.weights * costs).sum()
     if state["_unfounded"] or len(costs) < k or not before > 0:
-        return points, costs, 0
+        return points, costs, False
     settings = _settings(k, space, False, REPAIR, REPAIR_MAX_ITER)
-    found = _fit(points, space, settings, "auto", 1, seed, None, _scaled(old, space))[0]
+    starts = [_scaled(old, space), None] if k <= MAX_FRESH_START_CENTERS else [_scaled(old, space)]
+    solutions = (_fit(points, space, settings, "auto", 1, seed, None, known)[0] for known in starts)
+    found = min(solutions, key=lambda solution: (points.weights * solution.costs).sum())
     after = (points.weights * found.costs).sum()
     if not after < (1 - min_gain) * before:
-        return points, costs, 0
+        return points, costs, False
 
     used, labels = np.unique(found.labels, return_inverse=True)
     radius = after / points.weights.sum()
@@ -108,4 +114,4 @@ def repair_centers(
     moved, changed = labels != points.owners, np.zeros(k, bool)
     changed[labels[moved]] = changed[points.owners[moved]] = True
     points = _store(state, points, Solution(centers, labels, found.costs), space, changed)
-    return points, found.costs, float(1 - after / before)
+    return points, found.costs, True

@@ -12,6 +12,10 @@ from ckmeans._input.arrays import as_rows, is_sparse, stack_rows
 from ckmeans._streams.state import gauges_of, joined_sample
 lazy from ckmeans._types import Array
 
+# The summary has this many micro-clusters for each center, but fewer if they would hold more than SUMMARY_VALUES.
+POINTS_PER_CENTER, MIN_POINTS_PER_CENTER, MIN_POINTS, SUMMARY_VALUES = 16, 3, 256, 2**22
+# Each condensing blurs it a little. So that waits for this many times as many sampled rows, if they fit in as many values.
+SAMPLE_FACTOR, MIN_SAMPLE = 3, 2048
 # A point that has aged below this share of the heaviest no longer matters, and would only slow the exact sums.
 FORGOTTEN = 1e-18
 
@@ -96,27 +100,25 @@ def mean_costs(points: Points, centers: Array, labels: Array, space: Space) -> A
     return np.asarray(np.maximum(distances, points.spreads) + np.minimum(distances, points.spreads) / 2)
 
 
-def _groups(labels: Array) -> tuple[Array, Array]:
-    """Returns the points in the order of their labels, and where each label that occurs begins in it."""
-    order = np.argsort(labels, kind="stable").astype(np.int64)
-    return order, np.flatnonzero(np.diff(labels[order], prepend=-1)).astype(np.int64)
+def _summary_size(k: int, columns: int) -> int:
+    return max(min(max(POINTS_PER_CENTER * k, MIN_POINTS), SUMMARY_VALUES // columns), MIN_POINTS_PER_CENTER * k)
 
 
-def condense(points: Points, size: int, space: Space, seed: int) -> Points:
-    """Merges the points into at most ``size``. Those of different centers stay apart, so no center's cost changes."""
-    labels = micro_clusters(points.rows, *space.flat, points.weights, *_groups(points.owners), size, seed)
-    order, starts = _groups(labels)
-    labels = np.searchsorted(labels[order[starts]], labels)
-    weights = np.bincount(labels, points.weights)
-    shares = points.weights / weights[labels]
-    # Means are taken from one member, so that copies of a row give exactly that row. The newest is the sparsest.
-    newest = order[np.append(starts[1:], len(order)) - 1]
-    offsets = points.rows - points.rows[newest[labels]]
-    if is_sparse(offsets):
-        averaging = sys.modules["scipy.sparse"].csr_array((shares, (labels, np.arange(len(labels)))))
-        means: Any = as_rows(points.rows[newest] + averaging @ offsets)[0]
-    else:
-        offsets *= shares[:, None]
-        means = points.rows[newest] + np.add.reduceat(offsets[order], starts)
-    costs = mean_costs(points, means.toarray() if is_sparse(means) else means, labels, space)
-    return Points(means, weights, np.bincount(labels, shares * costs), points.owners[newest])
+def capacity(points: Points, k: int) -> int:
+    """Returns the number of points at which they are condensed. Sparse rows take little room, so the sample has more."""
+    size, columns = _summary_size(k, points.rows.shape[1]), points.rows.shape[1]
+    wanted = max(SAMPLE_FACTOR * size, MIN_SAMPLE)
+    return size + (wanted if is_sparse(points.rows) else max(min(wanted, SUMMARY_VALUES // columns), size))
+
+
+def condense(points: Points, k: int, space: Space, seed: int) -> Points:
+    """Merges the points into micro-clusters. Those of different centers stay apart, so no center's cost changes."""
+    members = np.argsort(points.owners, kind="stable").astype(np.int64)
+    starts = np.flatnonzero(np.diff(points.owners[members], prepend=-1)).astype(np.int64)
+    size = _summary_size(k, points.rows.shape[1])
+    labels, means = micro_clusters(points.rows, *space.flat, points.weights, members, starts, size, seed)
+    weights, owners = np.bincount(labels, points.weights, size), np.zeros(size, np.intp)
+    owners[labels] = points.owners
+    spreads = np.bincount(labels, points.weights / weights[labels] * mean_costs(points, means, labels, space), size)
+    rows = sys.modules["scipy.sparse"].csr_array(means) if is_sparse(points.rows) else means
+    return Points(rows, weights, spreads, owners).only(weights > 0)

@@ -6,8 +6,8 @@
     The rows sampled since the last review, as a chain of ``(rows, notes, earlier)``. ``notes`` has three columns: a
     row's weight over its chance, the rows seen up to it, and the center that absorbed it.
 ``_summary``
-    The fields of the ``Points`` from the last review, and ``homes``: where the centers were when the stream was last
-    calm. It is missing while the centers are provisional.
+    The fields of the ``Points`` from the last review; ``homes``, where the centers were when the stream was last calm; and
+    ``searched``, their running weights after the last search. It is missing while the centers are provisional.
 
 None is ever changed in place, so copies of a model can share them. A value of None counts as missing.
 """
@@ -24,8 +24,8 @@ KEYS = ("_gauges", "_sample", "_summary")
 # Centers that are seeded from fewer rows end far from the optimum. A new summary waits as long for its first review.
 SEEDING_ROWS_PER_CLUSTER = 20
 # A cluster gets about twice this many sampled rows whenever the stream grows by a factor of e. The sampling error then
-# adds less than 0.5% to the inertia.
-SAMPLING_RATE = 64
+# adds about 1% to the inertia.
+SAMPLING_RATE = 32
 
 
 class Gauges(NamedTuple):
@@ -91,7 +91,8 @@ def renumbered(state: dict[str, Any], origins: Array) -> dict[str, Any]:
         rows, notes, _ = sample
         changed["_sample"] = rows, np.column_stack([notes[:, :2], numbers[notes[:, 2].astype(np.intp)]]), None
     if (summary := state.get("_summary")) is not None:
-        changed["_summary"] = summary | {"owners": numbers[summary["owners"]], "homes": summary["homes"][origins]}
+        per_cluster = {name: summary[name][origins] for name in ("homes", "searched")}
+        changed["_summary"] = summary | per_cluster | {"owners": numbers[summary["owners"]]}
     return changed
 
 

@@ -1,3 +1,4 @@
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from ..runtime.arena cimport Memory
@@ -36,9 +37,10 @@ cdef inline int observe(Watch* watch, int64_t row, int32_t center, double raw, d
     """Notes a row of positive weight that is about to join a center of running weight `count`, at this raw distance."""
     cdef Gauges* gauges = watch.gauges
     cdef double share = weight / (count + weight), added = count * share * raw if count > 0 else 0
+    cdef double surplus = gauges.surplus * watch.decay + (added - weight * gauges.level)
     gauges.seen += 1
     gauges.inertia = gauges.inertia * watch.decay + added
-    gauges.surplus = max(gauges.surplus * watch.decay + added - weight * gauges.level, 0)
+    gauges.surplus = surplus / 2 + fabs(surplus) / 2  # the larger of it and 0, without a branch that would be mispredicted
     gauges.budget -= added
     cdef double chance = gauges.rate * (share + (added / gauges.inertia * watch.k if added > 0 else 0))
     if gauges.seen <= gauges.earliest or not chance < 1:

@@ -17,7 +17,7 @@ from tests.support import METRICS, STARTS, assert_consistent, awkward, bits, blo
 
 
 def feed(model, X, size, weights=None):
-    for start in range(0, len(X), size):
+    for start in range(0, X.shape[0], size):
         model.partial_fit(
             X[start : start + size], sample_weight=None if weights is None else weights[start : start + size]
         )

@@ -1,0 +1,75 @@
+"""When a stream's centers are reviewed, and when its summary can rest.
+
+Everything is counted in rows and costs, never in time, so a stream gives the same bits on any machine. A stream's *memory*
+is what the weights of its rows add up to in the long run, in rows. Without a half-life it is infinite.
+"""
+
+import math
+
+import numpy as np
+
+from ckmeans._streams.state import SAMPLING_RATE, Gauges
+lazy from ckmeans._types import Array
+
+# New centers are adopted if they lower the inertia by this share. With a half-life, a search also gains a share of up to
+# NOISE_GAIN times k over the memory by fitting the noise of the latest rows, so that is asked too, within MAX_MIN_GAIN.
+MIN_GAIN, NOISE_GAIN, MAX_MIN_GAIN = 0.01, 8, 0.5
+# A review is due once the rows have added this many times the least gain to the inertia, or doubled it.
+GROWTH = 12
+# It is due sooner if they have added ALARM times the least gain, beyond SLACK times their usual cost.
+SLACK, ALARM = 1.2, 4
+# A review without an alarm makes no search if the clusters' shares of the weight have shifted by less than STEADY_SHIFT in
+# all, unless the weight has grown by the factor STEADY_GROWTH.
+STEADY_SHIFT, STEADY_GROWTH = 0.03, 2.5
+# Reviews beyond one in ROWS_PER_REVIEW are a debt. Each DEBT_STEP of it past FREE_DEBT raises the limits by their usual
+# size. That keeps pauses out of the 99.9th percentile of a long stream, however restless.
+ROWS_PER_REVIEW, FREE_DEBT, DEBT_STEP = 2000, 256, 16
+# With a half-life, a stream is disturbed while its rows cost this many times what they did, for so many memories at most.
+DISTURBANCE, MAX_DISTURBED_MEMORIES = 1.5, 16
+# With a short memory, over one row in REST_FACTOR would be sampled for ever. So after CALM_MEMORIES without a repair, the
+# summary rests that factor longer, and for at least MIN_REST rows. The alarm wakes it.
+REST_FACTOR, CALM_MEMORIES, MIN_REST = 64, 2, 100_000
+
+
+def min_gain(k: int, memory: float) -> float:
+    return min(MIN_GAIN + NOISE_GAIN * k / memory, MAX_MIN_GAIN)
+
+
+def budget(inertia: float, least_gain: float) -> float:
+    return min(GROWTH * least_gain, 1) * inertia
+
+
+def is_only_full(gauges: Gauges) -> bool:
+    """Whether a full sample is the only cause of this review."""
+    return not (gauges.surplus > gauges.alarm or gauges.budget < 0 or gauges.seen >= gauges.latest)
+
+
+def is_steady(gauges: Gauges, counts: Array, searched: Array, memory: float) -> bool:
+    """Whether the rows since the last search, when the counts were ``searched``, have been like those before it."""
+    if gauges.surplus > gauges.alarm or gauges.seen >= gauges.latest or gauges.seen - gauges.calm_at > memory / 4:
+        return False
+    total, before = counts.sum(), searched.sum()
+    return bool(total < STEADY_GROWTH * before and np.abs(counts / total - searched / before).sum() / 2 < STEADY_SHIFT)
+
+
+def planned(gauges: Gauges, inertia: float, weight: float, least_gain: float) -> Gauges:
+    """Returns the gauges with the limits for the next review, for centers that have this inertia."""
+    debt = max(gauges.debt - (gauges.seen - gauges.reviewed) / ROWS_PER_REVIEW, 0) + 1
+    allowance = inertia * (1 + max(debt - FREE_DEBT, 0) / DEBT_STEP)
+    limits = {"alarm": ALARM * least_gain * allowance, "budget": budget(allowance, least_gain), "latest": math.inf}
+    return gauges._replace(inertia=inertia, surplus=0, level=SLACK * inertia / weight, debt=debt, **limits)
+
+
+def is_disturbed(gauges: Gauges, cost: float, memory: float) -> bool:
+    """Whether the mean ``cost`` of a row is so high that centers are probably held by rows that will age away."""
+    lasted = gauges.seen - gauges.calm_at
+    return cost > DISTURBANCE * gauges.calm_cost and lasted < MAX_DISTURBED_MEMORIES * memory < math.inf
+
+
+def can_rest(gauges: Gauges, k: int, memory: float) -> bool:
+    return memory < REST_FACTOR * SAMPLING_RATE * k and gauges.seen - gauges.opened > CALM_MEMORIES * memory
+
+
+def resting(gauges: Gauges, memory: float) -> Gauges:
+    rest = max(REST_FACTOR * CALM_MEMORIES * memory, MIN_REST)
+    return gauges._replace(rate=0, budget=math.inf, latest=gauges.seen + rest)
