@@ -45,6 +45,7 @@ class TrackedAttribute:
                 # The centers have been edited, not just reordered, so each cluster's state has stayed at its position.
                 # The assignment is therefore compared with the edited centers.
                 snapshot[CENTERS] = copy.copy(old)
+                model.__dict__.update(without_summary(model.__dict__))
         model.__dict__[self.name] = value
 
     def __delete__(self, model: Any) -> None:
@@ -83,7 +84,9 @@ def reordered_state(state: dict[str, Any], snapshot: dict[str, Any] | None) -> d
         return {}
     if (origins := _origins(before, now)) is None:
         return without_summary(state)
-    edited = [name for name in PER_CLUSTER if name in snapshot and not np.array_equal(state.get(name, 0), snapshot[name])]
+    edited = [
+        name for name in PER_CLUSTER if name in snapshot and not np.array_equal(state.get(name, 0), snapshot[name])
+    ]
     return permuted_state(state, origins, (CENTERS, *edited))
 
 

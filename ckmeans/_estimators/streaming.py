@@ -120,7 +120,7 @@ class StreamingModel(Model):
             raise self._column_count_error(rows.shape[1], state["n_features_in_"])
         if rules.repairs and state.get("_gauges") is None:
             gauges = stream.new_gauges(check.seed_from(self.random_state), len(state["cluster_centers_"]))
-            start_summary(state, gauges, metric)
+            start_summary(state, gauges, rules)
         if (order := _unused_centers_last(state)) is not None:
             state |= permuted_state(state, order)
         described = _learn(learner, state, rows, names, weights, rules, batch_size)
@@ -173,7 +173,9 @@ def _learn(
     return described
 
 
-def _describe_rows(state: dict[str, Any], rows: Array, names: Names, weights: Array | None, threads: int | None) -> None:
+def _describe_rows(
+    state: dict[str, Any], rows: Array, names: Names, weights: Array | None, threads: int | None
+) -> None:
     """Sets the labels, sizes and inertia of this call's rows, for centers that changed after the core's update."""
     args = (rows, names, state["cluster_centers_"], state["scale_"], state["_metric"], threads)
     state["labels_"], state["inertia_"] = query.labels_and_inertia(*args, weights)

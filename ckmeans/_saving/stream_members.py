@@ -40,7 +40,9 @@ def restore_stream(arrays: dict[str, Array], about: dict[str, Any], k: int, colu
         require(type(about["seed"]) is int and 0 <= about["seed"] < 2**64, "seed")
         count = length(arrays, "waiting_weights")
         rows = numbers(arrays, "waiting_rows", (count, columns), "f", -np.inf)
-        return from_seed_rows([rows], numbers(arrays, "waiting_weights", (count,), "f", SMALLEST_WEIGHT), about["seed"], k)
+        return from_seed_rows(
+            [rows], numbers(arrays, "waiting_weights", (count,), "f", SMALLEST_WEIGHT), about["seed"], k
+        )
     if (values := arrays.get("gauges")) is None:
         return {}
     require(values.shape == (len(Gauges._fields),) and values.dtype == np.float64, "gauges")
@@ -67,6 +69,9 @@ def _restore_rows(arrays: dict[str, Array], name: str, shape: tuple[int, int]) -
     if f"{name}_values" not in arrays:
         return numbers(arrays, f"{name}_rows", shape, "f", -np.inf)
     size = (length(arrays, f"{name}_values"),)
-    values, indices = numbers(arrays, f"{name}_values", size, "f", -np.inf), numbers(arrays, f"{name}_columns", size, "i", 0)
+    values, indices = (
+        numbers(arrays, f"{name}_values", size, "f", -np.inf),
+        numbers(arrays, f"{name}_columns", size, "i", 0),
+    )
     starts = numbers(arrays, f"{name}_starts", (shape[0] + 1,), "i", 0)
     return as_rows(import_extra("sparse", "scipy.sparse").csr_array((values, indices, starts), shape))[0]

@@ -12,8 +12,9 @@ from ckmeans._effort import EFFORTS, REPAIR, Effort
 from ckmeans._input import parameters as check
 from ckmeans._input.arrays import as_rows
 from ckmeans._state import fitted_names
-from ckmeans._streams.numbering import inherit_numbers
+from ckmeans._streams.numbering import claim_homes, fill_numbers
 from ckmeans._streams.points import Points, Space, lengths_of, mean_costs
+from ckmeans._streams.state import gauges_of
 lazy from ckmeans._types import Array, Init, Standardize
 
 # Restarts make it unlikely that the seeding misses an obvious cluster. They are used while they cost under a second,
@@ -22,6 +23,8 @@ SEEDING_RESTARTS, MAX_RESTART_WORK = 5, 1e9
 SEEDING_MAX_ITER, REPAIR_MAX_ITER = 30, 1
 # With few centers a local optimum can be several percent too high, and no swap may lead out. So a repair also starts afresh.
 MAX_FRESH_START_CENTERS = 16
+# A row is at a home if it is within this many times the usual distance of a row from its center.
+HOME_RADII = 2
 
 
 class Solution(NamedTuple):
@@ -59,7 +62,9 @@ def _store(state: dict[str, Any], points: Points, solution: Solution, space: Spa
     k = len(solution.centers)
     counts = np.bincount(solution.labels, points.weights, k)
     if METRICS[space.metric].spherical:  # the length of a mean of unit rows is their mean cosine to it
-        lengths = np.bincount(solution.labels, points.weights * (1 - solution.costs / 2), k) / np.where(counts, counts, 1)
+        lengths = np.bincount(solution.labels, points.weights * (1 - solution.costs / 2), k) / np.where(
+            counts, counts, 1
+        )
         state["_lengths"] = np.where(changed, lengths.clip(0, 1), state["_lengths"])
     state["cluster_centers_"] = np.where(changed[:, None], solution.centers, state["cluster_centers_"])
     state["cluster_weights_"] = np.where(changed, counts, state["cluster_weights_"])
@@ -73,7 +78,9 @@ def seed_centers(
     k, (n, columns) = len(state["cluster_centers_"]), points.rows.shape
     restarts = SEEDING_RESTARTS if n * columns * k < MAX_RESTART_WORK else 1
     start = check.resolve_init(init, restarts, _scaled(points.rows, space), fitted_names(state), k, seed)
-    found, space = _fit(points, space, _settings(k, space, standardize, EFFORTS["fast"], SEEDING_MAX_ITER), *start, seed, None)
+    found, space = _fit(
+        points, space, _settings(k, space, standardize, EFFORTS["fast"], SEEDING_MAX_ITER), *start, seed, None
+    )
     empty = np.bincount(found.labels, minlength=k) == 0
     order = np.argsort(empty, kind="stable")  # empty clusters go last, and wait for new rows
     found.centers[empty] = found.centers[order[0]]
@@ -105,9 +112,10 @@ def repair_centers(
         return points, costs, False
 
     used, labels = np.unique(found.labels, return_inverse=True)
-    radius = after / points.weights.sum()
-    radius = radius if METRICS[space.metric].l1 else np.sqrt(radius)
-    numbers = inherit_numbers(found.centers[used], old, state["_summary"]["homes"], radius / 2, space)
+    cost = min(after / points.weights.sum(), gauges_of(state).calm_cost)
+    reach = HOME_RADII * (cost if METRICS[space.metric].l1 else np.sqrt(cost))
+    numbers = claim_homes(points._replace(owners=labels), len(used), state["_summary"]["homes"], reach, space)
+    fill_numbers(numbers, found.centers[used], old, space)
     centers, labels = old.copy(), numbers[labels]
     centers[numbers] = found.centers[used]
     # A cluster that neither gains nor loses a point keeps its running mean, which has no sampling error.

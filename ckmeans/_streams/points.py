@@ -100,22 +100,21 @@ def mean_costs(points: Points, centers: Array, labels: Array, space: Space) -> A
     return np.asarray(np.maximum(distances, points.spreads) + np.minimum(distances, points.spreads) / 2)
 
 
-def _summary_size(k: int, columns: int) -> int:
+def summary_size(k: int, columns: int) -> int:
     return max(min(max(POINTS_PER_CENTER * k, MIN_POINTS), SUMMARY_VALUES // columns), MIN_POINTS_PER_CENTER * k)
 
 
 def capacity(points: Points, k: int) -> int:
     """Returns the number of points at which they are condensed. Sparse rows take little room, so the sample has more."""
-    size, columns = _summary_size(k, points.rows.shape[1]), points.rows.shape[1]
+    size, columns = summary_size(k, points.rows.shape[1]), points.rows.shape[1]
     wanted = max(SAMPLE_FACTOR * size, MIN_SAMPLE)
     return size + (wanted if is_sparse(points.rows) else max(min(wanted, SUMMARY_VALUES // columns), size))
 
 
-def condense(points: Points, k: int, space: Space, seed: int) -> Points:
-    """Merges the points into micro-clusters. Those of different centers stay apart, so no center's cost changes."""
+def condense(points: Points, size: int, space: Space, seed: int) -> Points:
+    """Merges the points into at most ``size``. Those of different centers stay apart, so no center's cost changes."""
     members = np.argsort(points.owners, kind="stable").astype(np.int64)
     starts = np.flatnonzero(np.diff(points.owners[members], prepend=-1)).astype(np.int64)
-    size = _summary_size(k, points.rows.shape[1])
     labels, means = micro_clusters(points.rows, *space.flat, points.weights, members, starts, size, seed)
     weights, owners = np.bincount(labels, points.weights, size), np.zeros(size, np.intp)
     owners[labels] = points.owners

@@ -8,7 +8,8 @@ import numpy as np
 from ckmeans._core.data.metric import METRICS
 from ckmeans._streams import schedule
 from ckmeans._streams.centers import repair_centers, seed_centers
-from ckmeans._streams.points import Points, Space, capacity, condense, gather
+from ckmeans._streams.numbering import followed_homes
+from ckmeans._streams.points import Points, Space, capacity, condense, gather, summary_size
 from ckmeans._streams.state import KEYS, Gauges, gauges_of, is_provisional, opened, set_gauges
 lazy from ckmeans._types import Array, Init, Standardize
 
@@ -28,14 +29,17 @@ class Rules(NamedTuple):
         return 1 / (1 - self.decay) if self.decay < 1 else math.inf
 
 
-def start_summary(state: dict[str, Any], gauges: Gauges, metric: str) -> None:
+def start_summary(state: dict[str, Any], gauges: Gauges, rules: Rules) -> None:
     """Starts a summary in which each center stands for all of its rows so far."""
     centers, counts = np.array(state["cluster_centers_"], np.float64), state["cluster_weights_"].copy()
     means, spreads = centers, np.full(len(counts), gauges.calm_cost if gauges.calm_cost < math.inf else 0.0)
-    if METRICS[metric].spherical:
+    if METRICS[rules.metric].spherical:
         means, spreads = centers * state["_lengths"][:, None], 1 - state["_lengths"].clip(0, 1) ** 2
     points = Points(means, counts, spreads, np.arange(len(counts)))
-    state["_summary"] = {"homes": centers, "searched": counts} | (state.get("_summary") or {}) | points._asdict()
+    if (rested := state.get("_summary")) is not None:
+        centers = followed_homes(rested["homes"], centers, _space(state, rules))
+    state["_summary"] = points._asdict() | {"homes": centers, "searched": counts}
+    gauges = schedule.awake(gauges._replace(calm_at=gauges.seen), rules.memory, repaired=False)
     set_gauges(state, opened(gauges, len(counts)))
 
 
@@ -44,7 +48,7 @@ def review(state: dict[str, Any], rules: Rules) -> None:
     """Updates ``state``, which is the caller's own copy, after the core has stopped for a review."""
     gauges = gauges_of(state)
     if gauges.rate == 0:
-        start_summary(state, gauges, rules.metric)
+        start_summary(state, gauges, rules)
     elif is_provisional(state):
         _seed(state, gauges, rules)
     elif schedule.is_only_full(gauges):
@@ -75,27 +79,33 @@ def _seed(state: dict[str, Any], gauges: Gauges, rules: Rules) -> None:
     points, costs = seed_centers(state, points, space, rules.init, rules.standardize, _seed_of(gauges))
     if rules.repairs:
         state["_summary"] = {}
-        _after_search(state, gauges, points, costs, rules)
+        _after_search(state, schedule.awake(gauges, rules.memory, repaired=False), points, costs, rules)
     else:
         for key in KEYS:
             state.pop(key, None)
 
 
 def _repair(state: dict[str, Any], gauges: Gauges, rules: Rules) -> None:
-    space, min_gain = _space(state, rules), _min_gain(state, rules)
+    space, counts = _space(state, rules), state["cluster_weights_"]
     points, sampled = gather(state, space, rules.decay)
+    if gauges.calm_cost == math.inf and sampled.any():
+        # The rows from before the summary are taken to be as spread as the first ones in it. Those may be far from all
+        # centers, so they are measured from their own means.
+        groups = condense(points.only(sampled), len(counts), space, _seed_of(gauges))
+        unknown = ~sampled & (points.spreads == 0)
+        points = points._replace(spreads=points.spreads + unknown * np.average(groups.spreads, weights=groups.weights))
+    min_gain = 0 if schedule.has_dead_center(counts, rules.memory) else _min_gain(state, rules)
     points, costs, adopted = repair_centers(state, points, space, min_gain, _seed_of(gauges))
-    if gauges.calm_cost == math.inf and sampled.any():  # the spread of rows from before the summary is guessed, once
-        guess = np.average(costs[sampled], weights=points.weights[sampled]) * (~sampled & (points.spreads == 0))
-        points, costs = points._replace(spreads=points.spreads + guess), costs + guess
-    _after_search(state, gauges._replace(opened=gauges.seen) if adopted else gauges, points, costs, rules)
+    _after_search(
+        state, schedule.awake(gauges, rules.memory, repaired=True) if adopted else gauges, points, costs, rules
+    )
 
 
 def _after_search(state: dict[str, Any], gauges: Gauges, points: Points, costs: Array, rules: Rules) -> None:
     """Plans the next review. Unless the stream is disturbed, the centers' places become their homes."""
     k, memory = len(state["cluster_centers_"]), rules.memory
     inertia, weight = (points.weights * costs).sum(), points.weights.sum()
-    gauges = schedule.planned(gauges, inertia, weight, _min_gain(state, rules))
+    gauges = schedule.planned(gauges, inertia, weight, _min_gain(state, rules), memory)
     state["_summary"] = state["_summary"] | {"searched": state["cluster_weights_"].copy()}
     if not schedule.is_disturbed(gauges, inertia / weight, memory):
         state["_summary"]["homes"] = state["cluster_centers_"].copy()
@@ -109,6 +119,6 @@ def _keep(state: dict[str, Any], gauges: Gauges, points: Points, rules: Rules) -
     """Makes the points the summary, condensed if they are too many."""
     k = len(state["cluster_centers_"])
     if len(points.weights) >= capacity(points, k):
-        points = condense(points, k, _space(state, rules), _seed_of(gauges))
+        points = condense(points, summary_size(k, points.rows.shape[1]), _space(state, rules), _seed_of(gauges))
     state["_summary"], state["_sample"] = state["_summary"] | points._asdict(), None
     set_gauges(state, gauges._replace(room=capacity(points, k) - len(points.weights), reviewed=gauges.seen))

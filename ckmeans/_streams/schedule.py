@@ -14,6 +14,8 @@ lazy from ckmeans._types import Array
 # New centers are adopted if they lower the inertia by this share. With a half-life, a search also gains a share of up to
 # NOISE_GAIN times k over the memory by fitting the noise of the latest rows, so that is asked too, within MAX_MIN_GAIN.
 MIN_GAIN, NOISE_GAIN, MAX_MIN_GAIN = 0.01, 8, 0.5
+# A center has aged away once its running weight is this share of the largest, which takes about 20 half-lives.
+AGED_AWAY = 1e-6
 # A review is due once the rows have added this many times the least gain to the inertia, or doubled it.
 GROWTH = 12
 # It is due sooner if they have added ALARM times the least gain, beyond SLACK times their usual cost.
@@ -26,13 +28,19 @@ STEADY_SHIFT, STEADY_GROWTH = 0.03, 2.5
 ROWS_PER_REVIEW, FREE_DEBT, DEBT_STEP = 2000, 256, 16
 # With a half-life, a stream is disturbed while its rows cost this many times what they did, for so many memories at most.
 DISTURBANCE, MAX_DISTURBED_MEMORIES = 1.5, 16
-# With a short memory, over one row in REST_FACTOR would be sampled for ever. So after CALM_MEMORIES without a repair, the
-# summary rests that factor longer, and for at least MIN_REST rows. The alarm wakes it.
+# With a short memory, over one row in REST_FACTOR would be sampled for ever. So the summary rests, that factor longer
+# than the CALM_MEMORIES for which it stays awake, and for at least MIN_REST rows. The alarm wakes it. After a repair it
+# stays awake for as long as a disturbance can last.
 REST_FACTOR, CALM_MEMORIES, MIN_REST = 64, 2, 100_000
 
 
 def min_gain(k: int, memory: float) -> float:
     return min(MIN_GAIN + NOISE_GAIN * k / memory, MAX_MIN_GAIN)
+
+
+def has_dead_center(counts: Array, memory: float) -> bool:
+    """Whether a center has aged away. Any gain is then enough to move it."""
+    return bool(memory < math.inf and counts.min() < AGED_AWAY * counts.max())
 
 
 def budget(inertia: float, least_gain: float) -> float:
@@ -52,12 +60,19 @@ def is_steady(gauges: Gauges, counts: Array, searched: Array, memory: float) -> 
     return bool(total < STEADY_GROWTH * before and np.abs(counts / total - searched / before).sum() / 2 < STEADY_SHIFT)
 
 
-def planned(gauges: Gauges, inertia: float, weight: float, least_gain: float) -> Gauges:
+def planned(gauges: Gauges, inertia: float, weight: float, least_gain: float, memory: float) -> Gauges:
     """Returns the gauges with the limits for the next review, for centers that have this inertia."""
     debt = max(gauges.debt - (gauges.seen - gauges.reviewed) / ROWS_PER_REVIEW, 0) + 1
-    allowance = inertia * (1 + max(debt - FREE_DEBT, 0) / DEBT_STEP)
-    limits = {"alarm": ALARM * least_gain * allowance, "budget": budget(allowance, least_gain), "latest": math.inf}
-    return gauges._replace(inertia=inertia, surplus=0, level=SLACK * inertia / weight, debt=debt, **limits)
+    delay = 1 + max(debt - FREE_DEBT, 0) / DEBT_STEP
+    return gauges._replace(
+        inertia=inertia,
+        surplus=0,
+        level=SLACK * inertia / weight,
+        alarm=ALARM * least_gain * inertia * delay,
+        budget=budget(inertia * delay, least_gain),
+        latest=gauges.seen + memory * delay,  # costly rows may have aged away by then, and freed their centers
+        debt=debt,
+    )
 
 
 def is_disturbed(gauges: Gauges, cost: float, memory: float) -> bool:
@@ -67,7 +82,12 @@ def is_disturbed(gauges: Gauges, cost: float, memory: float) -> bool:
 
 
 def can_rest(gauges: Gauges, k: int, memory: float) -> bool:
-    return memory < REST_FACTOR * SAMPLING_RATE * k and gauges.seen - gauges.opened > CALM_MEMORIES * memory
+    return memory < REST_FACTOR * SAMPLING_RATE * k and gauges.seen > gauges.awake_until
+
+
+def awake(gauges: Gauges, memory: float, *, repaired: bool) -> Gauges:
+    memories = MAX_DISTURBED_MEMORIES if repaired else CALM_MEMORIES
+    return gauges._replace(awake_until=gauges.seen + memories * memory)
 
 
 def resting(gauges: Gauges, memory: float) -> Gauges:

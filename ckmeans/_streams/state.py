@@ -45,7 +45,7 @@ class Gauges(NamedTuple):
     # The core does not read the rest.
     reviewed: float = 0  # the rows seen at the last review
     debt: float = 0  # the reviews that have come sooner than their usual spacing allows
-    opened: float = 0  # the rows seen when the summary was started
+    awake_until: float = 0  # the summary does not rest before so many rows have been seen
     calm_cost: float = math.inf  # the mean cost of a row when the homes were set,
     calm_at: float = 0  # and the rows seen by then
 
@@ -61,7 +61,7 @@ def set_gauges(state: dict[str, Any], gauges: Gauges) -> None:
 def opened(gauges: Gauges, k: int) -> Gauges:
     """Returns the gauges for a summary that starts now, and samples every row up to its first review."""
     seen, first = gauges.seen, gauges.seen + SEEDING_ROWS_PER_CLUSTER * k
-    return gauges._replace(rate=SAMPLING_RATE, earliest=first, latest=first, reviewed=seen, opened=seen, surplus=0)
+    return gauges._replace(rate=SAMPLING_RATE, earliest=first, latest=first, reviewed=seen, surplus=0)
 
 
 def new_gauges(seed: int, k: int) -> Gauges:

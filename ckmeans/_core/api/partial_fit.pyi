@@ -4,7 +4,13 @@ from ckmeans._types import Array, Data, Names
 
 class StreamLearner:
     def __init__(
-        self, metric: str, batch_size: int, decay: float, n_threads: int | None, needs_gauges: bool, given: dict[str, Any]
+        self,
+        metric: str,
+        batch_size: int,
+        decay: float,
+        n_threads: int | None,
+        needs_gauges: bool,
+        given: dict[str, Any],
     ) -> None: ...
     def learn(self, state: dict[str, Any], X: Data) -> bool: ...
     def advance(

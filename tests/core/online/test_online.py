@@ -182,8 +182,8 @@ def test_a_stream_that_opens_with_copies_of_one_row(metric):
     assert model.cluster_weights_.tolist() == [101, 1, 1]
 
 
-def test_a_rare_clusters_center_stays(metric):
-    model = OnlineKMeans.from_centers([[1, 0], [0, 50]], metric=metric, batch_size=64, half_life=10)
+def test_a_plain_running_mean_never_moves_an_idle_center(metric):
+    model = OnlineKMeans.from_centers([[1, 0], [0, 50]], metric=metric, init="random", batch_size=64, half_life=10)
     rare = model.cluster_centers_[1].copy()
     feed(model, np.array([1, 0]) + 0.1 * blobs(20_000, 2, 1, spread=0), 64)
     np.testing.assert_array_equal(model.cluster_centers_[1], rare)
@@ -251,10 +251,10 @@ def test_learning_makes_new_arrays_and_uses_edits():
     assert model.partial_fit([[7.5]]).cluster_centers_.tolist() == [[0], [5], [8.25]]
 
 
-def test_standardize_needs_a_scale_first():
+def test_given_centers_need_a_scale_first():
     X = iris()
-    with pytest.raises(ValueError, match="standardize needs all"):
-        OnlineKMeans(3, standardize=True).partial_fit(X)
+    with pytest.raises(ValueError, match="standardize needs a scale"):
+        OnlineKMeans(3, standardize=True, init=X[:3]).partial_fit(X)
     model = OnlineKMeans(3, standardize=True, random_state=0).fit(X).partial_fit(X[::3])
     np.testing.assert_allclose(model.scale_, X.std(axis=0), rtol=1e-14)
     assert_consistent(model, X[::3])
@@ -293,7 +293,7 @@ def test_minibatch_is_a_fast_fit_and_a_batch_a_call():
     assert MiniBatchKMeans().get_params() == Peer().get_params()
     assert list(inspect.signature(MiniBatchKMeans).parameters) == list(inspect.signature(Peer).parameters)
     X = blobs(30_000, 3, 2)
-    model = MiniBatchKMeans(9, random_state=0, batch_size=10).fit(X)
+    model = MiniBatchKMeans(9, random_state=0, batch_size=10, reassignment_ratio=0).fit(X)
     assert bits(model) == bits(KMeans(9, effort="fast", random_state=0).fit(X))
     means, _, _ = reference.sequential(X[:900], model.cluster_centers_, model.cluster_weights_, batch_size=300)
     np.testing.assert_array_equal(feed(model, X[:900], 300).cluster_centers_, means)
