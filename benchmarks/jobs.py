@@ -28,7 +28,7 @@ _COSINE = lib.on_unit_rows(partial(_LLOYD, metric="cosine"))
 _WIDE = ("table", "noise", "descriptors", "embeddings")
 _VECTORS = ("descriptors", "embeddings", "tokens", "million")
 _SETS = ("500000x8k5",)
-_STREAMS = ("65536x16k16", "65536x32k64", "65536x128k256")
+
 
 JOBS = {
     "lloyd": Job(
@@ -179,19 +179,6 @@ JOBS = {
         "the same sets through fit_many",
         {"ckmeans": small.through_fit_many, "loop": partial(small.in_a_loop, small.fit_ckmeans)},
         _SETS,
-    ),
-    **{
-        f"stream-{rows}": Job(
-            f"partial_fit of {rows:,} at a time",
-            {"ckmeans": partial(small.stream_ckmeans, rows, rows), "scikit-learn": partial(small.stream_sklearn, rows)},
-            _STREAMS,
-        )
-        for rows in (1, 1024)
-    },
-    "sequential": Job(
-        "partial_fit of 1,024 rows with batch_size=1",
-        {"ckmeans": partial(small.stream_ckmeans, 1024, 1), "scikit-learn": partial(small.stream_sklearn, 1024)},
-        _STREAMS,
     ),
     "import": Job(
         "a new interpreter that imports the package",

@@ -1,11 +1,9 @@
 """Jobs made of small calls, where the cost of a call matters as much as its arithmetic."""
 
-import itertools
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -63,24 +61,6 @@ def through_fit_many(X: np.ndarray, start: np.ndarray) -> Timed:
     from ckmeans import KMeans, fit_many
 
     return partial(fit_many, KMeans(len(start), init="k-means++"), _sets(X))
-
-
-def _streaming(model: Any, rows: int, X: np.ndarray) -> Timed:
-    model.partial_fit(X[: len(X) // 2])
-    batches = itertools.cycle([X[start : start + rows] for start in range(0, len(X), max(rows, 64))])
-    return lambda: model.partial_fit(next(batches))
-
-
-def stream_ckmeans(rows: int, batch_size: int, X: np.ndarray, start: np.ndarray) -> Timed:
-    from ckmeans import OnlineKMeans
-
-    return _streaming(OnlineKMeans(len(start), init=start, batch_size=batch_size), rows, X)
-
-
-def stream_sklearn(rows: int, X: np.ndarray, start: np.ndarray) -> Timed:
-    from sklearn.cluster import MiniBatchKMeans
-
-    return _streaming(MiniBatchKMeans(len(start), init=start, n_init=1), rows, X)
 
 
 def importing(package: str, X: np.ndarray, start: np.ndarray) -> Timed:

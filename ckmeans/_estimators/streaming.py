@@ -119,8 +119,8 @@ class StreamingModel(Model):
         if rows.shape[1] != state["n_features_in_"]:
             raise self._column_count_error(rows.shape[1], state["n_features_in_"])
         if rules.repairs and state.get("_gauges") is None:
-            gauges = stream.new_gauges(check.seed_from(self.random_state), len(state["cluster_centers_"]))
-            start_summary(state, gauges, rules)
+            # The seed is fixed, so that all copies of a fitted model go on alike, whatever their `random_state`.
+            start_summary(state, stream.Gauges(seen=0, salt=0), rules)
         if (order := _unused_centers_last(state)) is not None:
             state |= permuted_state(state, order)
         described = _learn(learner, state, rows, names, weights, rules, batch_size)

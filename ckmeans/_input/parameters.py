@@ -14,7 +14,7 @@ import numpy as np
 from ckmeans._core.api.settings import Settings
 from ckmeans._core.data.metric import METRICS
 from ckmeans._input.arrays import as_rows
-lazy from ckmeans._types import Array, Names, Seed
+lazy from ckmeans._types import Array, Names, Seed, Standardize
 
 INIT_METHODS = ("auto", "k-means++", "random", "bounds")
 MAX_COUNT = 2**31 - 1  # the largest int32, which is the type of labels
@@ -66,8 +66,9 @@ def threads(value: Any) -> int | None:
     return None if value is None else count("n_threads", value, otherwise="None or ")
 
 
-def standardizing(value: Any, metric: str) -> bool | str:
-    way = value if isinstance(value, str) and value == "range" else flag("standardize", value, "'range', ")
+def standardizing(value: Any, metric: str) -> Standardize:
+    is_range = isinstance(value, str) and value == "range"
+    way: Standardize = "range" if is_range else flag("standardize", value, "'range', ")
     if way and METRICS[metric].spherical:
         raise ValueError(f'standardize cannot be used with metric="{metric}"; scale the columns of X first')
     return way

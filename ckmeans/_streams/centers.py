@@ -21,7 +21,8 @@ lazy from ckmeans._types import Array, Init, Standardize
 # which is while rows times columns times clusters is below MAX_RESTART_WORK.
 SEEDING_RESTARTS, MAX_RESTART_WORK = 5, 1e9
 SEEDING_MAX_ITER, REPAIR_MAX_ITER = 30, 1
-# With few centers a local optimum can be several percent too high, and no swap may lead out. So a repair also starts afresh.
+# With few centers a local optimum can be several percent too high, and no swap may lead out. So a repair also starts
+# afresh.
 MAX_FRESH_START_CENTERS = 16
 # A row is at a home if it is within this many times the usual distance of a row from its center.
 HOME_RADII = 2
@@ -74,7 +75,7 @@ def _store(state: dict[str, Any], points: Points, solution: Solution, space: Spa
 def seed_centers(
     state: dict[str, Any], points: Points, space: Space, init: Init, standardize: Standardize, seed: int
 ) -> tuple[Points, Array]:
-    """Replaces the provisional centers by a batch fit, which also gives the scale. Returns the points and their costs."""
+    """Replaces the provisional centers by a batch fit, which gives the scale too. Returns the points and costs."""
     k, (n, columns) = len(state["cluster_centers_"]), points.rows.shape
     restarts = SEEDING_RESTARTS if n * columns * k < MAX_RESTART_WORK else 1
     start = check.resolve_init(init, restarts, _scaled(points.rows, space), fitted_names(state), k, seed)

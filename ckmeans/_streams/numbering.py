@@ -6,10 +6,11 @@ from ckmeans._core.api import query
 lazy from ckmeans._streams.points import Points, Space
 lazy from ckmeans._types import Array
 
-# In each round, every free number goes to the nearest of the centers that ask for it. Centers that still have none after
-# this many have all moved far, so any numbers will do.
+# In each round, every free number goes to the nearest of the centers that ask for it. Centers that still have none
+# after this many have all moved far, so any numbers will do.
 ROUNDS = 4
-# A center that has moved this many times as far as the median one has been dragged off, and has not just followed a drift.
+# A center that has moved this many times as far as the median one has been dragged off, and has not just followed a
+# drift.
 DRAGGED = 3
 
 

@@ -14,7 +14,8 @@ lazy from ckmeans._types import Array
 
 # The summary has this many micro-clusters for each center, but fewer if they would hold more than SUMMARY_VALUES.
 POINTS_PER_CENTER, MIN_POINTS_PER_CENTER, MIN_POINTS, SUMMARY_VALUES = 16, 3, 256, 2**22
-# Each condensing blurs it a little. So that waits for this many times as many sampled rows, if they fit in as many values.
+# Each condensing blurs it a little. So that waits for this many times as many sampled rows, if they fit in as many
+# values.
 SAMPLE_FACTOR, MIN_SAMPLE = 3, 2048
 # A point that has aged below this share of the heaviest no longer matters, and would only slow the exact sums.
 FORGOTTEN = 1e-18
@@ -105,7 +106,7 @@ def summary_size(k: int, columns: int) -> int:
 
 
 def capacity(points: Points, k: int) -> int:
-    """Returns the number of points at which they are condensed. Sparse rows take little room, so the sample has more."""
+    """Returns the number of points at which they are condensed. Sparse rows take little room, so they get more."""
     size, columns = summary_size(k, points.rows.shape[1]), points.rows.shape[1]
     wanted = max(SAMPLE_FACTOR * size, MIN_SAMPLE)
     return size + (wanted if is_sparse(points.rows) else max(min(wanted, SUMMARY_VALUES // columns), size))

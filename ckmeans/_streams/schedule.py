@@ -1,7 +1,7 @@
 """When a stream's centers are reviewed, and when its summary can rest.
 
-Everything is counted in rows and costs, never in time, so a stream gives the same bits on any machine. A stream's *memory*
-is what the weights of its rows add up to in the long run, in rows. Without a half-life it is infinite.
+Everything is counted in rows and costs, never in time, so a stream gives the same bits on any machine. A stream's
+*memory* is what the weights of its rows add up to in the long run, in rows. Without a half-life it is infinite.
 """
 
 import math
@@ -11,8 +11,9 @@ import numpy as np
 from ckmeans._streams.state import SAMPLING_RATE, Gauges
 lazy from ckmeans._types import Array
 
-# New centers are adopted if they lower the inertia by this share. With a half-life, a search also gains a share of up to
-# NOISE_GAIN times k over the memory by fitting the noise of the latest rows, so that is asked too, within MAX_MIN_GAIN.
+# New centers are adopted if they lower the inertia by this share. With a half-life, a search also gains a share of up
+# to NOISE_GAIN times k over the memory by fitting the noise of the latest rows, so that is asked too, within
+# MAX_MIN_GAIN.
 MIN_GAIN, NOISE_GAIN, MAX_MIN_GAIN = 0.01, 8, 0.5
 # A center has aged away once its running weight is this share of the largest, which takes about 20 half-lives.
 AGED_AWAY = 1e-6
@@ -20,13 +21,14 @@ AGED_AWAY = 1e-6
 GROWTH = 12
 # It is due sooner if they have added ALARM times the least gain, beyond SLACK times their usual cost.
 SLACK, ALARM = 1.2, 4
-# A review without an alarm makes no search if the clusters' shares of the weight have shifted by less than STEADY_SHIFT in
-# all, unless the weight has grown by the factor STEADY_GROWTH.
+# A review without an alarm makes no search if the clusters' shares of the weight have shifted by less than STEADY_SHIFT
+# in all, unless the weight has grown by the factor STEADY_GROWTH.
 STEADY_SHIFT, STEADY_GROWTH = 0.03, 2.5
 # Reviews beyond one in ROWS_PER_REVIEW are a debt. Each DEBT_STEP of it past FREE_DEBT raises the limits by their usual
 # size. That keeps pauses out of the 99.9th percentile of a long stream, however restless.
 ROWS_PER_REVIEW, FREE_DEBT, DEBT_STEP = 2000, 256, 16
-# With a half-life, a stream is disturbed while its rows cost this many times what they did, for so many memories at most.
+# With a half-life, a stream is disturbed while its rows cost this many times what they did, for so many memories at
+# most.
 DISTURBANCE, MAX_DISTURBED_MEMORIES = 1.5, 16
 # With a short memory, over one row in REST_FACTOR would be sampled for ever. So the summary rests, that factor longer
 # than the CALM_MEMORIES for which it stays awake, and for at least MIN_REST rows. The alarm wakes it. After a repair it

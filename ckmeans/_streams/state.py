@@ -6,8 +6,8 @@
     The rows sampled since the last review, as a chain of ``(rows, notes, earlier)``. ``notes`` has three columns: a
     row's weight over its chance, the rows seen up to it, and the center that absorbed it.
 ``_summary``
-    The fields of the ``Points`` from the last review; ``homes``, where the centers were when the stream was last calm; and
-    ``searched``, their running weights after the last search. It is missing while the centers are provisional.
+    The fields of the ``Points`` from the last review; ``homes``, where the centers were when the stream was last calm;
+    and ``searched``, their running weights after the last search. It is missing while the centers are provisional.
 
 None is ever changed in place, so copies of a model can share them. A value of None counts as missing.
 """
@@ -29,7 +29,7 @@ SAMPLING_RATE = 32
 
 
 class Gauges(NamedTuple):
-    """Costs are raw distances times weights. The order is part of the model format, and src/online/watch.pxd has it too."""
+    """Costs are raw distances times weights. The model format and src/online/watch.pxd have the same order."""
 
     seen: float  # the rows of positive weight so far
     salt: float  # the seed of the sampling and of the searches

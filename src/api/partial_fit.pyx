@@ -62,8 +62,8 @@ cdef class StreamLearner:
     def advance(self, dict state, X, names, weights, bint describes):
         """Learns from checked rows, which may be sparse, until a review is due.
 
-        Returns how many rows it has taken, and whether one is due. The labels, sizes and inertia in `state` are valid only if
-        none is, and `describes` has asked for them.
+        Returns how many rows it has taken, and whether one is due. The labels, sizes and inertia in `state` are valid only
+        if none is, and `describes` has asked for them.
         """
         cdef Step step = new_step(self, state, X, names, weights, len(state["cluster_centers_"]))
         if step is None:
@@ -75,7 +75,7 @@ cdef class StreamLearner:
 
 
 cdef Step new_step(StreamLearner learner, dict state, X, names, weights, int64_t k):
-    """Puts arrays for the results into the learner's attributes. Returns None if `state` is not in the form that it reads."""
+    """Puts arrays for the results into the learner's attributes. Returns None if `state` is in another form."""
     cdef const double* counts = vector_data(state.get("cluster_weights_"), k)
     cdef const double* lengths = vector_data(state.get("_lengths"), k) if normalizes(learner.metric) else counts
     cdef const double* gauges = vector_data(state.get("_gauges"), N_GAUGES)
@@ -138,10 +138,14 @@ cdef class Step:
 
     cdef int store(self, dict state, dict learned, X) except -1:
         learned["inertia_"], learned["_unfounded"] = self.inertia, self.n_unseeded
-        if self.watch.n_picks:
-            rows, notes = export_picks(&self.watch)
-            learned = learned | {"_sample": (X[rows], notes, state.get("_sample"))}
-        return PyDict_Update(state, learned)
+        if self.watch.n_picks == 0:
+            return PyDict_Update(state, learned)
+        rows, notes = export_picks(&self.watch)
+        learned["_sample"] = X.copy() if self.watch.n_picks == self.data.rows.n else X[rows], notes, state.get("_sample")
+        try:
+            return PyDict_Update(state, learned)
+        finally:
+            del learned["_sample"]
 
 
 cdef int step_work(void* step) except -1 nogil:

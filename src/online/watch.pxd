@@ -5,7 +5,7 @@ from ..runtime.arena cimport Memory
 from ..runtime.arithmetic cimport hash64, unit_interval
 
 
-# The first entries of a model's `_gauges` array. `Gauges` in ckmeans/_streams/state.py has the same order, and their meanings.
+# The first entries of a model's `_gauges` array. `Gauges` in ckmeans/_streams/state.py has their meanings.
 cdef struct Gauges:
     double seen, salt
     double inertia, surplus, level, alarm, budget

@@ -192,6 +192,43 @@ def test_an_altered_model_is_refused(tmp_path, changes):
     assert_refused(tmp_path / "bad.npz")
 
 
+@pytest.mark.parametrize("name", ["stream", "sparse-stream"])
+def test_a_stream_of_version_2_remembers_its_rows(name):
+    # Both of its centers lie in one group, of 300 rows around (10, 0, 0).
+    model = ckmeans.load(MODELS / "v2" / f"{name}.npz").partial_fit(np.tile([0.0, 0, 50], (100, 1)))
+    assert sorted(model.cluster_centers_.round().tolist()) == [[0, 0, 50], [10, 0, 0]]
+    assert model.cluster_weights_.sum() == pytest.approx(400)
+
+
+@pytest.mark.parametrize(
+    "name, change",
+    [
+        ("gauges", lambda values: values[:-1]),
+        ("gauges", lambda values: values * np.nan),
+        ("sample_notes", lambda values: values + 2),
+        ("sample_notes", lambda values: values[0, 0]),
+        ("sample_columns", lambda values: values + 3),
+        ("sample_starts", lambda values: values[::-1]),
+        ("summary_owners", lambda values: values + 2),
+        ("summary_weights", lambda values: -values),
+        ("summary_values", lambda values: values[1:]),
+        ("homes", lambda values: values[1:]),
+        ("searched", lambda values: values[1:]),
+    ],
+)
+def test_an_altered_stream_is_refused(tmp_path, name, change):
+    with np.load(MODELS / "v2" / "sparse-stream.npz") as file:
+        np.savez(tmp_path / "bad.npz", **dict(file) | {name: change(file[name])})
+    with pytest.raises(ValueError, match="is not a ckmeans model"):
+        ckmeans.load(tmp_path / "bad.npz")
+
+
+def test_a_provisional_stream_of_version_1_goes_on_through_reviews():
+    model = ckmeans.load(VERSION_1 / "OnlineKMeans.npz").partial_fit(np.tile([1.0, 0], (5000, 1)))
+    assert model.cluster_weights_.tolist() == [5002]
+    np.testing.assert_allclose(model.cluster_centers_[0] * np.hypot(5000.6, 1.8), [5000.6, 1.8], rtol=1e-9)
+
+
 def test_newer_foreign_and_cut_off_files(tmp_path):
     path = tmp_path / "bad.npz"
     np.savez(path, **members() | {"format_version": 3})

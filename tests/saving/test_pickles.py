@@ -44,7 +44,7 @@ def test_a_pickle_of_0_1_opens_in_a_new_process(name, expression, expected):
 
 def test_a_stream_that_0_1_saved_with_joblib_keeps_its_buffered_rows():
     load = f"__import__('joblib').load({str(OLD / 'stream.joblib')!r})"
-    assert in_a_new_process(load, "type(loaded._waiting) is ckmeans.SeedBuffer, loaded._waiting.count") == "True 8"
+    assert in_a_new_process(load, "loaded._sample[0].shape[0], loaded.cluster_weights_.sum()") == "8 8.0"
 
 
 def test_the_task_behind_the_lazy_labels_of_a_dask_fit_of_0_1_still_runs():

@@ -116,7 +116,8 @@ def test_a_huge_column_does_not_drown_the_others():
 
 @both_metrics
 @pytest.mark.parametrize(
-    "cls, params", [(OnlineKMeans, {}), (OnlineKMeans, {"batch_size": 100}), (MiniBatchKMeans, {})]
+    "cls, params",
+    [(OnlineKMeans, {}), (OnlineKMeans, {"batch_size": 100}), (MiniBatchKMeans, {"reassignment_ratio": 0})],
 )
 def test_streams(metric, cls, params):
     X, params = topics(), params | ({"metric": metric} if cls is OnlineKMeans else {})
