@@ -128,4 +128,4 @@ EFFORTS = {
 }
 
 # The repair of a stream's centers starts from good ones and comes often, so it has rounds but few iterations.
-REPAIR = EFFORTS["fast"] | {"rounds": 6, "small_rounds": 0, "free_gain": 0.005, "settles": False}
+REPAIR = EFFORTS["fast"] | {"rounds": 6, "small_rounds": 0, "free_gain": 0.005, "breaths": 3, "settles": False}

@@ -12,7 +12,7 @@ from ckmeans._streams.state import SEEDING_ROWS_PER_CLUSTER, Gauges, from_seed_r
 lazy from ckmeans._types import Array
 
 SMALLEST_WEIGHT = math.ulp(0)
-SUMMARY_VECTORS = {"weights": "f", "spreads": "f", "owners": "i"}  # with their dtype kinds
+SUMMARY_VECTORS = {"weights": "f", "doubts": "f", "spreads": "f", "owners": "i"}  # with their dtype kinds
 
 
 def stream_arrays(state: dict[str, Any]) -> dict[str, Array]:
@@ -51,8 +51,8 @@ def restore_stream(arrays: dict[str, Array], about: dict[str, Any], k: int, colu
     count = 0
     if "sample_notes" in arrays:
         count = length(arrays, "sample_notes")
-        notes = numbers(arrays, "sample_notes", (count, 3), "f", 0)
-        require(count and notes[:, 0].all() and (notes[:, 1:] < (gauges.seen + 1, k)).all(), "sample_notes")
+        notes = numbers(arrays, "sample_notes", (count, 4), "f", 0)
+        require(count and notes[:, :2].all() and (notes[:, 2:] < (gauges.seen + 1, k)).all(), "sample_notes")
         state["_sample"] = _restore_rows(arrays, "sample", (count, columns)), notes, None
     if "homes" not in arrays:  # every row is kept for seeding
         require(count == gauges.seen < gauges.earliest == SEEDING_ROWS_PER_CLUSTER * k and gauges.rate, "gauges")

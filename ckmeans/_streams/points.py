@@ -37,6 +37,7 @@ class Space(NamedTuple):
 class Points(NamedTuple):
     rows: Array  # each point's mean, in the units of X; under cosine, a mean of unit rows. It may be sparse
     weights: Array
+    doubts: Array  # the share of a weight that stands for rows which were not sampled, and is only an estimate
     spreads: Array  # the mean raw distance of a point's rows from it
     owners: Array  # the center whose running mean holds those rows
 
@@ -45,30 +46,41 @@ class Points(NamedTuple):
 
 
 def gather(state: dict[str, Any], space: Space, decay: float) -> tuple[Points, Array]:
-    """Returns the summary and the sample together, aged to the present, and which of them are from the sample.
-
-    The sample's weights are only estimates. So the points of each center are scaled to its exact running weight.
-    """
+    """Returns the summary and the sample together, aged to the present, and which of them are from the sample."""
     gauges, parts, ages = gauges_of(state), [], []
     if (summary := state.get("_summary")) is not None:
         parts.append(Points(*(summary[name] for name in Points._fields)))
         ages.append(np.full(len(summary["weights"]), gauges.seen - gauges.reviewed))
     if (sample := joined_sample(state)) is not None:
-        rows, (weights, stamps, owners) = sample[0], sample[1].T
+        rows, (weights, chances, stamps, owners) = sample[0], sample[1].T
         if METRICS[space.metric].spherical:
             rows = _directions(rows)
-        parts.append(Points(rows, weights, np.zeros(len(weights)), owners.astype(np.intp)))
+        parts.append(Points(rows, weights / chances, 1 - chances, np.zeros(len(weights)), owners.astype(np.intp)))
         ages.append(gauges.seen - stamps)
-    weights, spreads, owners = (np.concatenate(field) for field in list(zip(*parts, strict=True))[1:])
-    fresh = np.arange(len(weights)) >= (0 if summary is None else len(summary["weights"]))
+    blocks, *vectors = zip(*parts, strict=True)
+    points = Points(stack_rows(list(blocks)), *map(np.concatenate, vectors))
+    sampled = np.arange(len(points.weights)) >= (0 if summary is None else len(summary["weights"]))
     if decay != 1:
-        weights = weights * _powers(decay, np.concatenate(ages).astype(np.int64))
-        weights[weights < FORGOTTEN * weights.max(initial=0)] = 0
+        weights = points.weights * _powers(decay, np.concatenate(ages).astype(np.int64))
+        points = points._replace(weights=np.where(weights < FORGOTTEN * weights.max(initial=0), 0, weights))
     if summary is not None:
-        counts = state["cluster_weights_"]
-        weights = weights * (counts / np.bincount(owners, weights, len(counts)))[owners]
-    kept = weights > 0  # this is also false for the NaN of a center whose points are all forgotten
-    return Points(stack_rows([part.rows for part in parts]), weights, spreads, owners).only(kept), fresh[kept]
+        points = _calibrated(points, state["cluster_weights_"])
+    kept = points.weights > 0  # this is also false for the NaN of a center whose points are all forgotten
+    return points.only(kept), sampled[kept]
+
+
+def _calibrated(points: Points, counts: Array) -> Points:
+    """Makes the weights of each center's points add up to its running weight, which is exact.
+
+    If it can, it changes only the doubtful parts. A far row that was sure to be sampled then keeps its true weight.
+    """
+    owners, doubtful = points.owners, points.weights * points.doubts
+    total, unsure = np.bincount(owners, points.weights, len(counts)), np.bincount(owners, doubtful, len(counts))
+    change = (counts - total) / unsure
+    change = np.where(np.abs(change) < 1, change, 0)
+    weights = points.weights + doubtful * change[owners]
+    doubts = (doubtful * (1 + change[owners]) / weights).clip(0, 1)
+    return points._replace(weights=weights * (counts / (total + unsure * change))[owners], doubts=doubts)
 
 
 def _powers(base: float, exponents: Array) -> Array:
@@ -119,6 +131,8 @@ def condense(points: Points, size: int, space: Space, seed: int) -> Points:
     labels, means = micro_clusters(points.rows, *space.flat, points.weights, members, starts, size, seed)
     weights, owners = np.bincount(labels, points.weights, size), np.zeros(size, np.intp)
     owners[labels] = points.owners
-    spreads = np.bincount(labels, points.weights / weights[labels] * mean_costs(points, means, labels, space), size)
+    shares = points.weights / weights[labels]
+    doubts = np.bincount(labels, shares * points.doubts, size)
+    spreads = np.bincount(labels, shares * mean_costs(points, means, labels, space), size)
     rows = sys.modules["scipy.sparse"].csr_array(means) if is_sparse(points.rows) else means
-    return Points(rows, weights, spreads, owners).only(weights > 0)
+    return Points(rows, weights, doubts, spreads, owners).only(weights > 0)

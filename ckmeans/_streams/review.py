@@ -35,7 +35,7 @@ def start_summary(state: dict[str, Any], gauges: Gauges, rules: Rules) -> None:
     means, spreads = centers, np.full(len(counts), gauges.calm_cost if gauges.calm_cost < math.inf else 0.0)
     if METRICS[rules.metric].spherical:
         means, spreads = centers * state["_lengths"][:, None], 1 - state["_lengths"].clip(0, 1) ** 2
-    points = Points(means, counts, spreads, np.arange(len(counts)))
+    points = Points(means, counts, np.zeros(len(counts)), spreads, np.arange(len(counts)))
     if (rested := state.get("_summary")) is not None:
         centers = followed_homes(rested["homes"], centers, _space(state, rules))
     state["_summary"] = points._asdict() | {"homes": centers, "searched": counts}

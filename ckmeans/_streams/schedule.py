@@ -18,15 +18,15 @@ MIN_GAIN, NOISE_GAIN, MAX_MIN_GAIN = 0.01, 8, 0.5
 # A center has aged away once its running weight is this share of the largest, which takes about 20 half-lives.
 AGED_AWAY = 1e-6
 # A review is due once the rows have added this many times the least gain to the inertia, or doubled it.
-GROWTH = 12
+GROWTH = 10
 # It is due sooner if they have added ALARM times the least gain, beyond SLACK times their usual cost.
-SLACK, ALARM = 1.2, 4
+SLACK, ALARM = 1.2, 3
 # A review without an alarm makes no search if the clusters' shares of the weight have shifted by less than STEADY_SHIFT
 # in all, unless the weight has grown by the factor STEADY_GROWTH.
 STEADY_SHIFT, STEADY_GROWTH = 0.03, 2.5
 # Reviews beyond one in ROWS_PER_REVIEW are a debt. Each DEBT_STEP of it past FREE_DEBT raises the limits by their usual
 # size. That keeps pauses out of the 99.9th percentile of a long stream, however restless.
-ROWS_PER_REVIEW, FREE_DEBT, DEBT_STEP = 2000, 256, 16
+ROWS_PER_REVIEW, FREE_DEBT, DEBT_STEP = 4000, 512, 32
 # With a half-life, a stream is disturbed while its rows cost this many times what they did, for so many memories at
 # most.
 DISTURBANCE, MAX_DISTURBED_MEMORIES = 1.5, 16

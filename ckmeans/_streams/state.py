@@ -3,8 +3,8 @@
 ``_gauges``
     The ``Gauges``, as a float64 array that the core updates with each row.
 ``_sample``
-    The rows sampled since the last review, as a chain of ``(rows, notes, earlier)``. ``notes`` has three columns: a
-    row's weight over its chance, the rows seen up to it, and the center that absorbed it.
+    The rows sampled since the last review, as a chain of ``(rows, notes, earlier)``. ``notes`` has four columns: a
+    row's weight, its chance, the rows seen up to it, and the center that absorbed it.
 ``_summary``
     The fields of the ``Points`` from the last review; ``homes``, where the centers were when the stream was last calm;
     and ``searched``, their running weights after the last search. It is missing while the centers are provisional.
@@ -89,7 +89,7 @@ def renumbered(state: dict[str, Any], origins: Array) -> dict[str, Any]:
     numbers, changed = origins.argsort(), dict[str, Any]()
     if (sample := joined_sample(state)) is not None:
         rows, notes, _ = sample
-        changed["_sample"] = rows, np.column_stack([notes[:, :2], numbers[notes[:, 2].astype(np.intp)]]), None
+        changed["_sample"] = rows, np.column_stack([notes[:, :3], numbers[notes[:, 3].astype(np.intp)]]), None
     if (summary := state.get("_summary")) is not None:
         per_cluster = {name: summary[name][origins] for name in ("homes", "searched")}
         changed["_summary"] = summary | per_cluster | {"owners": numbers[summary["owners"]]}
@@ -106,5 +106,6 @@ def from_seed_rows(rows: list[Array], weights: Array, seed: int, k: int) -> dict
     count, state = len(weights), dict[str, Any]()
     set_gauges(state, new_gauges(seed, k)._replace(seen=count))
     if count:
-        state["_sample"] = stack_rows(rows), np.column_stack([weights, np.arange(count) + 1, np.zeros(count)]), None
+        notes = np.column_stack([weights, np.ones(count), np.arange(count) + 1, np.zeros(count)])
+        state["_sample"] = stack_rows(rows), notes, None
     return state

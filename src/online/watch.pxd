@@ -15,7 +15,8 @@ cdef struct Gauges:
 # A row that has been sampled.
 cdef struct Pick:
     int64_t row
-    double weight  # its own, over the chance that it had
+    double weight
+    double chance
     double stamp  # the rows seen, itself included
     double owner  # the center that has absorbed it
 
@@ -49,7 +50,7 @@ cdef inline int observe(Watch* watch, int64_t row, int32_t center, double raw, d
         return 0
     if watch.n_picks == watch.capacity:
         make_room(watch)
-    watch.picks[watch.n_picks] = Pick(row, weight / chance, gauges.seen, center)
+    watch.picks[watch.n_picks] = Pick(row, weight, chance, gauges.seen, center)
     watch.n_picks += 1
     gauges.room -= 1
     return 0

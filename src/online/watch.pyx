@@ -19,12 +19,12 @@ cdef int make_room(Watch* watch) except -1 nogil:
 
 
 cdef tuple export_picks(const Watch* watch):
-    """Returns the sampled rows' indices, and an array with the weight, stamp and owner of each."""
+    """Returns the sampled rows' indices, and an array with the weight, chance, stamp and owner of each."""
     cdef int64_t* rows = NULL
     cdef double* notes = NULL
     cdef int64_t i
-    arrays = new_vector(watch.n_picks, INT64, &rows), new_matrix(watch.n_picks, 3, FLOAT64, &notes)
+    arrays = new_vector(watch.n_picks, INT64, &rows), new_matrix(watch.n_picks, 4, FLOAT64, &notes)
     for i in range(watch.n_picks):
         rows[i] = watch.picks[i].row
-        memcpy(notes + 3 * i, &watch.picks[i].weight, 3 * sizeof(double))
+        memcpy(notes + 4 * i, &watch.picks[i].weight, 4 * sizeof(double))
     return arrays
