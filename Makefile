@@ -7,11 +7,12 @@ RUN := $(VENV)/bin/python
 CYTHON_SOURCES := $(shell find src -name '*.pyx' -o -name '*.pxd')
 SOURCES := setup.py pyproject.toml $(CYTHON_SOURCES) $(shell find src -name '*.c' -o -name '*.h')
 TESTING := $(VENV)/built $(VENV)/group-test
+LINTING := $(VENV)/built $(VENV)/group-lint
 BUILDING := $(TESTING) $(VENV)/group-build
 # $(call size,SMALL,FULL) gives SMALL under QUICK=1, and otherwise FULL.
 size = $(if $(QUICK),$(1),$(2))
 
-.PHONY: demo test lint docs bench fuzz wheel try-wheel platforms asan tsan stress cases large-cases leaks starve interrupt load clean
+.PHONY: demo test lint ruff cython-lint mypy docs bench fuzz wheel try-wheel platforms asan tsan stress cases large-cases streams leaks starve interrupt load clean
 
 demo: $(VENV)/built
 	$(VENV)/bin/ckmeans fit examples/iris.csv -k 3 --label class --plot iris.png
@@ -19,10 +20,16 @@ demo: $(VENV)/built
 test: $(TESTING)
 	OPENBLAS_NUM_THREADS=1 $(RUN) -m pytest --numprocesses auto --dist worksteal
 
-lint: $(VENV)/built $(VENV)/group-lint
+lint: mypy cython-lint ruff
+
+ruff: $(LINTING)
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
+
+cython-lint: $(LINTING)
 	PATH="$(VENV)/bin:$$PATH" cython-lint $(CYTHON_SOURCES)
+
+mypy: $(LINTING)
 	$(RUN) -m mypy
 
 docs: $(VENV)/built $(VENV)/group-docs
@@ -50,19 +57,23 @@ asan: $(BUILDING)
 	        tests/core/update/test_precision.py tests/input/test_validation.py,)
 	tools/sanitize.sh $(RUN) address -m stress.cases $(call size,500,10000)
 	tools/sanitize.sh $(RUN) address -m stress.large_cases $(call size,20,600) --first 3000
+	tools/sanitize.sh $(RUN) address -m stress.streams $(call size,20,200)
 
 tsan: $(BUILDING)
 	tools/sanitize.sh $(RUN) thread -m pytest -q tests/core/runtime/test_threads.py tests/core/fit/test_fit_many.py \
 	    tests/core/online/test_online.py::test_threads_lose_no_row_and_see_whole_models \
 	    $(call size,-k "not signal and not shape1 and not shape2 and not manhattan",)
 
-stress: cases large-cases leaks starve interrupt load
+stress: cases large-cases streams leaks starve interrupt load
 
 cases: $(TESTING)
 	$(RUN) -m stress.cases $(call size,3000,100000)
 
 large-cases: $(TESTING)
 	OPENBLAS_NUM_THREADS=1 $(RUN) -m stress.large_cases $(call size,150,3000)
+
+streams: $(TESTING)
+	OPENBLAS_NUM_THREADS=1 $(RUN) -m stress.streams $(call size,40,1000)
 
 leaks: $(TESTING)
 	$(RUN) -m stress.leaks $(call size,50000,1000000) 10000

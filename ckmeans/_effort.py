@@ -128,4 +128,13 @@ EFFORTS = {
 }
 
 # The repair of a stream's centers starts from good ones and comes often, so it has rounds but few iterations.
-REPAIR = EFFORTS["fast"] | {"rounds": 6, "small_rounds": 0, "free_gain": 0.005, "breaths": 3, "settles": False}
+REPAIR = EFFORTS["balanced"] | {
+    "rounds": 6,
+    "patience": 2,
+    "rival_centers": 16,
+    "hartigan_tries": 0,
+    "hartigan_work": 1e4,
+    "settles": False,
+    "descent": EFFORTS["fast"]["descent"],
+    "finish": EFFORTS["fast"]["finish"],
+}

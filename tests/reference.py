@@ -4,20 +4,21 @@ from fractions import Fraction
 
 import numpy as np
 
+BLOCK_VALUES = 50_000
+
 
 def in_referee_order(terms):
-    """Sums along the last axis in the core's order, with eight interleaved partial sums, so that it rounds alike."""
-    s = np.zeros((*terms.shape[:-1], 8))
-    for start in range(0, terms.shape[-1], 8):
-        eight = terms[..., start : start + 8]
-        s[..., : eight.shape[-1]] += eight
-    s = np.moveaxis(s, -1, 0)
+    """Sums along the first axis in the core's order, with eight interleaved partial sums, so that it rounds alike."""
+    s = np.zeros((8, *terms.shape[1:]))
+    for start in range(0, len(terms), 8):
+        eight = terms[start : start + 8]
+        s[: len(eight)] += eight
     return ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
 
 
 def unit(rows):
     rows = np.asarray(rows, np.float64)
-    squares = in_referee_order(rows * rows)[..., None]
+    squares = in_referee_order((rows * rows).T).T[..., None]
     return rows * np.divide(1, np.sqrt(squares), out=np.zeros_like(squares), where=squares > 0)
 
 
@@ -30,11 +31,17 @@ def raw_distances(X, centers, metric="euclidean", scale=None):
     if metric == "cosine":
         X, centers = unit(X), unit(centers)
     raw = np.empty((len(X), len(centers)))
-    for start in range(0, len(X), 64):
-        difference = X[start : start + 64, None] - centers
-        if scale is not None:
-            difference *= 1 / scale
-        raw[start : start + 64] = in_referee_order(np.abs(difference) if metric == "manhattan" else difference**2)
+    # NumPy is fastest with a long last axis and terms that stay in the cache: many rows by a few centers.
+    step = max(BLOCK_VALUES // X.shape[1], 8)
+    for start in range(0, len(X), step):
+        columns = X[start : start + step].T.copy()[:, None]
+        group = max(BLOCK_VALUES // columns.size, 1)
+        for first in range(0, len(centers), group):
+            terms = columns - centers[first : first + group].T[:, :, None]
+            if scale is not None:
+                terms *= (1 / scale)[:, None, None]
+            (np.abs if metric == "manhattan" else np.square)(terms, out=terms)
+            raw[start : start + step, first : first + group] = in_referee_order(terms).T
     if metric == "cosine":
         raw[~X.any(axis=1)] = 2  # a zero row is at cosine distance 1 from every center
     return raw

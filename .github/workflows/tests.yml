@@ -20,6 +20,16 @@ jobs:
           python-version: "3.15"
       - run: .ci/run
 
+  stress:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.15"
+      - run: make QUICK=1 docs cases large-cases streams leaks starve interrupt
+
   sanitisers:
     runs-on: ubuntu-24.04
     timeout-minutes: 30

@@ -14,8 +14,8 @@ class MiniBatchKMeans(StreamingModel, ToOnlineMixin):
     """For programs that import scikit-learn's class of this name, whose signature it has.
 
     ``fit`` is ``KMeans(effort="fast")``, and ``partial_fit`` is the update of ``OnlineKMeans`` with each call as one
-    batch. ``batch_size``, ``compute_labels``, ``tol``, ``max_no_improvement``, ``init_size`` and
-    ``reassignment_ratio`` have nothing to tune here.
+    batch. It relocates centers where that clearly lowers the inertia of all rows so far, unless ``reassignment_ratio``
+    is 0. ``batch_size``, ``compute_labels``, ``tol``, ``max_no_improvement`` and ``init_size`` have nothing to tune.
 
     Examples
     --------

@@ -50,7 +50,8 @@ class OnlineKMeans(StreamingModel, ToOnlineMixin):
     n_clusters, metric, standardize, random_state, n_threads, verbose
         As in ``KMeans``.
     init
-        As in ``KMeans``, with one start; ``"auto"`` is greedy k-means++.
+        As in ``KMeans``, with one start; in ``fit``, ``"auto"`` is greedy k-means++. With ``"auto"``, ``partial_fit``
+        also keeps a bounded summary of its rows and relocates centers by it, so that their order hardly matters.
     batch_size
         ``1`` is MacQueen's sequential algorithm. Above that, the rows of a batch are labelled first, in parallel.
     half_life

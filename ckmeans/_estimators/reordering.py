@@ -7,11 +7,12 @@ The next ``fit`` or ``partial_fit`` discards the snapshot.
 """
 
 import copy
+from operator import length_hint
 from typing import Any
 
 import numpy as np
 
-lazy from ckmeans._streams.state import renumbered, without_summary
+lazy from ckmeans._streams.state import KEYS, renumbered, without_summary
 lazy from ckmeans._types import Array
 
 CENTERS = "cluster_centers_"
@@ -83,7 +84,7 @@ def reordered_state(state: dict[str, Any], snapshot: dict[str, Any] | None) -> d
     if type(before) is type(now) is np.ndarray and before.tobytes() == now.tobytes():
         return {}
     if (origins := _origins(before, now)) is None:
-        return without_summary(state)
+        return without_summary(state) if length_hint(before) == length_hint(now) else dict.fromkeys(KEYS)
     edited = [
         name for name in PER_CLUSTER if name in snapshot and not np.array_equal(state.get(name, 0), snapshot[name])
     ]

@@ -133,6 +133,7 @@ class StreamingModel(Model):
     def _start_stream(self, state: dict[str, Any], rows: Array, names: Names, metric: str) -> None:
         """Puts the first centers in ``state``: those given as ``init``, or placeholders that are all still unused."""
         k, init = check.count("n_clusters", self.n_clusters), self._init_method()
+        state |= dict.fromkeys(stream.KEYS)  # the user may have deleted earlier centers
         if isinstance(init, str) or callable(init):
             if isinstance(init, str):
                 check.choice("init", init, check.INIT_METHODS)

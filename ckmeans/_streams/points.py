@@ -63,8 +63,9 @@ def gather(state: dict[str, Any], space: Space, decay: float) -> tuple[Points, A
     if decay != 1:
         weights = points.weights * _powers(decay, np.concatenate(ages).astype(np.int64))
         points = points._replace(weights=np.where(weights < FORGOTTEN * weights.max(initial=0), 0, weights))
-    if summary is not None:
-        points = _calibrated(points, state["cluster_weights_"])
+    if summary is None:  # seeding needs k rows, even if some have aged to nothing
+        return points, sampled
+    points = _calibrated(points, state["cluster_weights_"])
     kept = points.weights > 0  # this is also false for the NaN of a center whose points are all forgotten
     return points.only(kept), sampled[kept]
 

@@ -78,7 +78,7 @@ def _seed(state: dict[str, Any], gauges: Gauges, rules: Rules) -> None:
     points = gather(state, space, rules.decay)[0]
     points, costs = seed_centers(state, points, space, rules.init, rules.standardize, _seed_of(gauges))
     if rules.repairs:
-        state["_summary"] = {}
+        state["_summary"], points, costs = {}, points.only(points.weights > 0), costs[points.weights > 0]
         _after_search(state, schedule.awake(gauges, rules.memory, repaired=False), points, costs, rules)
     else:
         for key in KEYS:

@@ -22,8 +22,8 @@ GROWTH = 10
 # It is due sooner if they have added ALARM times the least gain, beyond SLACK times their usual cost.
 SLACK, ALARM = 1.2, 3
 # A review without an alarm makes no search if the clusters' shares of the weight have shifted by less than STEADY_SHIFT
-# in all, unless the weight has grown by the factor STEADY_GROWTH.
-STEADY_SHIFT, STEADY_GROWTH = 0.03, 2.5
+# in all, unless the weight has grown by the factor STEADY_GROWTH or a single row has added STEADY_PEAK of the inertia.
+STEADY_SHIFT, STEADY_GROWTH, STEADY_PEAK = 0.03, 2.5, 0.002
 # Reviews beyond one in ROWS_PER_REVIEW are a debt. Each DEBT_STEP of it past FREE_DEBT raises the limits by their usual
 # size. That keeps pauses out of the 99.9th percentile of a long stream, however restless.
 ROWS_PER_REVIEW, FREE_DEBT, DEBT_STEP = 4000, 512, 32
@@ -58,6 +58,8 @@ def is_steady(gauges: Gauges, counts: Array, searched: Array, memory: float) -> 
     """Whether the rows since the last search, when the counts were ``searched``, have been like those before it."""
     if gauges.surplus > gauges.alarm or gauges.seen >= gauges.latest or gauges.seen - gauges.calm_at > memory / 4:
         return False
+    if gauges.peak > STEADY_PEAK * gauges.inertia:
+        return False
     total, before = counts.sum(), searched.sum()
     return bool(total < STEADY_GROWTH * before and np.abs(counts / total - searched / before).sum() / 2 < STEADY_SHIFT)
 
@@ -69,6 +71,7 @@ def planned(gauges: Gauges, inertia: float, weight: float, least_gain: float, me
     return gauges._replace(
         inertia=inertia,
         surplus=0,
+        peak=0,
         level=SLACK * inertia / weight,
         alarm=ALARM * least_gain * inertia * delay,
         budget=budget(inertia * delay, least_gain),

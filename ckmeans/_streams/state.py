@@ -38,6 +38,7 @@ class Gauges(NamedTuple):
     level: float = 0
     alarm: float = math.inf  # a review is due if the surplus exceeds this,
     budget: float = math.inf  # or once the rows have added this much more inertia
+    peak: float = 0  # the most that one sampled row has added since the last search
     rate: float = SAMPLING_RATE  # 0 while the summary rests
     room: float = math.inf  # a review is also due after this many more sampled rows,
     earliest: float = 0  # but never before so many rows have been seen, all of which are sampled,
@@ -61,7 +62,7 @@ def set_gauges(state: dict[str, Any], gauges: Gauges) -> None:
 def opened(gauges: Gauges, k: int) -> Gauges:
     """Returns the gauges for a summary that starts now, and samples every row up to its first review."""
     seen, first = gauges.seen, gauges.seen + SEEDING_ROWS_PER_CLUSTER * k
-    return gauges._replace(rate=SAMPLING_RATE, earliest=first, latest=first, reviewed=seen, surplus=0)
+    return gauges._replace(rate=SAMPLING_RATE, earliest=first, latest=first, reviewed=seen, surplus=0, alarm=math.inf)
 
 
 def new_gauges(seed: int, k: int) -> Gauges:

@@ -8,7 +8,7 @@ from ..runtime.arithmetic cimport hash64, unit_interval
 # The first entries of a model's `_gauges` array. `Gauges` in ckmeans/_streams/state.py has their meanings.
 cdef struct Gauges:
     double seen, salt
-    double inertia, surplus, level, alarm, budget
+    double inertia, surplus, level, alarm, budget, peak
     double rate, room, earliest, latest
 
 
@@ -43,6 +43,8 @@ cdef inline int observe(Watch* watch, int64_t row, int32_t center, double raw, d
     gauges.inertia = gauges.inertia * watch.decay + added
     gauges.surplus = surplus / 2 + fabs(surplus) / 2  # the larger of it and 0, without a branch that would be mispredicted
     gauges.budget -= added
+    if surplus > gauges.alarm:  # the rest of the batch must not take the alarm back
+        gauges.alarm = -1
     cdef double chance = gauges.rate * (share + (added / gauges.inertia * watch.k if added > 0 else 0))
     if gauges.seen <= gauges.earliest or not chance < 1:
         chance = 1
@@ -53,6 +55,7 @@ cdef inline int observe(Watch* watch, int64_t row, int32_t center, double raw, d
     watch.picks[watch.n_picks] = Pick(row, weight, chance, gauges.seen, center)
     watch.n_picks += 1
     gauges.room -= 1
+    gauges.peak = max(gauges.peak, added)
     return 0
 
 

@@ -16,7 +16,7 @@ from ckmeans import KMeans, MiniBatchKMeans, OnlineKMeans
 from ckmeans._core.runtime import dispatch
 from ckmeans._streams import review
 from tests.core.online.test_online import feed, state
-from tests.support import METRICS, assert_consistent, awkward, blobs
+from tests.support import METRICS, STARTS, assert_consistent, awkward, blobs
 
 CORNERS = np.array([[20.0, 0], [0, 20], [-20, 0], [0, -20]])
 
@@ -235,6 +235,20 @@ def test_the_summary_follows_reordered_centers_and_not_edited_ones():
     assert reordered.cluster_weights_[reordered.predict(CORNERS)] == pytest.approx([1000, 1000, 1000, 2000], rel=0.15)
     shifted.cluster_centers_ += 1000
     assert serves(feed(shifted, later + 1000, 100), CORNERS + 1000)
+
+
+@pytest.mark.parametrize("seen", [30, 500])
+def test_other_centers_and_counts_can_be_assigned(seen):
+    model = feed(OnlineKMeans(2, random_state=0), around(CORNERS[:2], seen), 10)
+    model.cluster_centers_, model.cluster_weights_ = np.tile(CORNERS, (15, 1)), np.zeros(60)
+    assert serves(feed(model, around(CORNERS, 3000), 10), CORNERS)
+    assert model.cluster_weights_.sum() == pytest.approx(3000)
+
+
+@pytest.mark.parametrize("init", STARTS)
+def test_seeding_from_rows_that_have_nearly_all_aged_away(init):
+    model = feed(OnlineKMeans(4, init=init, half_life=1e-4, random_state=0), X := around(CORNERS, 200), 100)
+    np.testing.assert_array_equal(model.cluster_centers_[model.labels_[-1]], X[-1])
 
 
 @given(awkward(), st.sampled_from(METRICS), st.sampled_from([1, 5, 64]), st.sampled_from([None, 0.01, 30]), st.data())
