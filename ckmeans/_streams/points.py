@@ -13,7 +13,7 @@ from ckmeans._streams.state import gauges_of, joined_sample
 lazy from ckmeans._types import Array
 
 # The summary has this many micro-clusters for each center, but fewer if they would hold more than SUMMARY_VALUES.
-POINTS_PER_CENTER, MIN_POINTS_PER_CENTER, MIN_POINTS, SUMMARY_VALUES = 16, 3, 256, 2**22
+POINTS_PER_CENTER, MIN_POINTS_PER_CENTER, MIN_POINTS, SUMMARY_VALUES = 16, 3, 512, 2**22
 # Each condensing blurs it a little. So that waits for this many times as many sampled rows, if they fit in as many
 # values.
 SAMPLE_FACTOR, MIN_SAMPLE = 3, 2048

@@ -183,7 +183,7 @@ def test_memory_does_not_grow_with_the_stream():
     model, sizes = MiniBatchKMeans(8, random_state=0), []
     for part in range(300):
         sizes.append(len(pickle.dumps(model.partial_fit(around(CORNERS * 1.02**part, 1000, part)))))
-    assert max(sizes) < 2500 * 5 * 8 + 20_000
+    assert max(sizes) < (512 + 2048) * 6 * 8 + 20_000  # each point has two columns and four notes
 
 
 def test_a_bad_row_after_many_reviews_changes_nothing(metric):
