@@ -18,7 +18,7 @@ demo: $(VENV)/built
 	$(VENV)/bin/ckmeans fit examples/iris.csv -k 3 --label class --plot iris.png
 
 test: $(TESTING)
-	OPENBLAS_NUM_THREADS=1 $(RUN) -m pytest --numprocesses auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(RUN) -m pytest --numprocesses auto --dist worksteal $(if $(ALL),--all)
 
 lint: mypy cython-lint ruff
 
@@ -52,7 +52,7 @@ platforms: $(BUILDING) $(VENV)/group-cross
 
 # The test that caps its memory is left out, because the cap leaves no room for the sanitiser's own memory.
 asan: $(BUILDING)
-	tools/sanitize.sh $(RUN) address -m pytest -q -k "not three_times_the_cap" \
+	tools/sanitize.sh $(RUN) address -m pytest -q --all -k "not three_times_the_cap" \
 	    $(call size,tests/core/runtime/test_arena.py tests/core/fit/test_fingerprints.py \
 	        tests/core/update/test_precision.py tests/input/test_validation.py,)
 	tools/sanitize.sh $(RUN) address -m stress.cases $(call size,500,10000)
@@ -60,7 +60,7 @@ asan: $(BUILDING)
 	tools/sanitize.sh $(RUN) address -m stress.streams $(call size,20,200)
 
 tsan: $(BUILDING)
-	tools/sanitize.sh $(RUN) thread -m pytest -q tests/core/runtime/test_threads.py tests/core/fit/test_fit_many.py \
+	tools/sanitize.sh $(RUN) thread -m pytest -q --all tests/core/runtime/test_threads.py tests/core/fit/test_fit_many.py \
 	    tests/core/online/test_online.py::test_threads_lose_no_row_and_see_whole_models \
 	    $(call size,-k "not signal and not shape1 and not shape2 and not manhattan",)
 

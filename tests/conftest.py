@@ -1,3 +1,6 @@
+import zlib
+from collections import defaultdict
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -8,6 +11,23 @@ settings.register_profile(
 )
 settings.register_profile("thorough", settings.get_profile("quick"), max_examples=1000, derandomize=False)
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="run every case of the heavy tests, and not a third of them")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Keeps a third of each heavy test's cases. A checksum picks them, because a stride would follow one parameter."""
+    cases = defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("heavy") and not config.getoption("--all"):
+            cases[item.function].append(item)
+    dropped = set()
+    for each in cases.values():
+        dropped.update(sorted(each, key=lambda item: zlib.crc32(item.name.encode()))[(len(each) + 2) // 3 :])
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
 
 
 @pytest.fixture(params=dispatch.available_simd())

@@ -22,12 +22,13 @@ jobs:
 
   stress:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
           python-version: "3.15"
+      - run: make ALL=1 test
       - run: make QUICK=1 docs cases large-cases streams leaks starve interrupt
 
   sanitisers:

@@ -34,6 +34,10 @@ class Solution(NamedTuple):
     costs: Array  # as `mean_costs` gives them
 
 
+def _total(points: Points, costs: Array) -> float:
+    return float((points.weights * costs).sum())  # a dot product would round differently on each processor
+
+
 def _fit(points: Points, space: Space, settings: Settings, *start: Any) -> tuple[Solution, Space]:
     """Clusters the points. ``start`` has the arguments of a ``Fit`` from ``init`` on, in scaled units."""
     weights = points.weights * lengths_of(points.rows) if METRICS[space.metric].spherical else points.weights
@@ -63,9 +67,8 @@ def _store(state: dict[str, Any], points: Points, solution: Solution, space: Spa
     k = len(solution.centers)
     counts = np.bincount(solution.labels, points.weights, k)
     if METRICS[space.metric].spherical:  # the length of a mean of unit rows is their mean cosine to it
-        lengths = np.bincount(solution.labels, points.weights * (1 - solution.costs / 2), k) / np.where(
-            counts, counts, 1
-        )
+        cosines = np.bincount(solution.labels, points.weights * (1 - solution.costs / 2), k)
+        lengths = cosines / np.where(counts, counts, 1)
         state["_lengths"] = np.where(changed, lengths.clip(0, 1), state["_lengths"])
     state["cluster_centers_"] = np.where(changed[:, None], solution.centers, state["cluster_centers_"])
     state["cluster_weights_"] = np.where(changed, counts, state["cluster_weights_"])
@@ -74,43 +77,41 @@ def _store(state: dict[str, Any], points: Points, solution: Solution, space: Spa
 
 def seed_centers(
     state: dict[str, Any], points: Points, space: Space, init: Init, standardize: Standardize, seed: int
-) -> tuple[Points, Array]:
-    """Replaces the provisional centers by a batch fit, which gives the scale too. Returns the points and costs."""
+) -> tuple[Points, float]:
+    """Replaces the provisional centers by a batch fit, which gives the scale too. Returns the points and inertia."""
     k, (n, columns) = len(state["cluster_centers_"]), points.rows.shape
     restarts = SEEDING_RESTARTS if n * columns * k < MAX_RESTART_WORK else 1
     start = check.resolve_init(init, restarts, _scaled(points.rows, space), fitted_names(state), k, seed)
-    found, space = _fit(
-        points, space, _settings(k, space, standardize, EFFORTS["fast"], SEEDING_MAX_ITER), *start, seed, None
-    )
+    settings = _settings(k, space, standardize, EFFORTS["fast"], SEEDING_MAX_ITER)
+    found, space = _fit(points, space, settings, *start, seed, None)
     empty = np.bincount(found.labels, minlength=k) == 0
     order = np.argsort(empty, kind="stable")  # empty clusters go last, and wait for new rows
     found.centers[empty] = found.centers[order[0]]
     found = Solution(found.centers[order], order.argsort()[found.labels], found.costs)
     state["scale_"], state["_unfounded"] = space.scale, int(empty.sum())
-    return _store(state, points, found, space, np.ones(k, bool)), found.costs
+    return _store(state, points, found, space, np.ones(k, bool)), _total(points, found.costs)
 
 
 def repair_centers(
     state: dict[str, Any], points: Points, space: Space, min_gain: float, seed: int
-) -> tuple[Points, Array, bool]:
+) -> tuple[Points, float, bool]:
     """Searches on from the present centers, and adopts the result if it takes more than ``min_gain`` off the inertia.
 
-    Returns the points, their costs, and whether it was adopted.
+    Returns the points, their inertia, and whether it was adopted.
     """
     old, k = state["cluster_centers_"], len(state["cluster_centers_"])
     if not len(points.weights):  # the user has set every count to 0
-        return points, np.empty(0), False
-    costs = mean_costs(points, old, query.predict(points.rows, None, old, *space), space)
-    before = (points.weights * costs).sum()
-    if state["_unfounded"] or len(costs) < k or not before > 0:
-        return points, costs, False
+        return points, 0, False
+    before = _total(points, mean_costs(points, old, query.predict(points.rows, None, old, *space), space))
+    if state["_unfounded"] or len(points.weights) < k or not before > 0:
+        return points, before, False
     settings = _settings(k, space, False, REPAIR, REPAIR_MAX_ITER)
     starts = [_scaled(old, space), None] if k <= MAX_FRESH_START_CENTERS else [_scaled(old, space)]
     solutions = (_fit(points, space, settings, "auto", 1, seed, None, known)[0] for known in starts)
-    found = min(solutions, key=lambda solution: (points.weights * solution.costs).sum())
-    after = (points.weights * found.costs).sum()
+    found = min(solutions, key=lambda solution: _total(points, solution.costs))
+    after = _total(points, found.costs)
     if not after < (1 - min_gain) * before:
-        return points, costs, False
+        return points, before, False
 
     used, labels = np.unique(found.labels, return_inverse=True)
     cost = min(after / points.weights.sum(), gauges_of(state).calm_cost)
@@ -122,5 +123,4 @@ def repair_centers(
     # A cluster that neither gains nor loses a point keeps its running mean, which has no sampling error.
     moved, changed = labels != points.owners, np.zeros(k, bool)
     changed[labels[moved]] = changed[points.owners[moved]] = True
-    points = _store(state, points, Solution(centers, labels, found.costs), space, changed)
-    return points, found.costs, True
+    return _store(state, points, Solution(centers, labels, found.costs), space, changed), after, True

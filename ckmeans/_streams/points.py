@@ -42,7 +42,10 @@ class Points(NamedTuple):
     owners: Array  # the center whose running mean holds those rows
 
     def only(self, chosen: Array) -> Points:
-        return self if chosen.all() else Points(*(field[chosen] for field in self))
+        if chosen.all():
+            return self
+        some = Points(*(field[chosen] for field in self))
+        return some if chosen.any() else some._replace(rows=np.empty(some.rows.shape))  # an empty set is kept dense
 
 
 def gather(state: dict[str, Any], space: Space, decay: float) -> tuple[Points, Array]:

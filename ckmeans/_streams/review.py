@@ -11,7 +11,7 @@ from ckmeans._streams.centers import repair_centers, seed_centers
 from ckmeans._streams.numbering import followed_homes
 from ckmeans._streams.points import Points, Space, capacity, condense, gather, summary_size
 from ckmeans._streams.state import KEYS, Gauges, gauges_of, is_provisional, opened, set_gauges
-lazy from ckmeans._types import Array, Init, Standardize
+lazy from ckmeans._types import Init, Standardize
 
 
 class Rules(NamedTuple):
@@ -76,10 +76,10 @@ def _seed_of(gauges: Gauges) -> int:
 def _seed(state: dict[str, Any], gauges: Gauges, rules: Rules) -> None:
     space = _space(state, rules)
     points = gather(state, space, rules.decay)[0]
-    points, costs = seed_centers(state, points, space, rules.init, rules.standardize, _seed_of(gauges))
+    points, inertia = seed_centers(state, points, space, rules.init, rules.standardize, _seed_of(gauges))
     if rules.repairs:
-        state["_summary"], points, costs = {}, points.only(points.weights > 0), costs[points.weights > 0]
-        _after_search(state, schedule.awake(gauges, rules.memory, repaired=False), points, costs, rules)
+        state["_summary"], points = {}, points.only(points.weights > 0)
+        _after_search(state, schedule.awake(gauges, rules.memory, repaired=False), points, inertia, rules)
     else:
         for key in KEYS:
             state.pop(key, None)
@@ -95,23 +95,27 @@ def _repair(state: dict[str, Any], gauges: Gauges, rules: Rules) -> None:
         unknown = ~sampled & (points.spreads == 0)
         points = points._replace(spreads=points.spreads + unknown * np.average(groups.spreads, weights=groups.weights))
     min_gain = 0 if schedule.has_dead_center(counts, rules.memory) else _min_gain(state, rules)
-    points, costs, adopted = repair_centers(state, points, space, min_gain, _seed_of(gauges))
-    _after_search(
-        state, schedule.awake(gauges, rules.memory, repaired=True) if adopted else gauges, points, costs, rules
-    )
+    points, inertia, adopted = repair_centers(state, points, space, min_gain, _seed_of(gauges))
+    if adopted:
+        gauges = schedule.awake(gauges, rules.memory, repaired=True)
+    elif (
+        inertia < gauges.inertia / 2
+    ):  # the rows' costs are only rounding errors, which must not raise alarm after alarm
+        inertia = gauges.inertia
+    _after_search(state, gauges, points, inertia, rules)
 
 
-def _after_search(state: dict[str, Any], gauges: Gauges, points: Points, costs: Array, rules: Rules) -> None:
+def _after_search(state: dict[str, Any], gauges: Gauges, points: Points, inertia: float, rules: Rules) -> None:
     """Plans the next review. Unless the stream is disturbed, the centers' places become their homes."""
     k, memory = len(state["cluster_centers_"]), rules.memory
-    inertia, weight = (points.weights * costs).sum(), points.weights.sum()
+    weight = points.weights.sum()
     gauges = schedule.planned(gauges, inertia, weight, _min_gain(state, rules), memory)
     state["_summary"] = state["_summary"] | {"searched": state["cluster_weights_"].copy()}
     if not schedule.is_disturbed(gauges, inertia / weight, memory):
         state["_summary"]["homes"] = state["cluster_centers_"].copy()
         gauges = gauges._replace(calm_cost=inertia / weight, calm_at=gauges.seen)
         if schedule.can_rest(gauges, k, memory):
-            gauges, points = schedule.resting(gauges, memory), points.only(np.zeros(len(costs), bool))
+            gauges, points = schedule.resting(gauges, memory), points.only(np.zeros(len(points.weights), bool))
     _keep(state, gauges, points, rules)
 
 

@@ -11,6 +11,7 @@ from tests.support import assert_consistent, blobs, iris
 
 @pytest.mark.parametrize("n, slack", [(900, 1e-9), (5000, 0.02)])
 @pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.heavy
 def test_the_scores_are_scikit_learns(metric, n, slack, standardize):
     X = blobs(n, 30 if standardize else 3, 4) * np.resize([1, 5, 0.2], 30 if standardize else 3)
     X[0] = 300  # a cluster of one row

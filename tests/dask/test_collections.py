@@ -42,6 +42,7 @@ def assert_same(found, expected, exactly=True):
     [{}, {"metric": "cosine"}, {"standardize": True}, {"standardize": "range", "max_iter": 2}, {"tol": 1e-3}],
     ids=str,
 )
+@pytest.mark.heavy
 def test_from_the_same_centers_the_fit_in_memory(dtype, weighted, params):
     X = (blobs(3000, 5, 4) * [1, 10, 100, 1e3, 1e4]).astype(dtype)
     X[5] = 0
@@ -88,6 +89,7 @@ FORMS = {
 
 @pytest.mark.parametrize("rows_as, columns", [*((form, "abcdefgh") for form in FORMS), ("values", "ab")])
 @pytest.mark.parametrize("weights_as", FORMS)
+@pytest.mark.heavy
 def test_rows_and_weights_from_parquet(stored, columns, rows_as, weights_as):
     (table, frame), columns = stored, list(columns)
     X, weights = FORMS[rows_as](frame[columns]), FORMS[weights_as](frame.w)
@@ -179,6 +181,7 @@ def test_a_small_far_group_gets_a_center():
 @pytest.mark.parametrize("params", [{}, {"standardize": True}, {"effort": "fast"}, {"n_init": 2}])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("heavy", [False, True])
+@pytest.mark.heavy
 def test_far_rows_that_the_sample_missed_are_rescued(monkeypatch, params, dtype, heavy):
     """A row is far by its place, or counts as far by its weight. The sample is made blind to three such rows."""
     X, weights = np.random.default_rng(0).normal(size=(150_000, 3)).astype(dtype), np.ones(150_000)
@@ -207,6 +210,7 @@ def test_far_rows_that_the_sample_missed_are_rescued(monkeypatch, params, dtype,
 
 @pytest.mark.parametrize("form", [ugly.cauchy, ugly.lognormal])
 @pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.heavy
 def test_heavy_tails_end_as_low_as_in_memory(form, weighted):
     rng = np.random.default_rng(0)
     X = form(rng, 400_000, 6, 8)

@@ -192,7 +192,7 @@ def test_an_altered_model_is_refused(tmp_path, changes):
     assert_refused(tmp_path / "bad.npz")
 
 
-@pytest.mark.parametrize("name", ["stream", "sparse-stream"])
+@pytest.mark.parametrize("name", ["dense-stream", "sparse-stream"])
 def test_a_stream_of_version_2_remembers_its_rows(name):
     # Both of its centers lie in one group, of 300 rows around (10, 0, 0).
     model = ckmeans.load(MODELS / "v2" / f"{name}.npz").partial_fit(np.tile([0.0, 0, 50], (100, 1)))

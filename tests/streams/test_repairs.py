@@ -14,6 +14,7 @@ from scipy import sparse
 import ckmeans
 from ckmeans import KMeans, MiniBatchKMeans, OnlineKMeans
 from ckmeans._core.runtime import dispatch
+from ckmeans._estimators import streaming
 from ckmeans._streams import review
 from tests.core.online.test_online import feed, state
 from tests.support import METRICS, STARTS, assert_consistent, awkward, blobs
@@ -144,6 +145,7 @@ def test_a_fitted_model_finds_a_new_group(make):
 
 @pytest.mark.parametrize("init", ["auto", "k-means++"])
 @pytest.mark.parametrize("half_life", [None, 200])
+@pytest.mark.heavy
 def test_the_cut_changes_nothing_from_the_first_row_on(metric, half_life, init):
     X, weights = ordered(towns(), "column")[::6], np.random.default_rng(0).integers(0, 3, 5000)
     options = {"metric": metric, "half_life": half_life, "init": init, "standardize": metric != "cosine"}
@@ -155,6 +157,7 @@ def test_the_cut_changes_nothing_from_the_first_row_on(metric, half_life, init):
 
 @pytest.mark.process
 @pytest.mark.parametrize("batch_size", [1, 20, 500])
+@pytest.mark.heavy
 def test_same_bits_on_any_threads_and_instruction_set(metric, batch_size):
     X = ordered(blobs(8000, 21, 30, dtype=np.float32), "column")
     options = {"metric": metric, "batch_size": batch_size, "random_state": 0}
@@ -249,6 +252,27 @@ def test_other_centers_and_counts_can_be_assigned(seen):
 def test_seeding_from_rows_that_have_nearly_all_aged_away(init):
     model = feed(OnlineKMeans(4, init=init, half_life=1e-4, random_state=0), X := around(CORNERS, 200), 100)
     np.testing.assert_array_equal(model.cluster_centers_[model.labels_[-1]], X[-1])
+
+
+def test_a_sparse_stream_is_saved_while_its_summary_rests(tmp_path):
+    X = sparse.csr_array(around(CORNERS, 3000))
+    model = feed(OnlineKMeans(4, half_life=50, random_state=0), X, 500)
+    assert not len(model._summary["weights"])
+    model.save(tmp_path / "m.npz")
+    later = sparse.csr_array(around(CORNERS + 100, 2000))
+    assert state(feed(ckmeans.load(tmp_path / "m.npz"), later, 500)) == state(feed(model, later, 500))
+    assert serves(model, CORNERS + 100)
+
+
+@pytest.mark.parametrize("half_life", [None, 3, 300])
+def test_reviews_stay_rare_on_repeated_rows(metric, half_life, monkeypatch):
+    reviews = []
+    monkeypatch.setattr(streaming, "review", lambda *args: reviews.append(review.review(*args)))
+    X = blobs(5, 7, 5)[np.random.default_rng(0).integers(5, size=100_000)]
+    assert serves(
+        feed(OnlineKMeans(5, metric=metric, half_life=half_life, random_state=0), X, 5000), np.unique(X, axis=0)
+    )
+    assert 0 < len(reviews) < 700
 
 
 @given(awkward(), st.sampled_from(METRICS), st.sampled_from([1, 5, 64]), st.sampled_from([None, 0.01, 30]), st.data())

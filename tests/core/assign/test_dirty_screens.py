@@ -16,6 +16,7 @@ FLAWS = [ugly.sentinel_rows, ugly.sentinel_column, ugly.sentinel_cells, ugly.spi
 
 @pytest.mark.parametrize("n, d, k", SHAPES)
 @pytest.mark.parametrize("flaw", FLAWS)
+@pytest.mark.heavy
 def test_bounds_and_labels_hold(simd, metric, n, d, k, flaw):
     rng = np.random.default_rng(d)
     X = ugly.blobs(rng, n, d, k)

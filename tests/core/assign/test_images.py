@@ -39,6 +39,7 @@ def check(X, centers, metric="euclidean", scale=None):
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("d, k", [(64, 256), (67, 301), (130, 1000), (203, 320)])
+@pytest.mark.heavy
 def test_clean_rows_get_images(metric, d, k):
     X, centers = rows_and_centers(np.random.default_rng(1), d, k)
     assert check(X + 0.05, centers + 0.05, metric) > 0

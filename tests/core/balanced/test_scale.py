@@ -39,6 +39,7 @@ def test_awkward_values_on_every_instruction_set(simd, points, metric, weighted)
 
 @pytest.mark.parametrize("flaw", ugly.FLAWS)
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.heavy
 def test_dirty_rows(flaw, seed):
     rng = np.random.default_rng([seed, ugly.FLAWS.index(flaw)])
     n, d, k = [(6000, 3, 60), (5000, 20, 13), (4200, 200, 64)][seed]
@@ -86,6 +87,7 @@ def test_more_clusters_than_a_table_of_all_pairs_could_hold():
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.heavy
 def test_prices_from_mini_batches_end_as_low_as_exact_iterations(metric):
     X = ugly.few_axes(np.random.default_rng(5), 24_000, 128, 0).astype(np.float32)
     X += np.random.default_rng(0).standard_normal(X.shape, np.float32) / 6

@@ -67,6 +67,7 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 @pytest.mark.parametrize("k, weighted", [(4, False), (7, True), (23, False), (60, True)])
+@pytest.mark.heavy
 def test_the_coarse_tables_lose_nothing(kind, metric, k, weighted):
     rng = np.random.default_rng(k)
     values = KINDS[kind](rng, 2500)

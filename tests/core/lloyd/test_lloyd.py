@@ -25,6 +25,7 @@ def oracle_fit(n, d, k, metric, dtype):
 @pytest.mark.parametrize("threads", [1, 2, 3])
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("n, d, k", SHAPES)
+@pytest.mark.heavy
 def test_from_the_same_centers_as_the_oracle(simd, metric, n, d, k, dtype, threads):
     X, (centers, labels, iterations) = oracle_fit(n, d, k, metric, dtype)
     model = KMeans(k, metric=metric, init=X[:k], max_iter=12, tol=0, n_threads=threads).fit(X)
@@ -71,6 +72,7 @@ def test_converged_centers_are_exact_means(simd, data, weighted):
 @pytest.mark.process
 @pytest.mark.parametrize("n, d, k", [*SHAPES, (3000, 600, 140)])  # the last shares its sums between threads
 @pytest.mark.parametrize("params", [{}, {"init": "random", "n_init": 2, "tol": 1e-3}, {"init": "bounds", "n_init": 1}])
+@pytest.mark.heavy
 def test_same_bits_on_any_threads_and_instruction_set(metric, n, d, k, params):
     X = blobs(n, d, 6, spread=1, dtype=np.float32)
     weights = np.random.default_rng(0).random(n) if params else None
@@ -90,6 +92,7 @@ def test_same_bits_on_any_threads_and_instruction_set(metric, n, d, k, params):
 @pytest.mark.process
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16, np.uint8])
 @pytest.mark.parametrize("d, k", [(1, 4), (3, 5), (90, 100)])
+@pytest.mark.heavy
 def test_same_bits_in_any_layout(tmp_path, metric, dtype, d, k):
     X = (blobs(700, d, 5) * 8 + 128).clip(1, 255).astype(dtype)
     if metric == "cosine" and d == 1:

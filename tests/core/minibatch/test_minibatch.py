@@ -72,6 +72,7 @@ def test_a_numeric_tol_keeps_its_meaning():
 @pytest.mark.filterwarnings("ignore:X has fewer distinct rows")
 @pytest.mark.parametrize("k", [K, 1600], ids=["with iterations", "one labelling"])
 @pytest.mark.parametrize("flaw", ugly.FLAWS)
+@pytest.mark.heavy
 def test_dirty_rows_end_exact_and_as_low_as_from_k_means_plus_plus(flaw, k):
     X = vectors().astype(np.float64)
     flaw(np.random.default_rng(2), X)
@@ -143,6 +144,7 @@ def test_fewer_distinct_rows_than_centers():
 
 @pytest.mark.parametrize("effort", ["fast", "balanced"])
 @pytest.mark.parametrize("size, d, k, spread", [(20, 384, 400, 0.5), (30, 128, 1000, 0.8), (80, 512, 300, 0.34)])
+@pytest.mark.heavy
 def test_small_groups_that_short_lists_cannot_follow(effort, size, d, k, spread):
     rng = np.random.default_rng(0)
     centers = spread * rng.standard_normal((k, d))

@@ -48,6 +48,7 @@ def test_a_stream_matches_the_oracle(simd, metric, batch_size, half_life, d, k):
 
 @pytest.mark.parametrize("half_life", [None, 30])
 @pytest.mark.parametrize("d, k", [(3, 5), (90, 100)])
+@pytest.mark.heavy
 def test_how_the_stream_is_cut_changes_nothing(metric, half_life, d, k):
     X, weights = blobs(2000, d, 4, dtype=np.float32), np.random.default_rng(0).integers(0, 3, 2000)
     models = (OnlineKMeans(k, metric=metric, init=X[:k], half_life=half_life) for _ in range(4))
@@ -92,6 +93,7 @@ def test_any_fit_ends_consistent(simd, data, metric, init, batch_size, more):
 
 @pytest.mark.process
 @pytest.mark.parametrize("batch_size", [1, 500])
+@pytest.mark.heavy
 def test_same_bits_on_any_threads_layout_and_instruction_set(metric, batch_size):
     X = blobs(3000, 90, 6, spread=1, dtype=np.float32)
     model = OnlineKMeans(100, metric=metric, batch_size=batch_size, max_iter=3, random_state=0)

@@ -56,6 +56,7 @@ def test_predictions_during_refits_come_from_one_model_or_the_other():
 
 @pytest.mark.filterwarnings("ignore:X has fewer distinct rows")
 @pytest.mark.parametrize("shape", [(24_000, 3, 20), (4000, 72, 130), (4000, 12, 9)])
+@pytest.mark.heavy
 def test_every_call_beside_the_others_gives_its_own_bits(shape):
     calls = list(every_call(*shape, iterations=3).values())
     alone = [digest(call()) for call in calls]

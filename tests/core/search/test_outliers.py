@@ -36,6 +36,7 @@ HEAVY = {
 
 
 @pytest.mark.parametrize("name", HEAVY)
+@pytest.mark.heavy
 def test_every_seed_matches_the_best_of_ten_starts(name):
     peer = pytest.importorskip("sklearn.cluster").KMeans
     make, k = HEAVY[name]
@@ -50,6 +51,7 @@ def test_every_seed_matches_the_best_of_ten_starts(name):
 @pytest.mark.parametrize("effort", ["fast", "balanced", "best"])
 @pytest.mark.parametrize("n, k", [(900, 12), (5000, 60), (25_000, 300), (40_000, 12)])
 @pytest.mark.parametrize("form", [ugly.cauchy, ugly.pareto])
+@pytest.mark.heavy
 def test_no_row_costs_more_than_the_cheapest_merger(effort, n, k, form):
     rng = np.random.default_rng(1)
     X, weights = form(rng, n, 5, k), rng.lognormal(0, 2, n) if k == 12 else None

@@ -46,6 +46,7 @@ def test_a_small_far_group_gets_a_center(metric, effort, spread):
 
 
 @pytest.mark.parametrize("effort", EFFORTS[:2])
+@pytest.mark.heavy
 def test_means_under_manhattan_go_on_after_far_rows_are_found(effort):
     for seed in range(40):
         X = blobs(12_000, 20, 6, seed)
@@ -71,6 +72,7 @@ def test_rare_rows_among_duplicates_are_found(metric, effort):
 
 
 @pytest.mark.parametrize("n, d, k", [(400, 3, 12), (8000, 2, 40), (60_000, 2, 30), (6000, 40, 50)])
+@pytest.mark.heavy
 def test_more_effort_and_any_order_beat_k_means_plus_plus(metric, n, d, k):
     d += metric == "cosine"
     X = blobs(n, d, 3 * k, spread=5) * np.random.default_rng(0).lognormal(0, 0.3, (n, 1))
@@ -95,6 +97,7 @@ def test_the_sample_follows_the_weights():
 
 @pytest.mark.parametrize("effort", EFFORTS)
 @pytest.mark.parametrize("n, d, k", [(300, 5, 7), (25_000, 7, 6), (2500, 70, 130)])
+@pytest.mark.heavy
 def test_the_same_bits_everywhere(metric, effort, n, d, k):
     from ckmeans._core.runtime import dispatch
 

@@ -32,6 +32,7 @@ def uneven_sizes(k, typical):
         pytest.param([100] * 250, 128, 1, id="even and wide"),
     ],
 )
+@pytest.mark.heavy
 def test_hundreds_of_groups_end_as_low_as_from_their_own_centers(sizes, d, spread, metric, effort):
     X, _, centers = planted(sizes, d, spread)
     lowest = KMeans(len(sizes), metric=metric, init=centers).fit(X).inertia_
@@ -40,6 +41,7 @@ def test_hundreds_of_groups_end_as_low_as_from_their_own_centers(sizes, d, sprea
 
 
 @pytest.mark.parametrize("effort", EFFORTS)
+@pytest.mark.heavy
 def test_seventeen_small_groups_are_found_beside_three_huge_ones(effort):
     X, groups, _ = planted([100_000] * 3 + [50] * 17, 32, 10)
     for seed in range(4):
@@ -54,6 +56,7 @@ def test_weights_decide_which_groups_need_a_center():
     assert KMeans(120, effort="fast", random_state=0).fit(X, sample_weight=weights).inertia_ < 1.002 * lowest
 
 
+@pytest.mark.heavy
 def test_the_result_is_exact_and_the_same_on_any_threads(simd, metric):
     X = planted(uneven_sizes(100, 150), 32, 4)[0]
     one, two = (KMeans(100, metric=metric, effort="fast", random_state=0, n_threads=n).fit(X) for n in (1, 2))
@@ -62,6 +65,7 @@ def test_the_result_is_exact_and_the_same_on_any_threads(simd, metric):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.heavy
 def test_groups_in_hundreds_of_columns(metric):
     X, groups, _ = planted([200] * 100, 768, 0.5)
     for seed in range(6):
@@ -70,6 +74,7 @@ def test_groups_in_hundreds_of_columns(metric):
 
 
 @pytest.mark.parametrize("n, d", [(20_000, 64), (40_000, 32)])
+@pytest.mark.heavy
 def test_scattered_sentinels_make_more_groups_than_centers(n, d):
     peer = pytest.importorskip("sklearn.cluster").KMeans
     X = planted([n // 32] * 32, d, 10)[0].astype(np.float64)
@@ -83,6 +88,7 @@ def test_scattered_sentinels_make_more_groups_than_centers(n, d):
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.heavy
 def test_the_topics_of_short_texts_are_found(metric, weighted):
     rng, n, words = np.random.default_rng(0), 20_000, 3000
     topics, columns = rng.integers(10, size=n), rng.integers(words, size=(n, 8))
