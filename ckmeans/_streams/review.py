@@ -125,4 +125,6 @@ def _keep(state: dict[str, Any], gauges: Gauges, points: Points, rules: Rules) -
     if len(points.weights) >= capacity(points, k):
         points = condense(points, summary_size(k, points.rows.shape[1]), _space(state, rules), _seed_of(gauges))
     state["_summary"], state["_sample"] = state["_summary"] | points._asdict(), None
-    set_gauges(state, gauges._replace(room=capacity(points, k) - len(points.weights), reviewed=gauges.seen))
+    room = capacity(points, k) - len(points.weights)
+    earliest = min(gauges.earliest, gauges.seen + room)
+    set_gauges(state, gauges._replace(room=room, earliest=earliest, reviewed=gauges.seen))

@@ -25,8 +25,9 @@ SLACK, ALARM = 1.2, 3
 # in all, unless the weight has grown by the factor STEADY_GROWTH or a single row has added STEADY_PEAK of the inertia.
 STEADY_SHIFT, STEADY_GROWTH, STEADY_PEAK = 0.03, 2.5, 0.002
 # Reviews beyond one in ROWS_PER_REVIEW are a debt. Each DEBT_STEP of it past FREE_DEBT raises the limits by their usual
-# size. That keeps pauses out of the 99.9th percentile of a long stream, however restless.
-ROWS_PER_REVIEW, FREE_DEBT, DEBT_STEP = 4000, 512, 32
+# size, and puts DEBT_PAUSE more rows before the next. That keeps pauses out of the 99.9th percentile of a long stream,
+# however restless.
+ROWS_PER_REVIEW, FREE_DEBT, DEBT_STEP, DEBT_PAUSE = 4000, 512, 32, 256
 # With a half-life, a stream is disturbed while its rows cost this many times what they did, for so many memories at
 # most.
 DISTURBANCE, MAX_DISTURBED_MEMORIES = 1.5, 16
@@ -75,6 +76,7 @@ def planned(gauges: Gauges, inertia: float, weight: float, least_gain: float, me
         level=SLACK * inertia / weight,
         alarm=ALARM * least_gain * inertia * delay,
         budget=budget(inertia * delay, least_gain),
+        earliest=gauges.seen + min((delay - 1) * DEBT_PAUSE, ROWS_PER_REVIEW),  # an inertia of 0 cannot be raised
         latest=gauges.seen + memory * delay,  # costly rows may have aged away by then, and freed their centers
         debt=debt,
     )
@@ -87,7 +89,7 @@ def is_disturbed(gauges: Gauges, cost: float, memory: float) -> bool:
 
 
 def can_rest(gauges: Gauges, k: int, memory: float) -> bool:
-    return memory < REST_FACTOR * SAMPLING_RATE * k and gauges.seen > gauges.awake_until
+    return memory < REST_FACTOR * SAMPLING_RATE * k and gauges.seen > gauges.awake_until and gauges.debt <= FREE_DEBT
 
 
 def awake(gauges: Gauges, memory: float, *, repaired: bool) -> Gauges:

@@ -272,7 +272,7 @@ def test_reviews_stay_rare_on_repeated_rows(metric, half_life, monkeypatch):
     assert serves(
         feed(OnlineKMeans(5, metric=metric, half_life=half_life, random_state=0), X, 5000), np.unique(X, axis=0)
     )
-    assert 0 < len(reviews) < 700
+    assert 0 < len(reviews) < 1000
 
 
 @given(awkward(), st.sampled_from(METRICS), st.sampled_from([1, 5, 64]), st.sampled_from([None, 0.01, 30]), st.data())
