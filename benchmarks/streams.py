@@ -23,6 +23,7 @@ COST_CASES: tuple[tuple[str, int, int, dict[str, Any]], ...] = (
     ("262144x16k16", CALL_ROWS, 10_000_000, {"batch_size": CALL_ROWS}),
     ("262144x16k16", CALL_ROWS, 10_000_000, {}),
     ("262144x16k16", CALL_ROWS, 10_000_000, {"half_life": 500}),
+    ("262144x16k16", CALL_ROWS, 10_000_000, {"half_life": 100_000}),
     ("262144x128k256", 1, 300_000, {}),
     ("262144x128k256", CALL_ROWS, 4_000_000, {"batch_size": CALL_ROWS}),
 )

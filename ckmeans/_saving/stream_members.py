@@ -48,6 +48,7 @@ def restore_stream(arrays: dict[str, Array], about: dict[str, Any], k: int, colu
     require(values.shape == (len(Gauges._fields),) and values.dtype == np.float64, "gauges")
     gauges, state = Gauges(*values.tolist()), dict[str, Any](_gauges=values)
     require(0 <= gauges.reviewed <= gauges.seen < 2**53 and 0 <= gauges.salt < 2**52 and gauges.rate >= 0, "gauges")
+    require(gauges.searched_at <= gauges.seen, "gauges")
     count = 0
     if "sample_notes" in arrays:
         count = length(arrays, "sample_notes")

@@ -53,7 +53,7 @@ def review(state: dict[str, Any], rules: Rules) -> None:
         _seed(state, gauges, rules)
     elif schedule.is_only_full(gauges):
         _keep(state, gauges, gather(state, _space(state, rules), rules.decay)[0], rules)
-    elif schedule.is_steady(gauges, state["cluster_weights_"], state["_summary"]["searched"], rules.memory):
+    elif schedule.is_steady(gauges, state["cluster_weights_"], state["_summary"]["searched"], rules.decay):
         set_gauges(state, gauges._replace(budget=schedule.budget(gauges.inertia, _min_gain(state, rules))))
         if gauges.room <= 0:
             review(state, rules)

@@ -18,12 +18,13 @@ MIN_GAIN, NOISE_GAIN, MAX_MIN_GAIN = 0.01, 8, 0.5
 # A center has aged away once its running weight is this share of the largest, which takes about 20 half-lives.
 AGED_AWAY = 1e-6
 # A review is due once the rows have added this many times the least gain to the inertia, or doubled it.
-GROWTH = 10
+GROWTH = 8
 # It is due sooner if they have added ALARM times the least gain, beyond SLACK times their usual cost.
 SLACK, ALARM = 1.2, 3
-# A review without an alarm makes no search if the clusters' shares of the weight have shifted by less than STEADY_SHIFT
-# in all, unless the weight has grown by the factor STEADY_GROWTH or a single row has added STEADY_PEAK of the inertia.
-STEADY_SHIFT, STEADY_GROWTH, STEADY_PEAK = 0.03, 2.5, 0.002
+# A review without an alarm makes no search if at most STEADY_SHIFT of the new weight lies in other clusters than the
+# old would suggest, unless the weight has grown by the factor STEADY_GROWTH or one row has added STEADY_PEAK of the
+# inertia.
+STEADY_SHIFT, STEADY_GROWTH, STEADY_PEAK = 0.15, 2.5, 0.002
 # Reviews beyond one in ROWS_PER_REVIEW are a debt. Each DEBT_STEP of it past FREE_DEBT raises the limits by their usual
 # size, and puts DEBT_PAUSE more rows before the next. That keeps pauses out of the 99.9th percentile of a long stream,
 # however restless.
@@ -31,10 +32,10 @@ ROWS_PER_REVIEW, FREE_DEBT, DEBT_STEP, DEBT_PAUSE = 4000, 512, 32, 256
 # With a half-life, a stream is disturbed while its rows cost this many times what they did, for so many memories at
 # most.
 DISTURBANCE, MAX_DISTURBED_MEMORIES = 1.5, 16
-# With a short memory, over one row in REST_FACTOR would be sampled for ever. So the summary rests, that factor longer
-# than the CALM_MEMORIES for which it stays awake, and for at least MIN_REST rows. The alarm wakes it. After a repair it
-# stays awake for as long as a disturbance can last.
-REST_FACTOR, CALM_MEMORIES, MIN_REST = 64, 2, 100_000
+# With a short memory, over one row in REST_FACTOR would be sampled for ever. So after CALM_MEMORIES the summary rests,
+# for REST_MEMORIES and at least MIN_REST rows. The alarm wakes it. After a repair it stays awake as long as a
+# disturbance can.
+REST_FACTOR, CALM_MEMORIES, REST_MEMORIES, MIN_REST = 256, 2, 64, 100_000
 
 
 def min_gain(k: int, memory: float) -> float:
@@ -55,24 +56,24 @@ def is_only_full(gauges: Gauges) -> bool:
     return not (gauges.surplus > gauges.alarm or gauges.budget < 0 or gauges.seen >= gauges.latest)
 
 
-def is_steady(gauges: Gauges, counts: Array, searched: Array, memory: float) -> bool:
+def is_steady(gauges: Gauges, counts: Array, searched: Array, decay: float) -> bool:
     """Whether the rows since the last search, when the counts were ``searched``, have been like those before it."""
-    if gauges.surplus > gauges.alarm or gauges.seen >= gauges.latest or gauges.seen - gauges.calm_at > memory / 4:
+    if gauges.surplus > gauges.alarm or gauges.seen >= gauges.latest or gauges.peak > STEADY_PEAK * gauges.inertia:
         return False
-    if gauges.peak > STEADY_PEAK * gauges.inertia:
-        return False
-    total, before = counts.sum(), searched.sum()
-    return bool(total < STEADY_GROWTH * before and np.abs(counts / total - searched / before).sum() / 2 < STEADY_SHIFT)
+    new = counts - searched * decay ** (gauges.seen - gauges.searched_at)
+    shift = np.abs(new / new.sum() - searched / searched.sum()).sum() / 2
+    return bool(counts.sum() < STEADY_GROWTH * searched.sum() and shift < STEADY_SHIFT)
 
 
 def planned(gauges: Gauges, inertia: float, weight: float, least_gain: float, memory: float) -> Gauges:
     """Returns the gauges with the limits for the next review, for centers that have this inertia."""
-    debt = max(gauges.debt - (gauges.seen - gauges.reviewed) / ROWS_PER_REVIEW, 0) + 1
+    debt = max(gauges.debt - (gauges.seen - gauges.searched_at) / ROWS_PER_REVIEW, 0) + 1
     delay = 1 + max(debt - FREE_DEBT, 0) / DEBT_STEP
     return gauges._replace(
         inertia=inertia,
         surplus=0,
         peak=0,
+        searched_at=gauges.seen,
         level=SLACK * inertia / weight,
         alarm=ALARM * least_gain * inertia * delay,
         budget=budget(inertia * delay, least_gain),
@@ -98,5 +99,5 @@ def awake(gauges: Gauges, memory: float, *, repaired: bool) -> Gauges:
 
 
 def resting(gauges: Gauges, memory: float) -> Gauges:
-    rest = max(REST_FACTOR * CALM_MEMORIES * memory, MIN_REST)
+    rest = max(REST_MEMORIES * memory, MIN_REST)
     return gauges._replace(rate=0, budget=math.inf, latest=gauges.seen + rest)

@@ -45,6 +45,7 @@ class Gauges(NamedTuple):
     latest: float = math.inf  # and in any case once so many have
     # The core does not read the rest.
     reviewed: float = 0  # the rows seen at the last review
+    searched_at: float = 0  # and at the last search
     debt: float = 0  # the reviews that have come sooner than their usual spacing allows
     awake_until: float = 0  # the summary does not rest before so many rows have been seen
     calm_cost: float = math.inf  # the mean cost of a row when the homes were set,

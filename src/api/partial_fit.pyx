@@ -19,7 +19,7 @@ from ..runtime.arrays cimport FLOAT64, INT32, INT64, Layout, new_matrix, new_vec
 from ..runtime.context cimport Context, new_context, poll_interrupt
 
 cdef enum:
-    N_GAUGES = 17  # the struct Gauges, and then those that only Python reads
+    N_GAUGES = 18  # the struct Gauges, and then those that only Python reads
 
 
 @cython.no_gc
