@@ -14,6 +14,8 @@ lazy from ckmeans._types import Array
 
 # The summary has this many micro-clusters for each center, but fewer if they would hold more than SUMMARY_VALUES.
 POINTS_PER_CENTER, MIN_POINTS_PER_CENTER, MIN_POINTS, SUMMARY_VALUES = 16, 3, 512, 2**22
+# Narrow rows have sharp borders between clusters, and are cheap. They get up to twice as many, within this many values.
+NARROW_VALUES = 2**15
 # Each condensing blurs it a little. So that waits for this many times as many sampled rows, if they fit in as many
 # values.
 SAMPLE_FACTOR, MIN_SAMPLE = 3, 2048
@@ -118,7 +120,8 @@ def mean_costs(points: Points, centers: Array, labels: Array, space: Space) -> A
 
 
 def summary_size(k: int, columns: int) -> int:
-    return max(min(max(POINTS_PER_CENTER * k, MIN_POINTS), SUMMARY_VALUES // columns), MIN_POINTS_PER_CENTER * k)
+    wanted = max(POINTS_PER_CENTER * k, MIN_POINTS, min(2 * POINTS_PER_CENTER * k, NARROW_VALUES // columns))
+    return max(min(wanted, SUMMARY_VALUES // columns), MIN_POINTS_PER_CENTER * k)
 
 
 def capacity(points: Points, k: int) -> int:
