@@ -27,7 +27,7 @@ COST_CASES: tuple[tuple[str, int, int, dict[str, Any]], ...] = (
     ("262144x128k256", 1, 300_000, {}),
     ("262144x128k256", CALL_ROWS, 4_000_000, {"batch_size": CALL_ROWS}),
 )
-ORDER_WORKLOADS = ("pixels", "points", "table", "patches", "descriptors", "digits", "retina", "wordpieces")
+ORDER_WORKLOADS = ("pixels", "points", "table", "patches", "digits", "retina", "wordpieces")
 
 
 def call_times(
