@@ -25,10 +25,22 @@ def mapped() -> int:
     return int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
 
 
+def use_up_free_heap() -> None:
+    """Takes the free blocks that malloc holds, for good. A call could otherwise use them and never meet the cap."""
+    malloc, most = ctypes.CDLL(None).malloc, resource.getrlimit(resource.RLIMIT_AS)[1]
+    malloc.restype = ctypes.c_void_p
+    gc.collect()
+    resource.setrlimit(resource.RLIMIT_AS, (mapped(), most))
+    while malloc(32768):
+        pass
+    resource.setrlimit(resource.RLIMIT_AS, (most, most))
+
+
 def starve(name: str, call: Call, growth: float) -> None:
     """Retries a call with ``growth`` times more room each time, until it succeeds."""
     room, refusals, result = 100_000, 0, None
     most = resource.getrlimit(resource.RLIMIT_AS)[1]
+    use_up_free_heap()
     while result is None:
         gc.collect()
         resource.setrlimit(resource.RLIMIT_AS, (mapped() + int(room), most))
