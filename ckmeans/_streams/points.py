@@ -66,7 +66,7 @@ def gather(state: dict[str, Any], space: Space, decay: float) -> tuple[Points, A
     points = Points(stack_rows(list(blocks)), *map(np.concatenate, vectors))
     sampled = np.arange(len(points.weights)) >= (0 if summary is None else len(summary["weights"]))
     if decay != 1:
-        weights = points.weights * _powers(decay, np.concatenate(ages).astype(np.int64))
+        weights = points.weights * powers_of(decay, np.concatenate(ages).astype(np.int64))
         points = points._replace(weights=np.where(weights < FORGOTTEN * weights.max(initial=0), 0, weights))
     if summary is None:  # seeding needs k rows, even if some have aged to nothing
         return points, sampled
@@ -89,8 +89,8 @@ def _calibrated(points: Points, counts: Array) -> Points:
     return points._replace(weights=weights * (counts / (total + unsure * change))[owners], doubts=doubts)
 
 
-def _powers(base: float, exponents: Array) -> Array:
-    """Raises by repeated squaring. NumPy's own power can differ in its last digit between processors."""
+def powers_of(base: float, exponents: Array) -> Array:
+    """Raises by repeated squaring. NumPy's and C's own powers can differ in their last digit between processors."""
     powers = np.ones(len(exponents))
     for bit in range(int(exponents.max(initial=0)).bit_length()):
         powers, base = np.where(exponents >> bit & 1, powers * base, powers), base * base

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from ckmeans._streams.points import powers_of
 from ckmeans._streams.state import SAMPLING_RATE, Gauges
 lazy from ckmeans._types import Array
 
@@ -60,7 +61,7 @@ def is_steady(gauges: Gauges, counts: Array, searched: Array, decay: float) -> b
     """Whether the rows since the last search, when the counts were ``searched``, have been like those before it."""
     if gauges.surplus > gauges.alarm or gauges.seen >= gauges.latest or gauges.peak > STEADY_PEAK * gauges.inertia:
         return False
-    new = counts - searched * decay ** (gauges.seen - gauges.searched_at)
+    new = counts - searched * powers_of(decay, np.array([gauges.seen - gauges.searched_at], np.int64))
     shift = np.abs(new / new.sum() - searched / searched.sum()).sum() / 2
     return bool(counts.sum() < STEADY_GROWTH * searched.sum() and shift < STEADY_SHIFT)
 

@@ -120,6 +120,18 @@ def test_a_source_stops_and_another_starts(metric, half_life, batch_size, pause)
         assert model.predict(near + new).tolist() == before.tolist()
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("form, batch_size", [(np.asarray, 1), (sparse.csr_array, 1), (sparse.csr_array, 100)])
+def test_drift_with_weights_and_sparse_rows(metric, form, batch_size):
+    near, old, new = [[100, 0], [100, 14], [100, -16]], [[0, 100]], [[-20, -100]]
+    weights = np.random.default_rng(9).choice([0, 0.5, 1, 3], 8000)  # the rows have other seeds
+    model = OnlineKMeans(4, metric=metric, half_life=300, batch_size=batch_size, random_state=0)
+    before = feed(model, form(around(near + old, 8000)), 500, weights).predict(near + old)
+    assert serves(feed(model, form(around(near + new, 8000, 1)), 500, weights), near + new)
+    assert model.predict(near + new).tolist() == before.tolist()
+    assert serves(feed(model, form(around(10 * CORNERS, 8000, 2)), 500, weights), 10 * CORNERS)
+
+
 def test_a_rare_cluster_keeps_its_center_however_long_it_is_absent(metric):
     rare = [[-300.0, -300]]
     model = feed(OnlineKMeans(4, metric=metric, random_state=0), around([*CORNERS[:3], *rare], 2000), 10)
